@@ -1,0 +1,150 @@
+#include "common/simplex.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A rate below this share of its edge's length is rounding error: the row is parallel. */
+#define PARALLEL 1e-11
+/* A gain below this share of the edge's and the direction's lengths is a tie. */
+#define LEVEL 1e-12
+
+int simplex_start(Simplex *walk, int dim, int64_t rows) {
+    int64_t head = padded(dim), stride = head + padded(rows);
+    int64_t needed = (dim + 2) * stride + head + LANES;
+    if (needed > walk->capacity) {
+        simplex_free(walk);
+        walk->table = aligned_alloc(LANES * sizeof(double), 2 * needed * sizeof(double));
+        if (!walk->table) return -1;
+        walk->capacity = 2 * needed;
+    }
+    walk->dim = dim, walk->rows = rows, walk->head = head, walk->stride = stride;
+    walk->tight = (int64_t *)(walk->table + (dim + 2) * stride);
+    walk->partner = NULL;
+    for (int k = 0; k <= dim; k++) {
+        double *column = simplex_edge(walk, k);
+        for (int64_t at = 0; at < head; at += LANES) memset(column + at, 0, LANES * sizeof(double));
+        if (rows) memset(column + stride - LANES, 0, LANES * sizeof(double));
+        if (k < dim) column[k] = 1, walk->tight[k] = NO_ROW;
+    }
+    return 0;
+}
+
+void simplex_free(Simplex *walk) {
+    free(walk->table);
+    walk->table = NULL, walk->capacity = 0;
+}
+
+INLINE void pivot(Simplex *walk, int k, int64_t row) {
+    const int64_t count = padded(walk->stride), at = walk->head + row;
+    double *restrict edge = simplex_edge(walk, k);
+    const double scale = 1 / edge[at];
+    /* Selecting the pivot row's exact entries in the loop keeps all stores vector-wide. */
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) edge[i] = i == at ? 1 : edge[i] * scale;
+    for (int other = 0; other <= walk->dim; other++) {
+        if (other == k) continue;
+        double *restrict column = simplex_edge(walk, other);
+        const double factor = column[at];
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++) column[i] -= factor * edge[i];
+    }
+    walk->tight[k] = row;
+}
+
+VECTORISED void simplex_pivot(Simplex *walk, int k, int64_t row) { pivot(walk, k, row); }
+
+INLINE double squared_length(const double *vector, int dim) {
+    double sum = 0;
+    for (int i = 0; i < dim; i++) sum += vector[i] * vector[i];
+    return sum;
+}
+
+/* Rows that are tight's partners only ever tie with another row, so they never block an edge. */
+INLINE int is_shadowed(const Simplex *walk, int k, int64_t row) {
+    if (!walk->partner || walk->partner[row] == NO_ROW) return 0;
+    for (int other = 0; other < walk->dim; other++)
+        if (other != k && walk->tight[other] == walk->partner[row]) return 1;
+    return 0;
+}
+
+/* The row that ends column k's edge first; among ties, the lowest. */
+INLINE int64_t first_blocking(Simplex *walk, int k, double length) {
+    const int64_t count = padded(walk->rows);
+    const double *restrict rates = simplex_rates(walk, k), *restrict slacks = simplex_slacks(walk);
+    double *restrict steps = simplex_rates(walk, walk->dim + 1);
+    const double parallel = -PARALLEL * length;
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) {
+        double step = (slacks[i] > 0 ? slacks[i] : 0) / -rates[i];
+        steps[i] = rates[i] < parallel ? step : INFINITY;
+    }
+    for (;;) {
+        int64_t row = first_smallest(steps, count);
+        if (!(steps[row] < INFINITY)) return NO_ROW;
+        if (!is_shadowed(walk, k, row)) return row;
+        steps[row] = INFINITY;
+    }
+}
+
+VECTORISED WalkStatus simplex_maximise(Simplex *walk, const double *direction) {
+    const int dim = walk->dim;
+    const double level = LEVEL * LEVEL * squared_length(direction, dim);
+    const int64_t patience = 50 + 10 * (int64_t)dim, limit = 100 * (patience + walk->rows);
+    for (int64_t step = 0; step < limit; step++) {
+        /* The steepest edge is quickest; Bland's lowest row, taken later, cannot cycle. */
+        int best = -1, backwards = 0;
+        double best_merit = -INFINITY, best_square = 0;
+        for (int k = 0; k < dim; k++) {
+            const double *edge = simplex_edge(walk, k);
+            double gain = 0, square = 0;
+            for (int i = 0; i < dim; i++) gain += edge[i] * direction[i], square += edge[i] * edge[i];
+            double slope = gain * gain / square;
+            double merit = step < patience ? slope : -(double)walk->tight[k];
+            if ((slope > level) & ((gain > 0) | (walk->tight[k] == NO_ROW)) & (merit > best_merit))
+                best = k, best_merit = merit, best_square = square, backwards = gain < 0;
+        }
+        if (best < 0) return WALK_OPTIMAL;
+        if (backwards) {
+            double *edge = simplex_edge(walk, best);
+            const int64_t count = padded(walk->stride);
+#pragma omp simd
+            for (int64_t i = 0; i < count; i++) edge[i] = -edge[i];
+        }
+        int64_t row = walk->rows ? first_blocking(walk, best, sqrt(best_square)) : NO_ROW;
+        if (row == NO_ROW) {
+            walk->ray = best;
+            return WALK_UNBOUNDED;
+        }
+        pivot(walk, best, row);
+    }
+    return WALK_STALLED;
+}
+
+/* The dual simplex method with no objective: mend the worst row along its best edge. */
+VECTORISED WalkStatus simplex_restore(Simplex *walk, double tolerance) {
+    const int dim = walk->dim;
+    const double *slacks = simplex_slacks(walk);
+    const int64_t patience = 50 + 10 * (int64_t)dim, limit = 1000 * (patience + walk->rows);
+    for (int64_t step = 0; step < limit; step++) {
+        int64_t row = NO_ROW;
+        double worst = -tolerance;
+        for (int64_t i = 0; i < walk->rows; i++) {
+            if (slacks[i] < worst) row = i, worst = slacks[i];
+            if (row != NO_ROW && step >= patience) break;
+        }
+        if (row == NO_ROW) return WALK_OPTIMAL;
+        int best = -1;
+        double best_merit = -INFINITY;
+        for (int k = 0; k < dim; k++) {
+            double rate = simplex_rates(walk, k)[row];
+            if (walk->tight[k] == NO_ROW) rate = fabs(rate);
+            double slope = rate / sqrt(squared_length(simplex_edge(walk, k), dim));
+            double merit = step < patience ? slope : -(double)walk->tight[k];
+            if (slope > PARALLEL && merit > best_merit) best = k, best_merit = merit;
+        }
+        if (best < 0) return WALK_EMPTY;
+        pivot(walk, best, row);
+    }
+    return WALK_STALLED;
+}

@@ -1,0 +1,7 @@
+"""Random sets and Dempster-Shafer belief functions for rounded, binned and censored data."""
+
+from randset import models
+from randset.data import Intervals, binned, exact, rounded, survival
+from randset.samplers import sample
+
+__all__ = ["Intervals", "binned", "exact", "models", "rounded", "sample", "survival"]

@@ -1,0 +1,94 @@
+"""Argument checks whose errors name the argument and the row."""
+
+import importlib
+import numbers
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from randset._typing import Bools, Floats
+
+
+def refuse_rows(bad: Bools, name: str, problem: str, values: Any = None) -> None:
+    """Raise a ``ValueError`` that names the first row in which ``bad`` holds."""
+    if not np.any(bad):
+        return
+    if np.ndim(bad) == 0:
+        raise ValueError(f"{name} {problem}" + ("" if values is None else f": {values}"))
+    rows = np.flatnonzero(np.reshape(bad, (len(bad), -1)).any(axis=1))
+    shown = "" if values is None else f": {values[rows[0]]}"
+    others = f" (and {len(rows) - 1} more)" if len(rows) > 1 else ""
+    raise ValueError(f"{name} {problem} in row {rows[0]}{shown}{others}")
+
+
+def as_floats(values: ArrayLike, name: str, *, finite: bool = True) -> Floats:
+    """``values`` as float64 with no NaN, and no infinity unless ``finite`` is false."""
+    if np.iscomplexobj(getattr(values, "flat", [0])[:1]):
+        raise TypeError(f"{name} must be real numbers, not complex")
+    if np.ma.is_masked(values):
+        refuse_rows(np.ma.getmaskarray(values), name, "is masked")
+    try:
+        array = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{name} must be numbers: {error}") from None
+    if not np.isfinite(array).all():
+        refuse_rows(np.isnan(array), name, "is NaN")
+        if finite:
+            refuse_rows(np.isinf(array), name, "is infinite")
+    return array
+
+
+def as_vector(values: ArrayLike, name: str, *, finite: bool = True) -> Floats:
+    """As `as_floats`, for a non-empty list of numbers."""
+    array = np.atleast_1d(as_floats(values, name, finite=finite))
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be one-dimensional, not of shape {array.shape}")
+    if not len(array):
+        raise ValueError(f"{name} is empty: there are no data")
+    return array
+
+
+def as_counts(values: ArrayLike, name: str) -> Floats:
+    """Whole numbers of zero or more, held as floats so that their sums cannot overflow."""
+    array = as_floats(values, name)
+    refuse_rows(array < 0, name, "is negative", array)
+    refuse_rows(array != np.floor(array), name, "is not a whole number", array)
+    return array
+
+
+def as_positive(values: ArrayLike, name: str) -> Floats:
+    """Finite numbers above zero."""
+    array = as_floats(values, name)
+    refuse_rows(array <= 0, name, "is not positive", array)
+    return array
+
+
+def per_row(array: Floats, rows: int, name: str) -> Floats:
+    """One value for all rows, or one for each, as a vector."""
+    if array.shape not in ((), (rows,)):
+        raise ValueError(f"{name} has shape {array.shape}, but there are {rows} rows")
+    return np.broadcast_to(array, (rows,))
+
+
+def as_integer(value: object, name: str, *, least: int = 1, most: int | None = None) -> int:
+    """A whole number within its limits; ``1e4`` is accepted."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if not float(value).is_integer() or float(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    if most is not None and float(value) > most:
+        raise ValueError(f"{name} is {value!r}, and the limit is {most:,}")
+    return int(float(value))
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"this needs {module.partition('.')[0]}, from randset's {extra!r} extra: "
+            f'run pip install ".[{extra}]" in your clone of randset'
+        ) from error

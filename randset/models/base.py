@@ -1,0 +1,45 @@
+"""What every model offers to the samplers, the studies and the command line."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from numpy.typing import ArrayLike, NDArray
+
+from randset._checks import as_floats
+from randset._typing import Floats, Seed
+from randset.data import exact, rounded
+
+if TYPE_CHECKING:
+    from randset.belief import RandomSet
+
+
+class Model(ABC):
+    """A structural equation X = G(parameters, U) with a known law for the noise U."""
+
+    #: The module of `randset.samplers` whose ``draw`` and ``reject`` serve this model.
+    family: ClassVar[str]
+    #: The parameters, in the order of the sets' coordinates.
+    names: tuple[str, ...]
+
+    @abstractmethod
+    def simulate(
+        self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None
+    ) -> NDArray[Any]:
+        """Unrounded outcomes of ``n`` observations, given each parameter's value by name."""
+
+    @abstractmethod
+    def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
+        """The random set of a new observation, named ``y`` (``y0``, ``y1``, ... for several)."""
+
+    def observe(self, outcomes: ArrayLike, resolution: float | None) -> Any:
+        """The data that `simulate`'s outcomes give: rounded, or exact without a resolution."""
+        return exact(outcomes) if resolution is None else rounded(outcomes, resolution)
+
+    def _values(self, truth: Mapping[str, float]) -> Floats:
+        """``truth`` in the order of `names`."""
+        if not isinstance(truth, Mapping) or set(truth) != set(self.names):
+            raise ValueError(f"truth must be a dict with the keys {self.names}, not {truth!r}")
+        return as_floats([truth[name] for name in self.names], "truth")

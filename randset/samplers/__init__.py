@@ -1,0 +1,47 @@
+"""Model and data in, `RandomSet` out."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from randset._checks import as_integer
+from randset._typing import Seed
+from randset.models.base import Model
+from randset.samplers.run import Run
+
+if TYPE_CHECKING:
+    from randset.belief import RandomSet
+
+MAX_DRAWS = 100_000_000
+
+
+def sample(
+    model: Model,
+    data: Any,
+    draws: int = 10_000,
+    rng: Seed = None,
+    workers: int | None = None,
+    method: Literal["auto", "rejection"] = "auto",
+) -> RandomSet:
+    """Draw the fiducial random set: the parameters that give ``data`` from fresh noise.
+
+    The draws are conditional on the set not being empty (Hannig 2013, equation 2.3).
+    One ``rng`` gives one result, whatever the number of threads, ``workers`` (default: all
+    cores). ``method="rejection"`` applies the definition directly, which suits tiny inputs only.
+    """
+    if not isinstance(model, Model):
+        raise TypeError(f"model must be like randset.models.LocationScale(), not {model!r}")
+    if method not in ("auto", "rejection"):
+        raise ValueError(f"method must be 'auto' or 'rejection', not {method!r}")
+    run = Run(
+        as_integer(draws, "draws", most=MAX_DRAWS),
+        np.random.default_rng(rng),
+        (os.cpu_count() or 1) if workers is None else as_integer(workers, "workers"),
+    )
+    family = importlib.import_module(f"randset.samplers.{model.family}")
+    sets: RandomSet = (family.draw if method == "auto" else family.reject)(model, data, run)
+    return sets

@@ -1,0 +1,99 @@
+"""One call of `sample`: its size, its random streams, and its threads."""
+
+from __future__ import annotations
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+CHAINS = 4
+QUIET_SECONDS = 2.0
+
+Part = TypeVar("Part")
+#: A stream yields (number of draws, part) every few milliseconds, so that it can be stopped.
+Stream = Iterator[tuple[int, Part]]
+
+
+@dataclass(frozen=True)
+class Run:
+    """What the user asked of `sample`, checked."""
+
+    draws: int
+    rng: np.random.Generator
+    workers: int
+
+    @property
+    def lengths(self) -> list[int]:
+        """The draws of each chain. They do not depend on `workers`, so neither does the result."""
+        chains = min(CHAINS, self.draws)
+        return [(self.draws + chains - 1 - chain) // chains for chain in range(chains)]
+
+    def in_parallel(self, stream: Callable[[int, np.random.Generator], Stream[Part]]) -> list[Part]:
+        """Every part of ``stream(length, rng)`` for each chain, in chain order."""
+        lengths = self.lengths
+        seeds = self.rng.integers(2**63, size=(len(lengths), 2))
+        streams = [
+            stream(length, np.random.Generator(np.random.SFC64(seed)))
+            for length, seed in zip(lengths, seeds, strict=True)
+        ]
+        with _Progress(self.draws) as progress:
+            chains = _drain(streams, self.workers, progress.advance)
+        return [part for parts in chains for part in parts]
+
+
+def _drain(
+    streams: Sequence[Stream[Part]], workers: int, advance: Callable[[int], None]
+) -> list[list[Part]]:
+    stop = threading.Event()
+
+    def collect(stream: Stream[Part]) -> list[Part]:
+        parts = []
+        for draws, part in stream:
+            if stop.is_set():
+                break
+            if draws:
+                parts.append(part)
+                advance(draws)
+        return parts
+
+    if workers == 1:
+        return [collect(stream) for stream in streams]
+    with ThreadPoolExecutor(min(workers, len(streams))) as pool:
+        try:
+            futures = [pool.submit(collect, stream) for stream in streams]
+            wait(futures, return_when=FIRST_EXCEPTION)
+        finally:  # Ctrl-C or one chain's error ends the others
+            stop.set()
+    return [future.result() for future in futures]
+
+
+class _Progress(ExitStack):
+    """A bar that appears once a run proves long, on a terminal or in a notebook."""
+
+    def __init__(self, total: int) -> None:
+        super().__init__()
+        self._total, self._done = total, 0
+        self._started = time.monotonic()
+        self._lock = threading.Lock()
+        self._update: Callable[[int], object] | None = None
+
+    def advance(self, draws: int) -> None:
+        with self._lock:
+            self._done += draws
+            if self._update is not None:
+                self._update(draws)
+            elif time.monotonic() - self._started > QUIET_SECONDS:
+                from tqdm import tqdm
+
+                hidden = False if "ipykernel" in sys.modules else None
+                bar = tqdm(
+                    total=self._total, initial=self._done, unit="set", leave=False, disable=hidden
+                )
+                self._update = self.enter_context(bar).update
