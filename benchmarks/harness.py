@@ -1,0 +1,67 @@
+"""What every benchmark shares: clocks, the effective draw rate, and a row of the table."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import randset as rs
+
+CASES = Path(__file__).parent / "cases"
+
+
+@dataclass(frozen=True)
+class Row:
+    """One measured figure beside its target, in the same unit."""
+
+    name: str
+    value: float
+    unit: str
+    at_least: float | None = None
+    at_most: float | None = None
+    note: str = ""
+
+    @property
+    def met(self) -> bool:
+        return (self.at_least or -np.inf) <= self.value <= (self.at_most or np.inf)
+
+
+def case(name: str) -> pd.DataFrame:
+    return pd.read_csv(CASES / f"{name}.csv")
+
+
+def seconds(
+    job: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.process_time
+) -> float:
+    """The shortest of several runs, in CPU seconds unless another clock is given."""
+    times = []
+    for _ in range(repeats):
+        start = clock()
+        job()
+        times.append(clock() - start)
+    return min(times)
+
+
+def effective_rate(model: Any, data: Any, draws: int) -> float:
+    """The smallest bulk ESS of any parameter's end, per CPU second of `sample` and `bounds`."""
+    from arviz_stats.base import array_stats
+
+    rs.sample(model, data, draws=4, rng=0, workers=1)  # imports are not the sampler's work
+    start = time.process_time()
+    sets = rs.sample(model, data, draws=draws, rng=1, workers=1)
+    bounds = [sets.bounds(name) for name in sets.names]
+    spent = time.process_time() - start
+    ends = [end.reshape(4, -1) for pair in bounds for end in pair.T if end.min() < end.max()]
+    return float(min(array_stats.ess(end, method="bulk") for end in ends) / spent)
+
+
+def against_quoted(name: str, rate: float, peer: str, quoted: float, times: float) -> Row:
+    """A rate beside an R peer's, which is quoted from an earlier measurement, not run here."""
+    note = f"{rate / quoted:,.0f}× {peer}'s quoted {quoted:,g}; target {times:,g}×"
+    return Row(name, rate, "effective draws/s", at_least=times * quoted, note=note)
