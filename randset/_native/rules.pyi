@@ -1,0 +1,3 @@
+from randset._typing import Floats, Ints
+
+def dispersion_weights(points: Floats, starts: Ints) -> Floats: ...
