@@ -157,7 +157,7 @@ static int match_moments(Design *design, const double *features, int64_t count, 
         solve(square, rank, design->gradient, design->step);
         for (int64_t i = 0; i < count; i++) {
             change[i] = dot(features + i * rank, design->step, rank);
-            growth = fmax(growth, fabs(change[i]));
+            growth = fmax(growth, change[i]);
         }
         double length = growth > 1 ? fmax(log1p(growth), 1) / growth : 1;
         for (int64_t i = 0; i < count; i++) shares[i] *= exp(length * change[i]);
