@@ -1,0 +1,154 @@
+"""What questions return: numbers that carry their Monte Carlo standard error."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from randset._typing import Floats
+
+
+def with_error(value: float, se: float) -> str:
+    """``value ± se``, to the digits that the error supports."""
+    if se == 0 or not math.isfinite(value):
+        return f"{value:.10g}"
+    if not math.isfinite(se):
+        return f"{value:.6g} ± inf"
+    place = math.floor(math.log10(se)) - 1
+    if -8 <= place <= 6:
+        return f"{value:.{max(-place, 0)}f} ± {se:.{max(-place, 0)}f}"
+    digits = math.floor(math.log10(max(abs(value), se))) - place + 1
+    return f"{value:.{min(digits, 17)}g} ± {se:.2g}"
+
+
+class Estimate(float):
+    """A float with a standard error, ``se``, which is zero if the value is exact.
+
+    >>> share = Estimate(0.4013, se=0.012)
+    >>> share, share > 0.4, share.se
+    (0.401 ± 0.012, True, 0.012)
+    """
+
+    se: float
+
+    def __new__(cls, value: float, se: float = 0.0) -> Self:
+        self = super().__new__(cls, value)
+        self.se = float(se)
+        return self
+
+    def __repr__(self) -> str:
+        return with_error(float(self), self.se)
+
+    def __str__(self) -> str:  # writers of CSV files rely on this being a plain number
+        return str(float(self))
+
+
+class Estimates(np.ndarray):
+    """An array with an array of standard errors, ``se``. Whatever is computed from it is plain."""
+
+    se: Floats
+
+    def __new__(cls, values: Floats, se: Floats) -> Self:
+        self = np.asarray(values).view(cls)
+        self.se = se
+        return self
+
+    def __getitem__(self, key: Any) -> Any:
+        return np.asarray(self)[key]
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return np.asarray(array)[()]
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+
+class Range(tuple[Any, Any]):
+    """A lower and an upper value (floats, or arrays), which unpack as a pair.
+
+    ``se`` is the pair of their standard errors.
+
+    >>> ends = Range(1.0, 2.5, se=(0.02, 0.0))
+    >>> low, high = ends
+    >>> ends, ends.upper, ends.se
+    (Range(lower=1.000 ± 0.020, upper=2.5), 2.5, (0.02, 0.0))
+    """
+
+    se: tuple[Any, Any]
+
+    def __new__(cls, lower: Any, upper: Any, se: Any = (0.0, 0.0)) -> Self:
+        self = super().__new__(cls, (_plain(lower), _plain(upper)))
+        self.se = (_plain(se[0]), _plain(se[1]))
+        return self
+
+    def __getnewargs__(self) -> tuple[Any, Any]:
+        return self[0], self[1]
+
+    @property
+    def lower(self) -> Any:
+        return self[0]
+
+    @property
+    def upper(self) -> Any:
+        return self[1]
+
+    low = lower
+    high = upper
+
+    def __repr__(self) -> str:
+        lower, upper = (
+            repr(end) if np.ndim(end) else with_error(end, se)
+            for end, se in zip(self, self.se, strict=True)
+        )
+        return f"Range(lower={lower}, upper={upper})"
+
+
+def _plain(value: Any) -> Any:
+    return np.asarray(value) if np.ndim(value) else float(value)
+
+
+@dataclass(frozen=True, repr=False)
+class Masses:
+    """Dempster's (p, q, r) for an assertion A. With ``empty`` they sum to one.
+
+    Attributes:
+        belief: the probability that the set is not empty and lies inside A.
+        disbelief: the probability that it is not empty and misses A.
+        dont_know: the probability that it has points in A and points outside.
+        empty: the probability that it is empty.
+        undecided: the part of ``dont_know`` that could not be decided to the tolerance.
+        errors: the standard errors of ``belief``, ``disbelief`` and ``dont_know``.
+
+    >>> Masses(0.5, 0.2, 0.3)
+    Masses(belief=0.5, disbelief=0.2, dont_know=0.3)
+    """
+
+    belief: float
+    disbelief: float
+    dont_know: float
+    empty: float = 0.0
+    undecided: float = 0.0
+    errors: tuple[float, float, float] = (0.0, 0.0, 0.0)
+
+    @property
+    def plausibility(self) -> float:
+        """The probability that the set meets A: one minus ``disbelief`` and ``empty``."""
+        return min(self.belief + self.dont_know, 1.0)
+
+    @property
+    def se(self) -> float:
+        """The largest of the three masses' standard errors."""
+        return max(self.errors)
+
+    def __repr__(self) -> str:
+        names = ("belief", "disbelief", "dont_know")
+        parts = [
+            f"{name}={with_error(getattr(self, name), se)}"
+            for name, se in zip(names, self.errors, strict=True)
+        ]
+        rare = {"empty": self.empty, "undecided": self.undecided}
+        parts += [f"{name}={mass:.4g}" for name, mass in rare.items() if mass]
+        return f"Masses({', '.join(parts)})"

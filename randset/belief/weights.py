@@ -1,0 +1,342 @@
+"""The sets' probabilities: means and quantiles under them, each with its standard error."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from randset._checks import as_integer, as_vector, refuse_rows
+from randset._typing import Bools, Floats, Ints
+from randset.belief import convergence
+from randset.belief.lineage import Draws, Lineage
+from randset.belief.results import Estimate
+
+#: How far from one a user's weights may sum: rounding in single precision, but not a typing slip.
+SUM_TOLERANCE = 1e-6
+#: A quantile's error is read from its neighbours this many standard errors to either side.
+_REACH = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """The probability of each set, and how the sets were drawn.
+
+    Build one with `exact`, `independent` or `chains`. ``unequal`` is None for equal weights, and
+    ``lineages`` has an entry for each Monte Carlo run behind the sets.
+
+    >>> Weights.exact([0.25, 0.75]).mean([0.0, 4.0])
+    3
+    >>> Weights.independent(100).mean(np.arange(100) < 20)
+    0.200 ± 0.040
+    """
+
+    size: int
+    unequal: Floats | None = None
+    lineages: tuple[Lineage, ...] = ()
+
+    @classmethod
+    def exact(cls, weights: ArrayLike | int) -> Weights:
+        """Known probabilities that sum to one, or a number of equally likely sets."""
+        if isinstance(weights, int | np.integer):
+            return cls(as_integer(weights, "the number of sets"))
+        values = _as_weights(weights)
+        if abs(values.sum() - 1) > SUM_TOLERANCE:
+            raise ValueError(f"weights must sum to one, not {values.sum():.10g}")
+        return cls(len(values), values / values.sum())
+
+    @classmethod
+    def independent(cls, draws: ArrayLike | int) -> Weights:
+        """A number of independent draws, or their importance weights on any scale."""
+        if isinstance(draws, int | np.integer):
+            size, values = as_integer(draws, "draws"), None
+        else:
+            values = _as_weights(draws)
+            size, values = len(values), values / values.max()
+            values /= values.sum()
+        return cls(size, values, (Lineage(Draws((size,), independent=True)),))
+
+    @classmethod
+    def chains(cls, lengths: Iterable[int]) -> Weights:
+        """Markov chains of these lengths, stored one after another."""
+        draws = Draws(tuple(int(length) for length in lengths), independent=False)
+        draws.check()
+        return cls(draws.total, None, (Lineage(draws),))
+
+    def check(self) -> None:
+        """Raise ``ValueError`` if the fields are inconsistent."""
+        if not isinstance(self.size, int) or self.size < 1:
+            raise ValueError(f"the number of weights must be positive, not {self.size!r}")
+        if self.unequal is not None and Weights.exact(np.asarray(self.unequal)).size != self.size:
+            raise ValueError(f"there must be {self.size} weights")
+        for lineage in self.lineages:
+            if not isinstance(lineage, Lineage):
+                raise ValueError("the weights' lineage is not valid")
+            lineage.check(self.size)
+
+    def __len__(self) -> int:
+        return self.size
+
+    @property
+    def values(self) -> Floats:
+        """The probabilities, read-only."""
+        return np.broadcast_to(1 / self.size if self.unequal is None else self.unequal, self.size)
+
+    @property
+    def is_exact(self) -> bool:
+        return not self.lineages
+
+    @property
+    def chain_lengths(self) -> tuple[int, ...] | None:
+        """The chains' lengths, if the sets are just the draws of Markov chains."""
+        run = self._only_run
+        return None if run is None or run.independent else run.lengths
+
+    @property
+    def _only_run(self) -> Draws | None:
+        """The run whose draws the sets are, one for one."""
+        plain = len(self.lineages) == 1 and self.lineages[0].index is None
+        return self.lineages[0].draws if plain else None
+
+    @cached_property
+    def runs_behind(self) -> Ints:
+        """For each set, the number of runs that it took a single draw from."""
+        return sum((line.draw >= 0 for line in self.lineages), np.zeros(self.size, np.int64))
+
+    # New weights from old
+
+    def take(self, rows: Ints | Bools) -> Weights:
+        """The weights given that the set is one of ``rows``."""
+        index = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64, copy=False)
+        values = None if self.unequal is None else self.unequal[index]
+        if not len(index) or (values is not None and not values.any()):
+            raise ValueError("the chosen sets have no weight")
+        return Weights(
+            len(index),
+            None if values is None else values / values.sum(),
+            tuple(line.take(index) for line in self.lineages),
+        )
+
+    def discounted(self, rate: float) -> Weights:
+        """With one more set, of weight ``rate``, which every other set pays for in proportion."""
+        values = self.values
+        lineages = tuple(line.with_pool(line.block_sums(values)) for line in self.lineages)
+        return Weights(self.size + 1, np.append(values * (1 - rate), rate), lineages)
+
+    # Estimates
+
+    def mean(self, values: ArrayLike) -> Estimate:
+        """The mean of one value for each set. It is infinite if a value with any weight is."""
+        array = np.asarray(values, dtype=np.float64)
+        if self.unequal is not None:
+            array = np.where(self.unequal > 0, array, array[self.unequal.argmax()])
+        low, high = array.min(), array.max()
+        if low == -np.inf and high == np.inf:
+            raise ValueError("there is no mean: the values include both -inf and +inf")
+        if np.isinf(low) or np.isinf(high):
+            return Estimate(low if np.isinf(low) else high)
+        # On a unit range, neither an offset nor a scale can cost digits or overflow.
+        scale = (high / 2 - low / 2) or 1.0
+        unit = (array / 2 - low / 2) / scale
+        centre = float((unit * self.values).sum())
+        residuals = (unit - centre) * self.values
+        squares = np.square(residuals)
+        error = self._error(
+            [line.block_sums(residuals) for line in self.lineages],
+            (squares * self._repeats).sum(),
+        )
+        return Estimate(low + scale * centre + scale * centre, 2 * float(error) * scale)
+
+    def share(self, hits: Bools) -> Estimate:
+        """The probability of the sets for which ``hits`` is true."""
+        shares, errors = self.shares(hits[np.newaxis])
+        return Estimate(shares[0], errors[0])
+
+    def shares(self, hits: Bools) -> tuple[Floats, Floats]:
+        """`share` for each row of ``hits`` (events, sets): the probabilities and their errors."""
+        run = self._only_run
+        if run is not None and self.unequal is None:  # counting is several times faster
+            counts = np.add.reduceat(hits.view(np.uint8), run.starts, axis=1, dtype=np.uint32)
+            shares = counts.sum(axis=1) / self.size
+            return shares, self._share_errors(shares, [counts / self.size], shares / self.size)
+        events, rows = np.nonzero(hits)
+        return self.tally(rows, events, len(hits))
+
+    def tally(
+        self, rows: Ints, events: Ints, count: int, *, cumulative: bool = False
+    ) -> tuple[Floats, Floats]:
+        """The probabilities of ``count`` events, and their errors.
+
+        Set ``rows[i]`` belongs to event ``events[i]``, and with ``cumulative`` to all later ones.
+        """
+
+        def add(values: Floats | None, slot: Ints | int = 0, slots: int = 1) -> Floats:
+            sums = np.bincount(events * slots + slot, values, count * slots).astype(np.float64)
+            sums = sums.reshape(count, slots)
+            return sums.cumsum(axis=0) if cumulative else sums
+
+        weights, members = self.values[rows], add(None)[:, 0]
+        shares = members / self.size if self.unequal is None else add(weights)[:, 0]
+        shares = np.where(members == self.size, 1.0, np.minimum(shares, 1.0))
+        if self.is_exact:
+            return shares, np.zeros(count)
+        tallies = [line.spread(add(weights, line.slot[rows], line.slots)) for line in self.lineages]
+        squares = add(weights**2 * np.broadcast_to(self._repeats, self.size)[rows])[:, 0]
+        return shares, self._share_errors(shares, tallies, squares)
+
+    def cdf(self, values: Floats, points: Floats) -> tuple[Floats, Floats]:
+        """The probability that the value is at most each of ``points``, and its error."""
+        flat = np.ravel(points)
+        shares, errors = np.empty(len(flat)), np.empty(len(flat))
+        order = np.argsort(flat)
+        for start in range(0, len(flat), 4096):  # the tallies take a row of blocks for each point
+            part = order[start : start + 4096]
+            events = np.searchsorted(flat[part], values)
+            rows = np.flatnonzero(events < len(part))
+            shares[part], errors[part] = self.tally(rows, events[rows], len(part), cumulative=True)
+        return shares.reshape(np.shape(points)), errors.reshape(np.shape(points))
+
+    def quantile(
+        self,
+        values: Floats,
+        levels: ArrayLike,
+        owners: Ints | None = None,
+        shares: Floats | None = None,
+    ) -> tuple[Floats, Floats]:
+        """The least values at which the CDF reaches ``levels``, and their errors.
+
+        There is one value for each set; or else set ``owners[i]`` gives ``values[i]`` with
+        probability ``shares[i]``. The error is Woodruff's: that of the CDF, carried through the
+        quantile function.
+        """
+        wanted = np.ravel(levels).astype(np.float64)
+        mass = self.unequal if owners is None else self.values[owners] * np.asarray(shares)
+        if mass is None:
+            ordered, cumulative = np.sort(values), None
+        else:
+            order = np.argsort(values)
+            order = order[mass[order] > 0]
+            ordered, cumulative = values[order], np.cumsum(mass[order])
+
+        def at(level: Floats) -> Floats:
+            reached = level * (1 - 1e-12)  # so that 0.7 + 0.1 reaches 0.8
+            if cumulative is None:
+                ranks = np.ceil(reached * self.size).astype(np.int64) - 1
+            else:
+                ranks = np.where(level < 1, np.searchsorted(cumulative, reached), len(ordered))
+            return ordered.take(ranks, mode="clip")
+
+        found, errors = at(wanted), np.zeros(len(wanted))
+        if any(line.draws.total == 1 for line in self.lineages):
+            errors[:] = np.inf
+        elif not self.is_exact:
+            # At the largest value the CDF is one whatever was drawn, so look just below it.
+            cuts = np.where(found == ordered[-1], np.nextafter(found, -np.inf), found)
+            if owners is not None:
+                below_cuts = (np.bincount(owners, shares * (values <= x), self.size) for x in cuts)
+                spread = np.array([self.mean(below).se for below in below_cuts])
+            elif len(cuts) <= 4:
+                spread = self.shares(values <= cuts[:, np.newaxis])[1]
+            else:
+                spread = self.cdf(values, cuts)[1]
+            above, below = at(wanted + _REACH * spread), at(wanted - _REACH * spread)
+            np.subtract(above / 2, below / 2, out=errors, where=above != below)
+            errors /= _REACH
+        return found.reshape(np.shape(levels)), errors.reshape(np.shape(levels))
+
+    # Standard errors
+
+    @property
+    def _repeats(self) -> Ints | int:
+        """How often each set's own squared residual enters `_error`.
+
+        With several runs each run's variance holds it, so all but one copy are taken off.
+        """
+        return np.maximum(self.runs_behind - 1, 0) if len(self.lineages) > 1 else 1
+
+    @cached_property
+    def _block_weights(self) -> list[Floats]:
+        return [line.block_sums(self.values) for line in self.lineages]
+
+    @cached_property
+    def _squared_weight(self) -> float:
+        if self.unequal is None and len(self.lineages) == 1:
+            return 1 / self.size
+        return float((self.values**2 * self._repeats).sum())
+
+    def _share_errors(self, shares: Floats, tallies: Sequence[Floats], squares: Floats) -> Floats:
+        """Errors of probabilities, from the events' weight by block and their squared weights."""
+        residuals = [
+            tally - shares[:, np.newaxis] * whole
+            for tally, whole in zip(tallies, self._block_weights, strict=True)
+        ]
+        own = squares * (1 - shares) ** 2 + (self._squared_weight - squares) * shares**2
+        errors = np.minimum(self._error(residuals, own), 0.5)  # no probability varies more
+        return np.where(errors < 1e-14 * shares, 0.0, errors)  # rounding, where all sets agree
+
+    def _error(self, residuals: Sequence[Floats], own: Floats) -> Floats:
+        """The standard error, from each lineage's residuals by block and the sets' own squares."""
+        if self.is_exact:
+            return np.zeros_like(own)
+        run = self._only_run
+        if run is not None and run.independent and self.size > 1:
+            return np.sqrt(np.maximum(own, 0) * (self.size / (self.size - 1)))
+        by_run: dict[Draws, Floats] = {}
+        for line, sums in zip(self.lineages, residuals, strict=True):
+            by_run[line.draws] = by_run.get(line.draws, 0) + sums  # a source may be used twice
+        variances = np.array([draws.variance(sums) for draws, sums in by_run.items()])
+        if len(self.lineages) == 1:
+            return np.sqrt(variances[0])
+        least = variances.max(axis=0) * len(by_run) / len(self.lineages)
+        return np.sqrt(np.maximum(variances.sum(axis=0) - own, least))
+
+    # Diagnostics
+
+    def distinct_draws(self) -> float:
+        """The effective number of different draws behind the sets, in the run that gives fewest."""
+        squares = 0.0
+        for line in self.lineages:
+            single = line.draw >= 0
+            by_draw = np.bincount(line.draw[single], self.values[single])
+            squares = max(squares, float(np.square(by_draw).sum()))
+        return 1 / squares if squares else np.inf
+
+    def diagnose(self, values: Floats) -> tuple[float, float]:
+        """The bulk effective sample size and the R-hat of one value for each set.
+
+        Exact weights give Kish's effective number of sets. Without chains R-hat is one.
+        """
+        kish = 1 / float(np.square(self.values).sum())
+        if self.is_exact or values.min() == values.max():
+            return min(kish, self.distinct_draws()), 1.0
+        run = self._only_run
+        if run is not None:
+            return (kish, 1.0) if run.independent else convergence.diagnose(values, run.lengths)
+        _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+        ranks = (np.cumsum(counts) - counts / 2)[level]
+        centre = self.mean(ranks)
+        residuals = (ranks - centre) * self.values
+        variance = float((residuals * (ranks - centre)).sum())
+        r_hat = 1.0
+        for line in self.lineages:
+            if not line.draws.independent:
+                single = line.draw >= 0
+                by_draw = np.bincount(line.draw[single], residuals[single], line.draws.total)
+                r_hat = max(r_hat, convergence.diagnose(by_draw, line.draws.lengths)[1])
+        return (max(variance / centre.se**2, 1.0) if centre.se else kish), r_hat
+
+    def warn_if_unconverged(self, trace: NDArray[np.floating]) -> None:
+        """Warn if the chains' ``trace`` (draws, quantities) shows that they have not mixed."""
+        if self.chain_lengths is not None:
+            convergence.warn_if_unconverged(trace.reshape(self.size, -1), self.chain_lengths)
+
+
+def _as_weights(weights: ArrayLike) -> Floats:
+    values = as_vector(weights, "weights")
+    refuse_rows(values < 0, "weights", "is negative", values)
+    if not values.any():
+        raise ValueError("weights are all zero, and must sum to one")
+    return values

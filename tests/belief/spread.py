@@ -1,0 +1,20 @@
+"""Reported standard errors against the real spread of the estimates over seeds."""
+
+import numpy as np
+
+from tests.support import Z
+
+
+def error_ratios(runs):
+    """For runs of (estimates, errors): each figure's typical error over its real spread."""
+    estimates, errors = np.array(runs, dtype=float).transpose(1, 0, 2)
+    return np.sqrt(np.mean(errors**2, axis=0)) / estimates.std(axis=0, ddof=1)
+
+
+def errors_match(runs):
+    # The logarithm of a standard deviation from n runs has a standard error of 1 / sqrt(2n).
+    return (np.abs(np.log(error_ratios(runs))) < Z / np.sqrt(2 * len(runs))).all()
+
+
+def assert_errors_match(runs):
+    assert errors_match(runs), f"errors are {error_ratios(runs).round(2)} times the spread"
