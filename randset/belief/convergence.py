@@ -26,7 +26,7 @@ class ConvergenceWarning(UserWarning):
     """The chains disagree, or hold too few effective draws, so the answers may be wrong."""
 
 
-def _stacked(values: NDArray[np.floating], lengths: Sequence[int], step: int = 1) -> Floats:
+def stacked(values: NDArray[np.floating], lengths: Sequence[int], step: int = 1) -> Floats:
     """The chains cut to one length, along a new first axis."""
     starts, shortest = np.cumsum([0, *lengths[:-1]]), min(lengths)
     return np.stack([values[start : start + shortest : step] for start in starts])
@@ -45,7 +45,7 @@ def _problem(trace: NDArray[np.floating], lengths: Sequence[int]) -> str:
     if min(lengths) < 8:
         return ""
     step = -(-min(lengths) // _LONGEST)
-    series = np.ascontiguousarray(_stacked(trace, lengths, step).transpose(2, 0, 1))
+    series = np.ascontiguousarray(stacked(trace, lengths, step).transpose(2, 0, 1))
     quantities, chains, length = series.shape
     count = chains * length
     # Only the side of each quartile matters, so heavy tails and infinities do no harm.
@@ -81,7 +81,7 @@ def diagnose(values: Floats, lengths: Sequence[int]) -> tuple[float, float]:
     """The rank-normalised bulk ESS and R-hat of Vehtari et al. (2021)."""
     from arviz_stats.base import array_stats
 
-    chains = _stacked(values, lengths)
+    chains = stacked(values, lengths)
     if chains.shape[1] < 4 or chains.min() == chains.max():  # nothing to compare
         return float(len(values)), 1.0
     # Ranks stand in for the values, which may be infinite or differ in their last digits only.
