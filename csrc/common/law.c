@@ -70,6 +70,7 @@ INLINE void find_tails(LawKind kind, Cells *cells, const Law *law) {
     const double *restrict edges = cells->edges;
     double *restrict below = cells->below, *restrict above = cells->above;
     double *restrict density = cells->density;
+#pragma GCC ivdep
     for (int64_t j = 0; j < rows; j++) {
         const Tails at = tails_at(kind, law, edges[j]);
         below[j] = at.below, above[j] = at.above, density[j] = at.density;
@@ -107,10 +108,16 @@ VECTORISED double cells_weigh(Cells *cells, const Law *law, const double *powers
     return total;
 }
 
-double cells_log_density(const Cells *cells, const Law *law, int64_t row) {
-    if (cells->density[row] >= FAR) return log(cells->density[row]);
-    const FarTail tail = far_tail(law, cells->edges[row], cells->above[row] < cells->below[row]);
+double law_log_density(const Law *law, double t) {
+    const Tails at = tails_at(law->kind, law, t);
+    if (at.density >= FAR) return log(at.density);
+    const FarTail tail = far_tail(law, t, at.above < at.below);
     return tail.log_tail > -INFINITY ? tail.log_tail + log(tail.hazard) : -INFINITY;
+}
+
+double cells_log_density(const Cells *cells, const Law *law, int64_t row) {
+    const double density = cells->density[row];
+    return density >= FAR ? vlog(density) : law_log_density(law, cells->edges[row]);
 }
 
 /* Turn two uniforms into the shares of the mass below the smallest and above the largest value. */

@@ -45,6 +45,8 @@ double cells_log_density(const Cells *cells, const Law *law, int64_t row);
  * other row when its only value is tight against one. */
 void cells_draw(Cells *cells, const Law *law, const double *counts, bitgen_t *rng, double *slacks);
 
+double law_log_density(const Law *law, double t);
+
 /* The point with these probabilities below and above it. */
 double law_point(const Law *law, double below, double above);
 

@@ -1,0 +1,114 @@
+/* The anchor-vertex chain, for models in which each noise value lies between two affine functions
+ * of θ. Its state is one vertex of the set: the point θ and the rows that are tight there.
+ * docs/method.md derives each step. */
+#ifndef RANDSET_CHAIN_H
+#define RANDSET_CHAIN_H
+
+#include "common/law.h"
+#include "common/polytope.h"
+
+/* Each affine map is stored by coefficient, with the constant terms last. */
+typedef struct {
+    Law law;
+    int dim;
+    int64_t span, repeated, guards;
+    const double *edges;      /* (dim + 1) × 2 span */
+    const double *widths;     /* (dim + 1) × span */
+    const double *counts;     /* span */
+    const double *guard_rows; /* guards × (dim + 1): rows without noise, such as τ >= 0 */
+} Likelihood;
+
+double likelihood_guard(const Likelihood *model, int64_t guard, const double *theta);
+/* Weigh the cells at θ; returns the sum of powers[i] * log P_i. Guards are not checked. */
+double likelihood_weigh(const Likelihood *model, const double *theta, const double *powers, Cells *cells);
+/* The same plus the sum of tilts[j] * log f(edge j), or -inf where a guard is broken. */
+double likelihood_tilted(const Likelihood *model, const double *theta, const double *powers,
+                         const double *tilts, Cells *cells);
+
+/* The rows in the frame's coordinates. The guards follow the cells' 2 span rows. */
+typedef struct {
+    int64_t rows, finite_count, redrawn_count;
+    const double *frame;     /* dim × dim */
+    const double *normals;   /* dim × rows, of length one or zero */
+    const double *scales;    /* per row: what turns its slack into a distance */
+    const int64_t *finite;   /* the rows that exist, starting with dim independent ones */
+    const int64_t *redrawn;  /* cells whose noise may be redrawn; none unless a guard can be tight */
+    const int64_t *partner;  /* see Simplex; NULL unless a guard can be tight */
+    int bounded;             /* whether every set is bounded in θ */
+    double centre, spread;   /* of the error law */
+} Rows;
+
+/* A mixture of Student laws that is close to θ's, and how hard to work on θ in a sweep. */
+typedef struct {
+    int components, tries;
+    double freedom, rounds;
+    const double *cumulative, *log_heights; /* per component */
+    const double *centres, *axes, *inverse_axes;
+} Proposal;
+
+typedef enum { ANCHORS, POINTS, POLYGONS, POLYHEDRA, UNPRUNED_POLYHEDRA } Shape;
+
+/* Flat arrays that a run fills, until it has `draws` sets or fewer than rows + 2 entries are free. */
+typedef struct {
+    Shape shape;
+    int64_t draws, room, done;
+    double *anchors, *origins, *bases;
+    int64_t *starts;
+    double *entries; /* a polygon's vertices, or a polyhedron's normals */
+    double *slacks;
+} Output;
+
+typedef struct { double z[2]; int64_t rows[2]; } Corner; /* a ray has NO_ROW as its second row */
+
+typedef struct {
+    Likelihood model;
+    Rows rows;
+    Proposal proposal;
+    Chart chart;
+    bitgen_t *rng;
+    double *theta, log_density;
+    int64_t *tight;
+    double *edges;     /* dim × dim: edge k loosens row tight[k] at unit rate */
+    double *direction; /* the anchor is the set's furthest point along this */
+    double *loose;     /* per cell: its values that are not tight against an edge */
+    double *slacks, *steps, *trial_theta, *work;
+    Cells cells, trial;
+    Polytope set;
+    Corner *corners;
+    double credit;
+    int64_t proposed, accepted;
+} Chain;
+
+/* Functions that return int give 0, OUT_OF_MEMORY or LOST_PRECISION. */
+int chain_alloc(Chain *chain); /* once `model` and `rows` are set */
+void chain_free(Chain *chain);
+int chain_start(Chain *chain, const double *theta);
+int chain_run(Chain *chain, Output *output);
+
+/* moves.c: the steps that leave the noise integrated out. */
+double anchor_density(Chain *chain, const double *theta, Cells *cells);
+void exchange_row(Chain *chain);
+void move_anchor(Chain *chain);
+
+/* polygon.c: with two parameters, one walk round the set gives both it and the next anchor. */
+int64_t trace_polygon(Chain *chain);
+int64_t write_polygon(const Chain *chain, int64_t count, double *origin, double *vertices);
+void anchor_at_corner(Chain *chain, int64_t count, double *z);
+
+/* Number the distinct rows of `columns` in order of appearance, adding up their counts (a stride
+ * of zero repeats one count). Returns how many there are, or OUT_OF_MEMORY. */
+int64_t group_rows(int64_t rows, int width, const char *const *columns, const int64_t *strides,
+                   const char *counts, int64_t count_stride, int64_t *firsts, double *totals);
+
+INLINE double dot(const double *a, const double *b, int count) {
+    double sum = 0;
+    for (int i = 0; i < count; i++) sum += a[i] * b[i];
+    return sum;
+}
+
+INLINE int is_guard(const Chain *chain, int64_t row) { return row >= 2 * chain->model.span; }
+INLINE int64_t cell_of(const Chain *chain, int64_t row) {
+    return row < chain->model.span ? row : row - chain->model.span;
+}
+
+#endif

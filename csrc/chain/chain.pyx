@@ -1,0 +1,226 @@
+"""Bindings of the anchor-vertex chain. `randset.samplers.affine` shapes the arrays."""
+
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.stdint cimport int64_t
+from numpy.random cimport bitgen_t
+
+import numpy as np
+
+cnp.import_array()
+
+cdef extern from "chain/chain.h" nogil:
+    ctypedef enum LawKind: pass
+    ctypedef enum Shape: pass
+    enum: OUT_OF_MEMORY
+    ctypedef struct Law:
+        LawKind kind
+        int64_t knots
+        const double *at
+        const double *log_density
+        const double *log_below
+        const double *log_above
+    ctypedef struct Cells:
+        double *log_mass
+    ctypedef struct CLikelihood "Likelihood":
+        Law law
+        int dim
+        int64_t span, repeated, guards
+        const double *edges
+        const double *widths
+        const double *counts
+        const double *guard_rows
+    ctypedef struct Rows:
+        int64_t rows, finite_count, redrawn_count
+        const double *frame
+        const double *normals
+        const double *scales
+        const int64_t *finite
+        const int64_t *redrawn
+        const int64_t *partner
+        int bounded
+        double centre, spread
+    ctypedef struct Proposal:
+        int components, tries
+        double freedom, rounds
+        const double *cumulative
+        const double *log_heights
+        const double *centres
+        const double *axes
+        const double *inverse_axes
+    ctypedef struct Chart:
+        int dim, names, scaled
+        const double *offset
+        const double *constant
+        const double *matrix
+        const double *frame
+        const double *framed
+    ctypedef struct Output:
+        Shape shape
+        int64_t draws, room, done
+        double *anchors
+        double *origins
+        double *bases
+        int64_t *starts
+        double *entries
+        double *slacks
+    ctypedef struct CChain "Chain":
+        CLikelihood model
+        Rows rows
+        Proposal proposal
+        Chart chart
+        bitgen_t *rng
+        int64_t proposed, accepted
+
+    int cells_alloc(Cells *, int64_t)
+    void cells_free(Cells *)
+    double cells_log_density(const Cells *, const Law *, int64_t)
+    double likelihood_tilted(const CLikelihood *, const double *, const double *, const double *, Cells *)
+    int chain_alloc(CChain *)
+    void chain_free(CChain *)
+    int chain_start(CChain *, const double *)
+    int chain_run(CChain *, Output *)
+    int64_t c_group_rows "group_rows"(
+        int64_t, int, const char *const *, const int64_t *, const char *, int64_t, int64_t *, double *)
+
+
+cdef inline double *doubles(cnp.ndarray array):
+    return <double *>cnp.PyArray_DATA(array)
+
+
+cdef inline int64_t *integers(cnp.ndarray array):
+    return <int64_t *>cnp.PyArray_DATA(array)
+
+
+cdef class Holder:
+    """Keeps the arrays that a C struct points into alive."""
+
+    cdef list held
+
+    def __cinit__(self, *args):
+        self.held = []
+
+    cdef double *hold(self, array) except NULL:
+        self.held.append(np.ascontiguousarray(array, dtype=np.float64))
+        return doubles(self.held[len(self.held) - 1])
+
+    cdef int64_t *hold_integers(self, array) except NULL:
+        self.held.append(np.ascontiguousarray(array, dtype=np.int64))
+        return integers(self.held[len(self.held) - 1])
+
+
+cdef check(int64_t status):
+    if status == OUT_OF_MEMORY:
+        raise MemoryError("no memory for the sampler's work space")
+    if status < 0:
+        raise FloatingPointError("the sampler ran out of floating-point precision")
+
+
+cdef class Likelihood(Holder):
+    cdef CLikelihood model
+    cdef Cells cells
+
+    def __init__(self, kind, table, edges, widths, counts, repeated, guards):
+        self.model.law.kind = <LawKind><int>kind
+        if table is not None:
+            self.model.law.knots = len(table[0])
+            self.model.law.at, self.model.law.log_density = self.hold(table[0]), self.hold(table[1])
+            self.model.law.log_below, self.model.law.log_above = self.hold(table[2]), self.hold(table[3])
+        self.model.dim, self.model.span = len(edges) - 1, len(counts)
+        self.model.repeated, self.model.guards = repeated, len(guards)
+        self.model.edges, self.model.widths = self.hold(edges), self.hold(widths)
+        self.model.counts, self.model.guard_rows = self.hold(counts), self.hold(guards)
+        check(cells_alloc(&self.cells, self.model.span))
+
+    def __dealloc__(self):
+        cells_free(&self.cells)
+
+    def heights(self, thetas, powers=None, tilts=None):
+        thetas = np.ascontiguousarray(thetas, dtype=np.float64)
+        result = np.empty(len(thetas))
+        cdef const double *exponents = self.model.counts if powers is None else doubles(powers)
+        cdef const double *leans = NULL if tilts is None else doubles(tilts)
+        cdef const double *points = doubles(thetas)
+        cdef double *values = doubles(result)
+        cdef int64_t i
+        for i in range(len(result)):
+            values[i] = likelihood_tilted(&self.model, points + i * self.model.dim, exponents, leans, &self.cells)
+            PyErr_CheckSignals()
+        return result
+
+    def log_rates(self, theta):
+        self.heights([theta])
+        result = np.empty(2 * self.model.span)
+        cdef int64_t row
+        for row in range(2 * self.model.span):
+            doubles(result)[row] = (cells_log_density(&self.cells, &self.model.law, row)
+                                    - self.cells.log_mass[row % self.model.span])
+        return result
+
+
+cdef class Chain(Holder):
+    cdef CChain chain
+
+    def __init__(self, Likelihood likelihood, rows, chart, rng, theta):
+        self.held += [likelihood, rng]
+        self.chain.model = likelihood.model
+        self.chain.rng = <bitgen_t *>PyCapsule_GetPointer(rng.bit_generator.capsule, "BitGenerator")
+        cdef Rows *r = &self.chain.rows
+        r.rows, r.finite_count, r.redrawn_count = len(rows.scales), len(rows.finite), len(rows.redrawn)
+        r.frame, r.normals, r.scales = self.hold(rows.frame), self.hold(rows.normals), self.hold(rows.scales)
+        r.finite, r.redrawn = self.hold_integers(rows.finite), self.hold_integers(rows.redrawn)
+        r.partner = NULL if rows.partner is None else self.hold_integers(rows.partner)
+        r.bounded, r.centre, r.spread = rows.bounded, rows.centre, rows.spread
+        cdef Chart *c = &self.chain.chart
+        c.dim, c.names, c.scaled = likelihood.model.dim, len(chart.offset), chart.scaled
+        c.offset, c.constant, c.matrix = self.hold(chart.offset), self.hold(chart.constant), self.hold(chart.matrix)
+        c.frame, c.framed = self.hold(rows.visible_frame), self.hold(chart.matrix @ rows.visible_frame)
+        check(chain_alloc(&self.chain))
+        cdef const double *start = self.hold(theta)
+        cdef int status
+        with nogil:
+            status = chain_start(&self.chain, start)
+        check(status)
+
+    def __dealloc__(self):
+        chain_free(&self.chain)
+
+    def use(self, proposal):
+        cdef Proposal *p = &self.chain.proposal
+        p.components, p.tries = len(proposal.centres), proposal.tries
+        p.freedom, p.rounds = proposal.freedom, proposal.rounds
+        p.cumulative, p.log_heights = self.hold(proposal.cumulative), self.hold(proposal.log_heights)
+        p.centres, p.axes = self.hold(proposal.centres), self.hold(proposal.axes)
+        p.inverse_axes = self.hold(proposal.inverse_axes)
+        self.chain.proposed = self.chain.accepted = 0
+
+    @property
+    def acceptance(self):
+        return self.chain.accepted / max(<double>self.chain.proposed, 1)
+
+    def run(self, int shape, int64_t draws, int64_t entries_each, bint with_bases):
+        cdef int dim = self.chain.model.dim, names = self.chain.chart.names, status
+        cdef Output out
+        out.shape, out.draws, out.room = <Shape>shape, draws, draws * entries_each + self.chain.rows.rows + 2
+        anchors, origins = np.empty((draws, dim)), np.empty((draws, names))
+        bases, starts = np.empty((draws if with_bases else 0, names, dim)), np.empty(draws + 1, np.int64)
+        entries, slacks = np.empty((out.room, dim)), np.empty(out.room if with_bases else 0)
+        out.anchors, out.origins, out.bases = doubles(anchors), doubles(origins), doubles(bases)
+        out.starts, out.entries, out.slacks = integers(starts), doubles(entries), doubles(slacks)
+        with nogil:
+            status = chain_run(&self.chain, &out)
+        check(status)
+        done, used = out.done, out.starts[out.done]
+        return anchors[:done], origins[:done], bases[:done], starts[: done + 1], entries[:used], slacks[:used]
+
+
+def group_rows(list columns, cnp.ndarray counts):
+    addresses = np.array([column.ctypes.data for column in columns], dtype=np.uintp)
+    strides = np.array([column.strides[0] for column in columns], dtype=np.int64)
+    firsts, totals = np.empty(len(counts), np.int64), np.empty(len(counts))
+    groups = c_group_rows(
+        len(counts), len(columns), <const char *const *>cnp.PyArray_DATA(addresses), integers(strides),
+        <const char *>cnp.PyArray_DATA(counts), cnp.PyArray_STRIDE(counts, 0), integers(firsts), doubles(totals))
+    check(groups)
+    return firsts[:groups], totals[:groups]

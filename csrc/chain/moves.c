@@ -1,0 +1,224 @@
+/* Moves on the anchor's own density, in which all the noise but the tight values is integrated out:
+ *     1{direction in the cone of the tight rows} |det| Π_tight f(edge) Π_cells c!/loose! P^loose. */
+#include <numpy/random/distributions.h>
+
+#include "chain.h"
+#include "common/vmath.h"
+
+/* A slice this often halved is narrower than rounding error. */
+#define MAX_SHRINKS 200
+
+static int is_tight(const Chain *chain, int64_t row) {
+    int found = 0;
+    for (int k = 0; k < chain->model.dim; k++) found |= chain->tight[k] == row;
+    return found;
+}
+
+/* The factors that depend on θ, as a logarithm. */
+double anchor_density(Chain *chain, const double *theta, Cells *cells) {
+    const Likelihood *model = &chain->model;
+    for (int64_t guard = 0; guard < model->guards; guard++)
+        if (!(likelihood_guard(model, guard, theta) >= 0) && !is_tight(chain, 2 * model->span + guard))
+            return -INFINITY;
+    double total = likelihood_weigh(model, theta, chain->loose, cells), product = 1;
+    for (int k = 0; k < model->dim; k++) {
+        const int64_t row = chain->tight[k];
+        if (row == NO_ROW || is_guard(chain, row)) continue;
+        const double joined = product * cells->density[row];
+        if (joined > 1e-200 && joined < 1e200) product = joined;
+        else total += cells_log_density(cells, &model->law, row);
+    }
+    total += log(product);
+    return total < INFINITY ? total : -INFINITY;
+}
+
+static double log_uniform(Chain *chain) { return -random_standard_exponential(chain->rng); }
+
+/* Offer a random row a place among the tight ones, by a dual simplex pivot at the same θ. */
+void exchange_row(Chain *chain) {
+    const int dim = chain->model.dim;
+    const Rows *rows = &chain->rows;
+    const int64_t entering = rows->finite[random_index(chain->rng, rows->finite_count)];
+    if (is_guard(chain, entering) || is_tight(chain, entering)) return;
+    double *normal = chain->work, *shares = normal + dim, lowest = INFINITY;
+    for (int k = 0; k < dim; k++) normal[k] = rows->normals[k * rows->rows + entering];
+    int place = -1;
+    for (int k = 0; k < dim; k++) {
+        const double *edge = chain->edges + k * dim;
+        shares[k] = -dot(normal, edge, dim);
+        const double ratio = -dot(chain->direction, edge, dim) / shares[k];
+        if ((shares[k] > 0) & (ratio < lowest)) place = k, lowest = ratio;
+    }
+    if (place < 0 || is_guard(chain, chain->tight[place])) return;
+
+    const int64_t leaving = chain->tight[place];
+    const int64_t gains = cell_of(chain, leaving), loses = cell_of(chain, entering);
+    const Cells *cells = &chain->cells;
+    double ways = shares[place] * rows->scales[leaving] / rows->scales[entering], change = 0;
+    if (gains != loses) {
+        if (chain->loose[loses] < 1) return;
+        ways *= chain->loose[loses] / (chain->loose[gains] + 1);
+        change = cells->log_mass[gains] - cells->log_mass[loses];
+    }
+    change += cells_log_density(cells, &chain->model.law, entering) -
+              cells_log_density(cells, &chain->model.law, leaving);
+    if (!(open_uniform(chain->rng) < ways * vexp(change)) || !isfinite(change)) return;
+
+    chain->log_density += change;
+    chain->loose[loses] -= 1, chain->loose[gains] += 1;
+    chain->tight[place] = entering;
+    double *pivot = chain->edges + place * dim;
+    for (int i = 0; i < dim; i++) pivot[i] /= shares[place];
+    for (int k = 0; k < dim; k++)
+        for (int i = 0; k != place && i < dim; i++) chain->edges[k * dim + i] -= shares[k] * pivot[i];
+}
+
+/* Move to `trial_theta` if its log density is above `level`. */
+static int accept_above(Chain *chain, double level) {
+    const double log_density = anchor_density(chain, chain->trial_theta, &chain->trial);
+    if (!(log_density > level)) return 0;
+    const Cells old = chain->cells;
+    chain->cells = chain->trial, chain->trial = old, chain->log_density = log_density;
+    for (int k = 0; k < chain->model.dim; k++) chain->theta[k] = chain->trial_theta[k];
+    return 1;
+}
+
+static double squared_distance(const Chain *chain, int component, const double *theta) {
+    const int dim = chain->model.dim;
+    const double *centre = chain->proposal.centres + component * dim;
+    const double *inverse = chain->proposal.inverse_axes + component * dim * dim;
+    double total = 0;
+    for (int i = 0; i < dim; i++) {
+        double sum = 0;
+        for (int k = 0; k < dim; k++) sum += inverse[i * dim + k] * (theta[k] - centre[k]);
+        total += sum * sum;
+    }
+    return total;
+}
+
+static double log_student(const Chain *chain, int component, const double *theta) {
+    const double freedom = chain->proposal.freedom;
+    return -0.5 * (freedom + chain->model.dim) * vlog(freedom + squared_distance(chain, component, theta));
+}
+
+static double log_proposal(const Chain *chain, const double *theta) {
+    const Proposal *proposal = &chain->proposal;
+    double top = proposal->log_heights[0] + log_student(chain, 0, theta), sum = 1;
+    for (int component = 1; component < proposal->components; component++) {
+        const double term = proposal->log_heights[component] + log_student(chain, component, theta);
+        const double smaller_share = vexp(-fabs(term - top));
+        sum = term > top ? 1 + sum * smaller_share : sum + smaller_share;
+        top = larger(top, term);
+    }
+    return sum > 1 ? top + vlog(sum) : top;
+}
+
+/* A component, and a Gaussian step of this size along its axes. */
+static int pick_component(Chain *chain) {
+    const Proposal *proposal = &chain->proposal;
+    const double pick = proposal->components > 1 ? open_uniform(chain->rng) : 0;
+    int component = 0;
+    while (component < proposal->components - 1 && pick > proposal->cumulative[component]) component++;
+    return component;
+}
+
+static void gaussian_step(Chain *chain, int component, double size, double *step) {
+    const int dim = chain->model.dim;
+    double *noise = chain->work;
+    for (int k = 0; k < dim; k++) noise[k] = random_standard_normal(chain->rng);
+    for (int k = 0; k < dim; k++)
+        step[k] = size * dot(chain->proposal.axes + (component * dim + k) * dim, noise, dim);
+}
+
+static void jump_independently(Chain *chain) {
+    const Proposal *proposal = &chain->proposal;
+    const int dim = chain->model.dim;
+    double log_here = log_proposal(chain, chain->theta);
+    for (int attempt = 0; attempt < proposal->tries; attempt++) {
+        const int component = pick_component(chain);
+        const double size = sqrt(proposal->freedom / random_chisquare(chain->rng, proposal->freedom));
+        gaussian_step(chain, component, size, chain->trial_theta);
+        for (int k = 0; k < dim; k++) chain->trial_theta[k] += proposal->centres[component * dim + k];
+        const double log_there = log_proposal(chain, chain->trial_theta);
+        chain->proposed++;
+        if (accept_above(chain, chain->log_density + log_there - log_here + log_uniform(chain)))
+            chain->accepted++, log_here = log_there;
+    }
+}
+
+/* Elliptical slice sampling around one Student component, as a scale mixture of normals. */
+static void slice_on_ellipse(Chain *chain) {
+    const int dim = chain->model.dim, component = pick_component(chain);
+    const double freedom = chain->proposal.freedom, *centre = chain->proposal.centres + component * dim;
+    const double spread = freedom + squared_distance(chain, component, chain->theta);
+    double *step = chain->work + dim;
+    gaussian_step(chain, component, sqrt(spread / random_chisquare(chain->rng, freedom + dim)), step);
+    const double level = chain->log_density - log_student(chain, component, chain->theta) + log_uniform(chain);
+    double high = 2 * M_PI * open_uniform(chain->rng), low = high - 2 * M_PI, angle = high;
+    for (int shrink = 0; shrink < MAX_SHRINKS; shrink++) {
+        const double along = cos(angle), across = sin(angle);
+        for (int k = 0; k < dim; k++)
+            chain->trial_theta[k] = centre[k] + along * (chain->theta[k] - centre[k]) + across * step[k];
+        if (accept_above(chain, level + log_student(chain, component, chain->trial_theta))) return;
+        *(angle < 0 ? &low : &high) = angle;
+        angle = low + (high - low) * open_uniform(chain->rng);
+    }
+}
+
+/* Add to `trial_theta` the step that moves tight row k's edge to `value`, and no other tight row's. */
+static void step_to(Chain *chain, int k, double value) {
+    const int dim = chain->model.dim;
+    const int64_t row = chain->tight[k];
+    const double outwards = (value - chain->cells.edges[row]) * (row < chain->model.span ? -1 : 1);
+    for (int i = 0; i < dim; i++)
+        chain->trial_theta[i] +=
+            outwards * chain->rows.scales[row] * dot(chain->rows.frame + i * dim, chain->edges + k * dim, dim);
+}
+
+static void reset_trial(Chain *chain) { memcpy(chain->trial_theta, chain->theta, chain->model.dim * sizeof(double)); }
+
+/* Slice sampling of one tight noise value, on an asinh scale so that heavy tails need no tuning. */
+static void slice_tight_value(Chain *chain, int k) {
+    const double centre = chain->rows.centre, spread = chain->rows.spread, bracket = 6;
+    const double now = (chain->cells.edges[chain->tight[k]] - centre) / spread, here = asinh(now);
+    const double level = chain->log_density + 0.5 * log1p(now * now) + log_uniform(chain);
+    double low = here - bracket * open_uniform(chain->rng), high = low + bracket;
+    for (int shrink = 0; shrink < MAX_SHRINKS; shrink++) {
+        const double there = low + (high - low) * open_uniform(chain->rng), value = sinh(there);
+        reset_trial(chain);
+        step_to(chain, k, centre + spread * value);
+        if (accept_above(chain, level - 0.5 * log1p(value * value))) return;
+        *(there < here ? &low : &high) = there;
+    }
+}
+
+/* Redraw every tight value from the error law. The weights are bounded, so no mode is out of reach. */
+static void jump_by_noise(Chain *chain) {
+    const Law *law = &chain->model.law;
+    double level = chain->log_density + log_uniform(chain);
+    reset_trial(chain);
+    for (int k = 0; k < chain->model.dim; k++) {
+        if (is_guard(chain, chain->tight[k])) continue;
+        const double share = open_uniform(chain->rng), value = law_point(law, share, 1 - share);
+        step_to(chain, k, value);
+        level += law_log_density(law, value) - cells_log_density(&chain->cells, law, chain->tight[k]);
+    }
+    if (isfinite(level)) accept_above(chain, level);
+}
+
+/* θ given the tight rows. Where a guard is tight, θ stays in its face. */
+void move_anchor(Chain *chain) {
+    const int dim = chain->model.dim;
+    int in_face = 0;
+    for (int k = 0; k < dim; k++) in_face |= is_guard(chain, chain->tight[k]);
+    if (!in_face) jump_independently(chain);
+    chain->credit += chain->proposal.rounds;
+    for (; chain->credit >= 1; chain->credit -= 1) {
+        jump_by_noise(chain);
+        if (!in_face) slice_on_ellipse(chain);
+        for (int turn = 0; turn < (in_face || dim < 3 ? dim : 3); turn++) {
+            const int k = in_face || dim < 3 ? turn : (int)random_index(chain->rng, dim);
+            if (!is_guard(chain, chain->tight[k])) slice_tight_value(chain, k);
+        }
+    }
+}

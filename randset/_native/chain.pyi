@@ -1,0 +1,35 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from randset._typing import Floats, Ints
+
+class Likelihood:
+    def __init__(
+        self,
+        kind: int,
+        table: Floats | None,
+        edges: Floats,
+        widths: Floats,
+        counts: Floats,
+        repeated: int,
+        guards: Floats,
+    ) -> None: ...
+    def heights(
+        self, thetas: ArrayLike, powers: Floats | None = None, tilts: Floats | None = None
+    ) -> Floats: ...
+    def log_rates(self, theta: Floats) -> Floats: ...
+
+class Chain:
+    def __init__(
+        self, likelihood: Likelihood, rows: Any, chart: Any, rng: np.random.Generator, theta: Floats
+    ) -> None: ...
+    def use(self, proposal: Any) -> None: ...
+    @property
+    def acceptance(self) -> float: ...
+    def run(
+        self, shape: int, draws: int, entries_each: int, with_bases: bool
+    ) -> tuple[Floats, Floats, Floats, Ints, Floats, Floats]: ...
+
+def group_rows(columns: list[Floats], counts: Floats) -> tuple[Ints, Floats]: ...
