@@ -1,0 +1,5 @@
+"""Mass functions on finite frames."""
+
+from randset.belief.finite.mass_function import MassFunction, combine_finite
+
+__all__ = ["MassFunction", "combine_finite"]
