@@ -1,0 +1,143 @@
+#include "geometry/cone.h"
+
+#include "geometry/numerics.h"
+
+static void reserve(Job *job, Cone *cone, int64_t capacity, int64_t words) {
+    const size_t ray_bytes = cone->width * sizeof(double);
+    uint64_t *tight = BORROW(job, uint64_t, capacity * words);
+    for (int64_t i = 0; i < cone->ray_count; i++)
+        for (int64_t j = 0; j < words; j++)
+            tight[i * words + j] = j < cone->words ? cone->tight[i * cone->words + j] : 0;
+    cone->rays = job_enlarge(job, cone->rays, cone->ray_count * ray_bytes, capacity * ray_bytes);
+    cone->values = job_enlarge(job, cone->values, cone->ray_count * sizeof(double), capacity * sizeof(double));
+    cone->tight = tight, cone->capacity = capacity, cone->words = words;
+}
+
+static int64_t new_ray(Job *job, Cone *cone) {
+    if (cone->ray_count == cone->capacity) reserve(job, cone, 2 * cone->capacity, cone->words);
+    memset(cone->tight + cone->ray_count * cone->words, 0, cone->words * sizeof(uint64_t));
+    fill(cone->rays + cone->ray_count * cone->width, 0, cone->width);
+    cone->values[cone->ray_count] = 0;
+    return cone->ray_count++;
+}
+
+Cone cone_start(Job *job, int dim, double size) {
+    Cone cone = {.dim = dim, .width = dim + 3, .line_count = dim, .constraints = 1};
+    cone.lines = BORROW(job, double, dim * cone.width);
+    fill(cone.lines, 0, dim * cone.width);
+    for (int k = 0; k < dim; k++)
+        cone.lines[k * cone.width + k] = cone.lines[k * cone.width + CONE_SIZE(&cone)] = 1;
+    reserve(job, &cone, 64, 1);
+    new_ray(job, &cone);
+    cone.rays[CONE_W(&cone)] = 1, cone.rays[CONE_SIZE(&cone)] = size;
+    return cone;
+}
+
+/* By how much a vector meets a constraint; exactly zero if that is within rounding. */
+INLINE double margin(const Cone *cone, const double *vector, const double *normal, double slack) {
+    const double room = slack * vector[CONE_W(cone)], value = room - dot(normal, vector, cone->dim);
+    return fabs(value) > RESOLUTION * (room + vector[CONE_SIZE(cone)]) ? value : 0;
+}
+
+/* The combination of two vectors that lies on the constraint; `inside` has a positive margin. */
+INLINE void mix(const Cone *cone, double *out, const double *inside, double inside_margin,
+                const double *other, double other_margin) {
+    const double scale = unit_scale(larger(inside_margin, fabs(other_margin)));
+    const double a = scale * inside_margin, b = -scale * other_margin;
+    const int size = CONE_SIZE(cone);
+    const double terms = larger(a * other[size], fabs(b) * inside[size]);
+    for (int k = 0; k < size; k++) out[k] = a * other[k] + b * inside[k];
+    out[size] = larger(terms, largest(out, cone->dim));
+    rescale(out, unit_scale(out[CONE_W(cone)] ? out[CONE_W(cone)] : largest(out, cone->dim)), size + 1);
+}
+
+/* If the constraint crosses a line, slide everything else onto it and keep half of the line. */
+static int cut_line(Job *job, Cone *cone, const double *normal, double slack) {
+    const int width = cone->width;
+    double *line = NULL, steepest = 0;
+    for (int i = 0; i < cone->line_count && !cone->lines_closed; i++) {
+        const double value = margin(cone, cone->lines + i * width, normal, slack);
+        if (fabs(value) > fabs(steepest)) line = cone->lines + i * width, steepest = value;
+    }
+    if (!line) return 0;
+    const int64_t made = new_ray(job, cone);
+    double *half = cone->rays + made * width;
+    copy(half, line, width - 1), rescale(half, steepest > 0 ? 1 : -1, cone->dim);
+    copy(line, cone->lines + --cone->line_count * width, width);
+    for (int64_t i = -cone->line_count; i < made; i++) {
+        double *vector = i < 0 ? cone->lines + ~i * width : cone->rays + i * width;
+        const double value = margin(cone, vector, normal, slack);
+        if (value) mix(cone, vector, half, fabs(steepest), vector, value), vector[CONE_MARK(cone)] = 0;
+        if (i >= 0) set_bit(cone->tight + i * cone->words, cone->constraints);
+    }
+    for (int64_t bit = 0; bit < cone->constraints; bit++) set_bit(cone->tight + made * cone->words, bit);
+    return 1;
+}
+
+INLINE int64_t common_bits(const uint64_t *a, const uint64_t *b, int64_t words) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < words; i++) count += __builtin_popcountll(a[i] & b[i]);
+    return count;
+}
+
+/* Two rays span an edge unless a third lies on every constraint that they share. */
+INLINE int has_third(const Cone *cone, int64_t count, int64_t a, int64_t b) {
+    const int64_t words = cone->words;
+    const uint64_t *first = cone->tight + a * words, *second = cone->tight + b * words;
+    for (int64_t c = 0; c < count; c++) {
+        int64_t i = 0;
+        while (i < words && !(first[i] & second[i] & ~cone->tight[c * words + i])) i++;
+        if (i == words && c != a && c != b) return 1;
+    }
+    return 0;
+}
+
+/* Add a ray on each edge from an outside ray to one of the first `count` that is inside. */
+VECTORISED static void cut_edges(Job *job, Cone *cone, int64_t count, int64_t outside) {
+    const int64_t words = cone->words, shared = cone->dim - cone->line_count - 1;
+    const uint64_t *own = cone->tight + outside * words;
+    const int simple = common_bits(own, own, words) == shared + 1;
+    for (int64_t inside = 0; inside < count; inside++) {
+        const uint64_t *bits = cone->tight + inside * words;
+        if (common_bits(own, bits, words) < shared || cone->values[inside] <= 0) continue;
+        if (!simple && common_bits(bits, bits, words) != shared + 1) {
+            job_tick(job, count);
+            if (has_third(cone, count, inside, outside)) continue;
+        }
+        const int64_t made = new_ray(job, cone);
+        own = cone->tight + outside * words, bits = cone->tight + inside * words;
+        for (int64_t i = 0; i < words; i++) cone->tight[made * words + i] = own[i] & bits[i];
+        mix(cone, cone->rays + made * cone->width, cone->rays + inside * cone->width,
+            cone->values[inside], cone->rays + outside * cone->width, cone->values[outside]);
+    }
+    job_tick(job, count * words);
+}
+
+static int cut_rays(Job *job, Cone *cone, const double *normal, double slack) {
+    const int64_t count = cone->ray_count, words = cone->words;
+    int64_t lost = 0;
+    for (int64_t i = 0; i < count; i++)
+        lost += (cone->values[i] = margin(cone, cone->rays + i * cone->width, normal, slack)) < 0;
+    job_tick(job, count * cone->width);
+    if (!lost) return 0;
+    for (int64_t i = 0; i < count; i++) {
+        if (cone->values[i] < 0) cut_edges(job, cone, count, i);
+        if (cone->ray_count - lost > job->limit) job_fail(job, JOB_TOO_LARGE);
+    }
+    for (int64_t i = cone->ray_count - 1; i >= 0; i--) {
+        if (cone->values[i] == 0) set_bit(cone->tight + i * words, cone->constraints);
+        if (cone->values[i] >= 0) continue;
+        const int64_t last = --cone->ray_count;
+        copy(cone->rays + i * cone->width, cone->rays + last * cone->width, cone->width);
+        for (int64_t j = 0; j < words; j++) cone->tight[i * words + j] = cone->tight[last * words + j];
+    }
+    return 1;
+}
+
+int cone_add(Job *job, Cone *cone, const double *normal, double slack) {
+    if (cone->constraints == 64 * cone->words)
+        reserve(job, cone, cone->capacity, cone->words + cone->words / 2 + 1);
+    const int cuts = cut_line(job, cone, normal, slack) || cut_rays(job, cone, normal, slack);
+    cone->constraints += cuts;
+    return cuts;
+}

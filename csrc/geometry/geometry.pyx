@@ -1,0 +1,229 @@
+"""Runs the geometry kernels without the GIL, after checking that the arrays fit together."""
+
+import numpy as np
+
+cimport numpy as cnp
+from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
+from libc.stdint cimport int64_t
+from libc.stdlib cimport free, realloc
+
+cnp.import_array()
+
+cdef extern from "geometry/kernels.h" nogil:
+    ctypedef enum JobStatus:
+        JOB_DONE, JOB_NO_MEMORY, JOB_INTERRUPTED, JOB_STALLED, JOB_TOO_LARGE
+    enum: JOB_OUTPUTS
+    ctypedef struct Pieces:
+        int64_t count, basis_stride
+        int dim, local_dim
+        const int64_t *starts
+        const double *origins
+        const double *remainders
+        const double *vertices
+        const double *basis
+        const double *normals
+        const double *slacks
+    ctypedef struct Halfspaces:
+        const double *normals
+        const double *offsets
+        const double *anchors
+        const double *allowances
+        const int64_t *spans
+        int64_t rows, normal_stride, offset_stride
+    ctypedef struct Output:
+        char *data
+        size_t used
+    ctypedef struct Job:
+        Pieces pieces
+        Halfspaces halfspaces
+        const double *queries
+        const int64_t *query_starts
+        int64_t query_count, query_stride, limit, piece
+        int absolute
+        double *result
+        Output *outputs
+        int (*interrupted)() noexcept nogil
+    ctypedef void (*Kernel)(Job *) noexcept nogil
+    JobStatus job_run(Job *job, Kernel kernel)
+    void polygon_support(Job *)
+    void polygon_cut(Job *)
+    void polygon_halfspaces(Job *)
+    void polygon_map(Job *)
+    void polyhedron_support(Job *)
+    void polyhedron_furthest(Job *)
+    void polyhedron_cut(Job *)
+    void polyhedron_halfspaces(Job *)
+    void polyhedron_outlines(Job *)
+    void polyhedron_generators(Job *)
+    void polyhedron_prune(Job *)
+    void solve_halfspaces(Job *)
+
+cdef extern from "Python.h":
+    int check_signals "PyErr_CheckSignals"()
+
+
+cdef int interrupted() noexcept nogil:
+    with gil:
+        return check_signals()
+
+
+cdef int raise_pending() except -1:
+    return -1
+
+
+cdef void release(object capsule) noexcept:
+    free(PyCapsule_GetPointer(capsule, NULL))
+
+
+cdef class Call:
+    """One kernel call on polygons or polyhedra, which keeps its input arrays alive."""
+
+    cdef Job job
+    cdef list arrays
+
+    def __cinit__(self):
+        self.arrays = []
+        self.job.interrupted = interrupted
+
+    def __dealloc__(self):
+        for i in range(JOB_OUTPUTS):
+            free(self.job.outputs[i].data)
+
+    cdef void *hold(self, values, shape, dtype=np.float64) except? NULL:
+        if values is None:
+            return NULL
+        cdef cnp.ndarray array = np.require(values, dtype, "CA")
+        if (<object>array).shape != shape:
+            raise ValueError(f"an array has shape {(<object>array).shape} where {shape} is needed")
+        self.arrays.append(array)
+        return cnp.PyArray_DATA(array)
+
+    cdef const double *hold_each(self, values, shape, int64_t *stride) except? NULL:
+        """An array that is shared by all pieces, or has a first axis with one entry for each."""
+        stride[0] = 0
+        if np.ndim(values) > len(shape):
+            stride[0] = shape[0] * (shape[1] if len(shape) > 1 else 1)
+            shape = (self.job.pieces.count, *shape)
+        return <double *>self.hold(values, shape)
+
+    cdef const int64_t *hold_starts(self, starts, int64_t rows, int64_t least) except NULL:
+        cdef int64_t count = self.job.pieces.count, i
+        cdef const int64_t *data = <int64_t *>self.hold(starts, (count + 1,), np.int64)
+        cdef bint bad = data[0] != 0 or data[count] != rows
+        for i in range(count):
+            bad |= (data[i + 1] < 0) | (data[i + 1] - least < data[i])
+        if bad:
+            raise ValueError("starts must rise from 0 to the number of rows")
+        return data
+
+    def space(self, count, dim):
+        self.job.pieces.count, self.job.pieces.dim = count, dim
+        return self
+
+    def polygons(self, origins, starts, vertices):
+        cdef Pieces *pieces = &self.job.pieces
+        self.space(len(origins), 2)
+        pieces.origins = <double *>self.hold(origins, (len(origins), 2))
+        pieces.vertices = <double *>self.hold(vertices, (len(vertices), 2))
+        pieces.starts = self.hold_starts(starts, len(vertices), 1)
+        return self
+
+    def polyhedra(self, origins, basis, starts, normals, slacks, remainders):
+        cdef Pieces *pieces = &self.job.pieces
+        self.space(*origins.shape)
+        pieces.local_dim = basis.shape[basis.ndim - 1]
+        pieces.origins = <double *>self.hold(origins, origins.shape)
+        pieces.remainders = <double *>self.hold(remainders, origins.shape)
+        pieces.basis = self.hold_each(basis, (pieces.dim, pieces.local_dim), &pieces.basis_stride)
+        pieces.normals = <double *>self.hold(normals, (len(slacks), pieces.local_dim))
+        pieces.slacks = <double *>self.hold(slacks, (len(slacks),))
+        pieces.starts = self.hold_starts(starts, len(slacks), 0)
+        return self
+
+    cdef rows(self, halfspaces):
+        cdef Halfspaces *rows = &self.job.halfspaces
+        count, dim = self.job.pieces.count, self.job.pieces.dim
+        offsets, spans = halfspaces.offsets, halfspaces.spans
+        rows.rows = offsets.shape[offsets.ndim - 1]
+        rows.normals = self.hold_each(halfspaces.normals, (rows.rows, dim), &rows.normal_stride)
+        rows.offsets = self.hold_each(offsets, (rows.rows,), &rows.offset_stride)
+        rows.allowances = <double *>self.hold(halfspaces.allowances, offsets.shape)
+        rows.anchors = <double *>self.hold(halfspaces.anchors, (count, dim))
+        rows.spans = <int64_t *>self.hold(spans, (count, 2), np.int64)
+        if spans is not None and count and not 0 <= spans.min() <= spans.max() <= rows.rows:
+            raise ValueError("spans must lie within the rows")
+
+    cdef queries(self, directions, result_shape):
+        self.job.query_count = directions.shape[directions.ndim - 2]
+        shape = (self.job.query_count, self.job.pieces.dim)
+        self.job.queries = self.hold_each(directions, shape, &self.job.query_stride)
+        result = np.empty((self.job.pieces.count, self.job.query_count, *result_shape))
+        self.job.result = <double *>self.hold(result, result.shape)
+        return result
+
+    cdef adopt(self, int index, dtype):
+        cdef Output *output = &self.job.outputs[index]
+        cdef cnp.npy_intp length = output.used // 8
+        if not length:
+            return np.empty(0, dtype)
+        cdef char *trimmed = <char *>realloc(output.data, output.used)
+        if trimmed:
+            output.data = trimmed
+        array = cnp.PyArray_SimpleNewFromData(1, &length, cnp.NPY_FLOAT64, output.data)
+        owner = PyCapsule_New(output.data, NULL, release)
+        output.data = NULL
+        cnp.set_array_base(array, owner)
+        return array.view(dtype)
+
+    cdef run(self, Kernel kernel, str dtypes="", int64_t limit=0):
+        """The kernel's flat outputs. `OverflowError` carries the piece that passed the limit."""
+        cdef JobStatus status
+        self.job.limit = limit
+        with nogil:
+            status = job_run(&self.job, kernel)
+        if status == JOB_INTERRUPTED:
+            raise_pending()
+        if status == JOB_NO_MEMORY:
+            raise MemoryError("the sets do not fit in memory")
+        if status == JOB_TOO_LARGE:
+            raise OverflowError(self.job.piece)
+        if status == JOB_STALLED:
+            raise ValueError(f"the set in row {self.job.piece} is too badly conditioned to solve")
+        return [self.adopt(i, np.int64 if kind == "i" else np.float64) for i, kind in enumerate(dtypes)]
+
+    def support(self, directions, absolute):
+        result = self.queries(directions, ())
+        self.job.absolute = absolute
+        self.run(polygon_support if self.job.pieces.vertices else polyhedron_support)
+        return result
+
+    def furthest(self, directions):
+        result = self.queries(directions, (self.job.pieces.dim,))
+        self.run(polyhedron_furthest)
+        return result
+
+    def cut(self, halfspaces):
+        self.rows(halfspaces)
+        if self.job.pieces.vertices:
+            return self.run(polygon_cut, "iif")
+        return self.run(polyhedron_cut, "iiffff")
+
+    def solve(self, halfspaces):
+        self.rows(halfspaces)
+        return self.run(solve_halfspaces, "iifffff")
+
+    def halfspaces(self, limit):
+        return self.run(polygon_halfspaces if self.job.pieces.vertices else polyhedron_halfspaces, "ifff", limit)
+
+    def map(self, matrix):
+        self.job.queries = self.hold_each(matrix, (2, 2), &self.job.query_stride)
+        return self.run(polygon_map, "if")
+
+    def outlines(self, limit):
+        return self.run(polyhedron_outlines, "if", limit)
+
+    def generators(self, limit):
+        return self.run(polyhedron_generators, "ifif", limit)
+
+    def prune(self):
+        return self.run(polyhedron_prune, "ii")

@@ -1,0 +1,263 @@
+/* From rows to vertices, and from a projection to its own vertices and facets. */
+#include "geometry/hull.h"
+
+#include <stdlib.h>
+
+/* Padding leaves columns that neither the basis nor any row uses. */
+static Polyhedron without_idle_columns(Job *job, Polyhedron set) {
+    const int old = set.local_dim;
+    int *used = BORROW(job, int, old), dim = 0;
+    for (int k = 0; k < old; k++) {
+        int64_t i = -set.dim;
+        while (i < set.rows && !(i < 0 ? set.basis[~i * old + k] : set.normals[i * old + k])) i++;
+        if (i < set.rows) used[dim++] = k;
+    }
+    if (dim == old) return set;
+    double *basis = BORROW(job, double, set.dim * dim), *normals = BORROW(job, double, set.rows * dim);
+    for (int k = 0; k < dim; k++) {
+        for (int j = 0; j < set.dim; j++) basis[j * dim + k] = set.basis[j * old + used[k]];
+        for (int64_t i = 0; i < set.rows; i++) normals[i * dim + k] = set.normals[i * old + used[k]];
+    }
+    return (Polyhedron){set.dim, dim, set.rows, basis, normals, set.slacks};
+}
+
+/* Append basis z, and z along the frame's axes if there is one. */
+static double *add_generator(Job *job, Hull *hull, const Polyhedron *set, const Frame *frame,
+                             const double *z, double w) {
+    const size_t bytes = hull->width * sizeof(double);
+    if (hull->count == hull->capacity) {
+        hull->capacity = 2 * hull->capacity + 32;
+        hull->generators = job_enlarge(job, hull->generators, hull->count * bytes, hull->capacity * bytes);
+    }
+    double *x = hull->generators + hull->count++ * hull->width, *y = x + set->dim;
+    embed(set, z, x);
+    for (int j = 0; !w && j < set->dim; j++) {
+        const double noise = CANCELLED * largest(z, set->local_dim);
+        if (fabs(x[j]) <= noise * largest(set->basis + j * set->local_dim, set->local_dim)) x[j] = 0;
+    }
+    for (int i = 0; i < hull->round_dim; i++)
+        y[i] = frame ? dot(frame->axes + i * set->local_dim, z, set->local_dim) : z[i];
+    y[hull->round_dim] = w;
+    return y;
+}
+
+static uint64_t *no_bits(Job *job, int64_t words) {
+    return memset(BORROW(job, uint64_t, words), 0, words * sizeof(uint64_t));
+}
+
+/* For each of the cone's constraints, the set of rays that lie on it. */
+static uint64_t *rays_by_constraint(Job *job, const Cone *cone, int64_t words) {
+    uint64_t *sets = no_bits(job, cone->constraints * words);
+    for (int64_t i = 0; i < cone->ray_count; i++)
+        for (int64_t j = 0; j < cone->words; j++)
+            for (uint64_t bits = cone->tight[i * cone->words + j]; bits; bits &= bits - 1)
+                set_bit(sets + (64 * j + __builtin_ctzll(bits)) * words, i);
+    return sets;
+}
+
+static int by_first_entry(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static Hull hull_of_rows(Job *job, const Polyhedron *set) {
+    const int dim = set->local_dim;
+    double *z = BORROW(job, double, dim), *rows = BORROW(job, double, set->rows * (dim + 1));
+    walk_load(job, set);
+    const double extent = walk_widths(job, z);
+    Cone cone = cone_start(job, dim, isinf(largest(z, dim)) ? 0 : extent);
+    for (int64_t i = 0; i < set->rows; i++) {
+        double *row = rows + i * (dim + 1);
+        copy(row + 1, set->normals + i * dim, dim);
+        row[0] = larger(set->slacks[i], 0) * normalise(row + 1, dim);
+    }
+    /* Near rows first: most far ones then cut nothing. */
+    qsort(rows, set->rows, (dim + 1) * sizeof(double), by_first_entry);
+    for (int64_t i = 0; i < set->rows && isfinite(rows[i * (dim + 1)]); i++)
+        cone_add(job, &cone, rows + i * (dim + 1) + 1, rows[i * (dim + 1)]);
+
+    Hull hull = {.round_dim = dim, .width = set->dim + dim + 1};
+    for (int64_t i = 0; i < cone.ray_count; i++) {
+        const double *ray = cone.rays + i * cone.width, w = ray[CONE_W(&cone)];
+        for (int k = 0; k < dim; k++) z[k] = w ? ray[k] / w : ray[k];
+        add_generator(job, &hull, set, NULL, z, w > 0);
+    }
+    for (int i = 0; i < 2 * cone.line_count; i++) {
+        copy(z, cone.lines + i / 2 * cone.width, dim), rescale(z, i % 2 ? -1 : 1, dim);
+        add_generator(job, &hull, set, NULL, z, 0);
+    }
+    hull.face_count = cone.constraints, hull.words = (hull.count + 63) / 64;
+    hull.faces = rays_by_constraint(job, &cone, hull.words);
+    return hull;
+}
+
+/* The hull of the points found so far, grown until the projection breaks none of its facets. */
+typedef struct {
+    const Polyhedron *set;
+    const Frame *frame;
+    Hull hull;   /* generator i is the dual cone's constraint i */
+    Cone facets; /* (a, b) stands for a . y <= b */
+    double *direction, *normal, extent;
+} Growth;
+
+/* Look for a point or ray beyond sign a . y <= b, and return whether the hull grew. */
+static int push_facet(Job *job, Growth *growth, const double *facet, double sign) {
+    const int dim = growth->set->local_dim, rank = growth->frame->rank;
+    fill(growth->direction, 0, dim);
+    for (int i = 0; i < rank; i++)
+        add_multiple(growth->direction, sign * facet[i], growth->frame->axes + i * dim, dim);
+    const double offset = facet[rank] * normalise(growth->direction, dim);
+    const int bounded = walk_along(job, growth->direction);
+    const double *z = bounded ? simplex_point(&job->walk) : simplex_edge(&job->walk, job->walk.ray);
+    const double noise = 2 * RESOLUTION * larger(bounded ? growth->extent : 0, largest(z, dim));
+    if (dot(growth->direction, z, dim) - (bounded ? offset : 0) <= noise) return 0;
+    const double *y = add_generator(job, &growth->hull, growth->set, growth->frame, z, bounded);
+    copy(growth->normal, y, rank);
+    const double scale = normalise(growth->normal, rank);
+    const int grew = cone_add(job, &growth->facets, growth->normal, bounded ? scale : 0);
+    growth->hull.count -= !grew;
+    if (growth->hull.count > job->limit) job_fail(job, JOB_TOO_LARGE);
+    return grew;
+}
+
+static Growth grow_projection(Job *job, const Polyhedron *set, const Frame *frame) {
+    const int dim = set->local_dim, rank = frame->rank;
+    Growth growth = {set, frame, {.round_dim = rank, .width = set->dim + rank + 1}, cone_start(job, rank, 0),
+                     BORROW(job, double, dim), BORROW(job, double, rank), 0};
+    Cone *cone = &growth.facets;
+    walk_load(job, set);
+    add_generator(job, &growth.hull, set, frame, simplex_point(&job->walk), 1);
+    for (int i = 0; i < 2 * rank; i++) {
+        copy(growth.direction, frame->axes + i % rank * dim, dim);
+        rescale(growth.direction, i < rank ? 1 : -1, dim);
+        if (walk_along(job, growth.direction))
+            growth.extent = larger(growth.extent, largest(simplex_point(&job->walk), dim));
+    }
+    for (int i = 0; i < 2 * cone->line_count; i++)
+        if (push_facet(job, &growth, cone->lines + i / 2 * cone->width, i % 2 ? -1 : 1)) i = -1;
+    cone->lines_closed = 1;
+    for (int64_t i = cone->ray_count - 1; i >= 0; i--) {
+        double *facet = cone->rays + i * cone->width;
+        if (facet[CONE_MARK(cone)]) continue;
+        facet[CONE_MARK(cone)] = 1;
+        if (push_facet(job, &growth, facet, 1)) i = cone->ray_count;
+    }
+    return growth;
+}
+
+/* A generator is extreme unless another, off the set's lines, lies on all of its facets. */
+static Hull extreme_part(Job *job, const Growth *growth) {
+    const Cone *cone = &growth->facets;
+    const int64_t count = growth->hull.count, words = (cone->ray_count + 63) / 64;
+    const uint64_t *facets = rays_by_constraint(job, cone, words);
+    uint64_t *all = no_bits(job, words);
+    for (int64_t f = 0; f < cone->ray_count; f++) set_bit(all, f);
+    Hull hull = growth->hull;
+    hull.count = 0, hull.face_count = cone->ray_count, hull.words = (count + 63) / 64;
+    hull.faces = no_bits(job, hull.face_count * hull.words);
+    for (int64_t i = 0; i < count; i++) {
+        const uint64_t *own = facets + i * words;
+        int64_t j = 0;
+        for (; j < count; j++) {
+            const uint64_t *other = facets + j * words;
+            if (j != i && is_subset(own, other, words) && !is_subset(all, other, words) &&
+                (j < i || !is_subset(other, own, words)))
+                break;
+        }
+        job_tick(job, count * words);
+        if (j < count) continue;
+        for (int64_t f = 0; f < cone->ray_count; f++)
+            if (has_bit(own, f)) set_bit(hull.faces + f * hull.words, hull.count);
+        copy(hull.generators + hull.count++ * hull.width, hull.generators + i * hull.width, hull.width);
+    }
+    return hull;
+}
+
+Hull find_hull(Job *job, const Polyhedron *given) {
+    const Polyhedron set = without_idle_columns(job, *given);
+    const Frame frame = find_frame(job, &set, 1);
+    if (frame.rank == set.local_dim) return hull_of_rows(job, &set);
+    const Growth growth = grow_projection(job, &set, &frame);
+    return extreme_part(job, &growth);
+}
+
+static void generators_of(Job *job, int64_t piece) {
+    const Polyhedron set = polyhedron_at(job, piece);
+    const int dim = set.dim;
+    double *vertices = NULL;
+    int64_t count = dim == 2 ? find_outline(job, &set, &vertices) : 0, rays = 0;
+    if (!count) {
+        const Hull hull = find_hull(job, &set);
+        vertices = BORROW(job, double, hull.count * dim);
+        for (int64_t i = 0; i < hull.count; i++) {
+            const double *x = hull.generators + i * hull.width;
+            if (x[hull.width - 1]) {
+                copy(vertices + count++ * dim, x, dim);
+            } else if (largest(x, dim) > 0) {
+                double *ray = EXTEND(job, 3, double, dim);
+                copy(ray, x, dim), normalise(ray, dim), rays++;
+                const double length = sqrt(dot(ray, ray, dim));
+                for (int j = 0; j < dim; j++) ray[j] = ray[j] / length + 0.0;
+            }
+        }
+    }
+    add_remainder(job, piece, vertices, count);
+    copy(EXTEND(job, 1, double, count * dim), vertices, count * dim);
+    *EXTEND(job, 0, int64_t, 1) = count;
+    *EXTEND(job, 2, int64_t, 1) = rays;
+}
+
+void polyhedron_generators(Job *job) { job_each(job, generators_of); }
+
+/* Append sign (a . y - x_extra) <= offset as a row in x; there is no x_extra if `extra` is -1. */
+static void emit_row(Job *job, int64_t piece, const Frame *frame, const double *a, double offset,
+                     double sign, int extra) {
+    const int dim = job->pieces.dim;
+    double *normal = EXTEND(job, 1, double, dim), allowance = TOUCHING * offset;
+    fill(normal, 0, dim);
+    for (int i = frame->rank - 1; i >= 0; i--) {
+        double rest = sign * a[i];
+        for (int later = i + 1; later < frame->rank; later++)
+            rest -= normal[frame->order[later]] * frame->lower[frame->order[later] * dim + i];
+        normal[frame->order[i]] = rest / frame->lower[frame->order[i] * dim + i];
+    }
+    if (extra >= 0) {
+        const int oblique = largest(normal, dim) > 0;
+        normal[extra] = -sign;
+        if (oblique) allowance += TOUCHING * dot_size(normal, job->pieces.origins + piece * dim, dim);
+    }
+    if (job->pieces.remainders) offset += dot(normal, job->pieces.remainders + piece * dim, dim);
+    *EXTEND(job, 2, double, 1) = offset;
+    *EXTEND(job, 3, double, 1) = allowance;
+}
+
+static void halfspaces_of(Job *job, int64_t piece) {
+    const Polyhedron set = without_idle_columns(job, polyhedron_at(job, piece));
+    const Frame frame = find_frame(job, &set, 1);
+    const int dim = set.local_dim;
+    const size_t before = job->outputs[2].used;
+    if (frame.rank == dim) {
+        double *a = BORROW(job, double, dim);
+        for (int64_t row = 0; row < set.rows; row++) {
+            if (isinf(set.slacks[row])) continue;
+            for (int i = 0; i < dim; i++) a[i] = dot(frame.axes + i * dim, set.normals + row * dim, dim);
+            emit_row(job, piece, &frame, a, larger(set.slacks[row], 0), 1, -1);
+        }
+        job_tick(job, set.rows * dim * dim);
+    } else {
+        const Cone cone = grow_projection(job, &set, &frame).facets;
+        for (int64_t i = 0; i < cone.ray_count; i++) {
+            const double *facet = cone.rays + i * cone.width;
+            if (largest(facet, frame.rank) > RESOLUTION * facet[CONE_SIZE(&cone)])
+                emit_row(job, piece, &frame, facet, facet[CONE_W(&cone)], 1, -1);
+        }
+        for (int i = 0; i < 2 * cone.line_count; i++)
+            emit_row(job, piece, &frame, cone.lines + i / 2 * cone.width, 0, i % 2 ? -1 : 1, -1);
+    }
+    for (int i = 2 * frame.rank; i < 2 * set.dim; i++) {
+        const int extra = frame.order[i / 2];
+        emit_row(job, piece, &frame, frame.lower + extra * set.dim, 0, i % 2 ? -1 : 1, extra);
+    }
+    *EXTEND(job, 0, int64_t, 1) = (job->outputs[2].used - before) / sizeof(double);
+}
+
+void polyhedron_halfspaces(Job *job) { job_each(job, halfspaces_of); }

@@ -1,0 +1,103 @@
+/* One call of a geometry kernel: its inputs, its outputs, and all the memory that it uses.
+ *
+ * The job owns every allocation, so a kernel can give up from any depth with `job_fail`.
+ */
+#ifndef RANDSET_GEOMETRY_JOB_H
+#define RANDSET_GEOMETRY_JOB_H
+
+#include <setjmp.h>
+#include <stddef.h>
+
+#include "common/simplex.h"
+
+typedef enum { JOB_DONE, JOB_NO_MEMORY, JOB_INTERRUPTED, JOB_STALLED, JOB_TOO_LARGE } JobStatus;
+
+/* Piece i owns rows starts[i] to starts[i + 1] of `vertices`, or of `normals` and `slacks`. */
+typedef struct {
+    int64_t count;
+    int dim, local_dim;
+    const int64_t *starts;
+    const double *origins, *remainders; /* the latter may be NULL */
+    const double *vertices;             /* NULL for polyhedra */
+    const double *basis, *normals, *slacks;
+    int64_t basis_stride; /* 0 if the basis is shared */
+} Pieces;
+
+/* normals . (x - anchor) <= offsets, where an excess within the allowance is rounding error. */
+typedef struct {
+    const double *normals, *offsets;
+    const double *anchors, *allowances; /* either may be NULL */
+    const int64_t *spans;               /* each set's first and last row; NULL if all have `rows` */
+    int64_t rows, normal_stride, offset_stride;
+} Halfspaces;
+
+typedef struct {
+    char *data;
+    size_t used, capacity;
+} Output;
+
+typedef struct Block Block;
+#define JOB_OUTPUTS 8
+
+typedef struct {
+    Pieces pieces;
+    Halfspaces halfspaces;
+    const double *queries; /* directions, random numbers or boxes, as the kernel says */
+    const int64_t *query_starts;
+    int64_t query_count, query_stride;
+    int64_t limit;  /* on the size of what one piece may produce */
+    int absolute;   /* whether results include the origin */
+    double *result; /* for results whose size is known beforehand */
+    Output outputs[JOB_OUTPUTS];
+
+    int (*interrupted)(void);
+    int64_t piece, work;
+    Simplex walk;
+    Block *blocks;
+    JobStatus status;
+    jmp_buf escape;
+} Job;
+
+typedef void (*Kernel)(Job *job);
+
+/* Run a kernel on a job that was zeroed and then given its inputs. The caller frees the outputs. */
+JobStatus job_run(Job *job, Kernel kernel);
+_Noreturn void job_fail(Job *job, JobStatus status);
+
+/* Count roughly so many operations, and now and then look for Ctrl-C. */
+INLINE void job_tick(Job *job, int64_t work) {
+    if ((job->work += work) < 20000000) return;
+    job->work = 0;
+    if (job->interrupted()) job_fail(job, JOB_INTERRUPTED);
+}
+
+/* Scratch memory lasts until `job_release` is given a mark from before it was borrowed. */
+typedef struct {
+    Block *block;
+    size_t used;
+} Mark;
+void *job_borrow(Job *job, size_t bytes);
+Mark job_mark(Job *job);
+void job_release(Job *job, Mark mark);
+#define BORROW(job, type, count) ((type *)job_borrow(job, sizeof(type) * (size_t)(count)))
+/* Move a borrowed array to a larger one. */
+void *job_enlarge(Job *job, const void *old, size_t old_bytes, size_t bytes);
+
+/* Call `step` on each piece, with fresh scratch memory. */
+void job_each(Job *job, void (*step)(Job *job, int64_t piece));
+
+/* Room for more at the end of an output. Earlier pointers into that output become invalid. */
+void *job_extend(Job *job, int output, size_t bytes);
+#define EXTEND(job, output, type, count) \
+    ((type *)job_extend(job, output, sizeof(type) * (size_t)(count)))
+
+/* The rows of one set of half-spaces. */
+typedef struct {
+    int64_t count;
+    const double *normals, *offsets, *allowances, *anchor;
+} Rows;
+Rows job_rows(const Job *job, int64_t piece);
+/* A row's offset measured from the piece's origin, and how much of that may be rounding error. */
+double local_offset(const Job *job, int64_t piece, const Rows *rows, int64_t row, double *allowance);
+
+#endif

@@ -1,0 +1,33 @@
+/* The kernels that Python calls. Each comment lists the job's outputs in order. */
+#ifndef RANDSET_GEOMETRY_KERNELS_H
+#define RANDSET_GEOMETRY_KERNELS_H
+
+#include "geometry/job.h"
+
+/* result: each piece's support in each of the query directions. */
+void polygon_support(Job *job);
+void polyhedron_support(Job *job);
+/* result: a point at which that support is reached, or NaN. */
+void polyhedron_furthest(Job *job);
+
+/* The pieces that meet their half-spaces; their vertex counts; vertices. */
+void polygon_cut(Job *job);
+/* The pieces that meet their half-spaces; row counts; normals; slacks; origins; remainders. */
+void polyhedron_cut(Job *job);
+/* As polyhedron_cut for the whole space; then bases. */
+void solve_halfspaces(Job *job);
+
+/* Row counts; normals; offsets from the origin; allowances. */
+void polygon_halfspaces(Job *job);
+void polyhedron_halfspaces(Job *job);
+
+/* Vertex counts; vertices. Each polygon goes through its 2 by 2 query matrix. */
+void polygon_map(Job *job);
+/* Vertex counts; vertices. Stops at the first unbounded piece. */
+void polyhedron_outlines(Job *job);
+/* Vertex counts; vertices; ray counts; rays. */
+void polyhedron_generators(Job *job);
+/* Row counts; the rows that are needed. */
+void polyhedron_prune(Job *job);
+
+#endif

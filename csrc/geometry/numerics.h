@@ -1,0 +1,106 @@
+/* Small vector arithmetic. Scales are powers of two, so that simple inputs give exact results. */
+#ifndef RANDSET_GEOMETRY_NUMERICS_H
+#define RANDSET_GEOMETRY_NUMERICS_H
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "common/cpu.h"
+
+/* A gap below this share of the local coordinates that went into it is rounding: the sets touch. */
+#define TOUCHING (4 * DBL_EPSILON)
+/* A sum below this share of its terms has cancelled, and is zero. */
+#define CANCELLED 1e-13
+/* Features of a polyhedron below this share of its size in its own coordinates are not resolved. */
+#define RESOLUTION 4e-12
+
+INLINE double larger(double a, double b) { return a > b ? a : b; }
+INLINE double smaller(double a, double b) { return a < b ? a : b; }
+
+INLINE double dot(const double *a, const double *b, int64_t count) {
+    double sum = 0;
+    for (int64_t i = 0; i < count; i++) sum += a[i] * b[i];
+    return sum;
+}
+
+/* The sum of the sizes of a dot product's terms. */
+INLINE double dot_size(const double *a, const double *b, int64_t count) {
+    double sum = 0;
+    for (int64_t i = 0; i < count; i++) sum += fabs(a[i] * b[i]);
+    return sum;
+}
+
+INLINE double largest(const double *values, int64_t count) {
+    double size = 0;
+    for (int64_t i = 0; i < count; i++) size = larger(size, fabs(values[i]));
+    return size;
+}
+
+INLINE void copy(double *to, const double *from, int64_t count) {
+    for (int64_t i = 0; i < count; i++) to[i] = from[i];
+}
+
+INLINE void fill(double *values, double value, int64_t count) {
+    for (int64_t i = 0; i < count; i++) values[i] = value;
+}
+
+INLINE void rescale(double *values, double scale, int64_t count) {
+    for (int64_t i = 0; i < count; i++) values[i] *= scale;
+}
+
+INLINE void add_multiple(double *to, double factor, const double *from, int64_t count) {
+    for (int64_t i = 0; i < count; i++) to[i] += factor * from[i];
+}
+
+/* The power of two that brings a size into [1, 2); 1 for zero. */
+INLINE double unit_scale(double size) {
+    uint64_t bits;
+    memcpy(&bits, &size, sizeof bits);
+    uint64_t exponent = bits >> 52 & 0x7ff;
+    bits = (exponent > 2045 ? 1 : 2046 - exponent) << 52;
+    double scale;
+    memcpy(&scale, &bits, sizeof scale);
+    return size == 0 ? 1 : scale;
+}
+
+/* Bring a vector's largest entry into [1, 2), and return the factor. */
+INLINE double normalise(double *vector, int64_t count) {
+    double scale = unit_scale(largest(vector, count));
+    rescale(vector, scale, count);
+    return scale;
+}
+
+/* Add to a number that is held as the sum of two doubles. */
+INLINE void exact_add(double *high, double *low, double term) {
+    double sum = *high + term, taken = sum - *high;
+    *low += (*high - (sum - taken)) + (term - taken);
+    *high = sum;
+}
+
+INLINE void exact_add_product(double *high, double *low, double a, double b) {
+    double product = a * b;
+    *low += fma(a, b, -product);
+    exact_add(high, low, product);
+}
+
+/* offset - a . b, as if computed in twice the precision. */
+INLINE double exact_residual(double offset, const double *a, const double *b, int count) {
+    double low = 0;
+    for (int i = 0; i < count; i++) exact_add_product(&offset, &low, -a[i], b[i]);
+    return offset + low;
+}
+
+/* Take from `vector` its part along orthonormal rows, twice for accuracy; return the length left.
+ * The parts are added to `parts`, if given. */
+INLINE double orthogonalise(double *vector, const double *rows, int count, int dim, double *parts) {
+    for (int pass = 0; pass < 2; pass++)
+        for (int i = 0; i < count; i++) {
+            double part = dot(vector, rows + i * dim, dim);
+            add_multiple(vector, -part, rows + i * dim, dim);
+            if (parts) parts[i] += part;
+        }
+    return sqrt(dot(vector, vector, dim));
+}
+
+#endif

@@ -1,0 +1,144 @@
+/* A polyhedron's image in the plane, by pushing each chord outwards until none moves. */
+#include "geometry/polyhedron.h"
+
+Frame find_frame(Job *job, const Polyhedron *set, int pivoting) {
+    const int dim = set->dim, local_dim = set->local_dim;
+    Frame frame = {0, BORROW(job, int, dim), BORROW(job, double, dim * local_dim),
+                   BORROW(job, double, dim * dim)};
+    double *rest = BORROW(job, double, dim * local_dim), *scales = BORROW(job, double, dim);
+    copy(rest, set->basis, dim * local_dim), fill(frame.lower, 0, dim * dim);
+    for (int j = 0; j < dim; j++) frame.order[j] = j, scales[j] = normalise(rest + j * local_dim, local_dim);
+    while (frame.rank < dim && frame.rank < local_dim) {
+        int best = -1;
+        double longest = CANCELLED;
+        for (int i = frame.rank; i < dim && (pivoting || best < 0); i++) {
+            const double size = largest(rest + frame.order[i] * local_dim, local_dim);
+            if (size > longest) best = i, longest = size;
+        }
+        if (best < 0) break;
+        const int chosen = frame.order[best];
+        frame.order[best] = frame.order[frame.rank], frame.order[frame.rank] = chosen;
+        double *axis = frame.axes + frame.rank * local_dim, *parts = frame.lower + chosen * dim;
+        copy(axis, rest + chosen * local_dim, local_dim);
+        const double length = parts[frame.rank] = orthogonalise(axis, frame.axes, frame.rank, local_dim, parts);
+        for (int k = 0; k < local_dim; k++) axis[k] /= length;
+        for (int i = frame.rank + 1; i < dim; i++) {
+            const int j = frame.order[i];
+            orthogonalise(rest + j * local_dim, axis, 1, local_dim, frame.lower + j * dim + frame.rank);
+        }
+        frame.rank++;
+        job_tick(job, 4 * dim * local_dim);
+    }
+    for (int j = 0; j < dim; j++) rescale(frame.lower + j * dim, 1 / scales[j], dim);
+    return frame;
+}
+
+/* A boundary point along the frame's axes, where shapes are round, and in the plane itself. */
+typedef struct {
+    double y[2], x[2];
+} Corner;
+
+typedef struct {
+    Corner *corners;
+    int64_t count, capacity;
+} Chain;
+
+static void push(Job *job, Chain *chain, Corner corner) {
+    if (chain->count == chain->capacity) {
+        chain->capacity = 2 * chain->capacity + 32;
+        chain->corners = job_enlarge(job, chain->corners, chain->count * sizeof(Corner),
+                                     chain->capacity * sizeof(Corner));
+    }
+    chain->corners[chain->count++] = corner;
+}
+
+static int furthest_corner(Job *job, const Polyhedron *set, const Frame *frame, const double *normal,
+                           double *direction, Corner *corner) {
+    const int dim = set->local_dim;
+    fill(direction, 0, dim);
+    for (int i = 0; i < frame->rank; i++) add_multiple(direction, normal[i], frame->axes + i * dim, dim);
+    const int bounded = walk_along(job, direction);
+    const double *z = simplex_point(&job->walk);
+    for (int i = 0; i < 2; i++) corner->y[i] = i < frame->rank ? dot(frame->axes + i * dim, z, dim) : 0;
+    embed(set, z, corner->x);
+    return bounded;
+}
+
+/* Whether b is on the segment from a to c. */
+static int is_between(const Corner *a, const Corner *b, const Corner *c, double tolerance) {
+    double chord[2] = {c->y[0] - a->y[0], c->y[1] - a->y[1]};
+    double gap[2] = {b->y[0] - a->y[0], b->y[1] - a->y[1]};
+    const double scale = normalise(chord, 2), square = dot(chord, chord, 2);
+    const double along = square ? smaller(larger(dot(gap, chord, 2) / square, 0), 1 / scale) : 0;
+    add_multiple(gap, -along, chord, 2);
+    return largest(gap, 2) <= tolerance;
+}
+
+/* Ties can put points inside an edge. */
+static Chain without_straight_corners(Chain chain, double tolerance) {
+    Corner *kept = chain.corners;
+    int64_t count = 0;
+    for (int64_t i = 0; i < chain.count; i++) {
+        while (count > 1 && is_between(kept + count - 2, kept + count - 1, chain.corners + i, tolerance))
+            count--;
+        kept[count++] = chain.corners[i];
+    }
+    while (count > 1) {
+        if (is_between(kept + count - 2, kept + count - 1, kept, tolerance)) count--;
+        else if (is_between(kept + count - 1, kept, kept + 1, tolerance)) kept++, count--;
+        else break;
+    }
+    return (Chain){kept, count, count};
+}
+
+int64_t find_outline(Job *job, const Polyhedron *set, double **vertices) {
+    static const double compass[4][2] = {{1, 0}, {0, -1}, {-1, 0}, {0, 1}};
+    /* Without pivoting the frame keeps the plane's orientation. */
+    const Frame frame = find_frame(job, set, 0);
+    double *direction = BORROW(job, double, set->local_dim), tolerance = 0;
+    Chain ahead = {0}, done = {0};
+    Corner corner;
+    walk_load(job, set);
+    for (int i = 0; i < 4; i++) {
+        if (!furthest_corner(job, set, &frame, compass[i], direction, &corner)) return 0;
+        push(job, &ahead, corner);
+        tolerance = larger(tolerance, RESOLUTION * largest(corner.y, 2));
+    }
+    push(job, &done, ahead.corners[0]);
+    while (ahead.count) {
+        const Corner from = done.corners[done.count - 1], to = ahead.corners[ahead.count - 1];
+        double normal[2] = {to.y[1] - from.y[1], from.y[0] - to.y[0]};
+        const int apart = largest(normal, 2) > tolerance;
+        normalise(normal, 2);
+        if (apart && frame.rank == 2 && furthest_corner(job, set, &frame, normal, direction, &corner) &&
+            dot(normal, corner.y, 2) - dot(normal, from.y, 2) > tolerance) {
+            /* Only rounding in a sliver can find a point behind the chord's own ends. */
+            const double along[2] = {-normal[1], normal[0]}, place = dot(along, corner.y, 2);
+            if (place > dot(along, from.y, 2) - tolerance && place < dot(along, to.y, 2) + tolerance) {
+                if (done.count + ahead.count > job->limit) job_fail(job, JOB_TOO_LARGE);
+                push(job, &ahead, corner);
+                continue;
+            }
+        }
+        ahead.count--;
+        if (apart) push(job, &done, to);
+    }
+    done = without_straight_corners(done, tolerance);
+    *vertices = BORROW(job, double, 2 * done.count);
+    for (int64_t i = 0; i < done.count; i++) copy(*vertices + 2 * i, done.corners[i].x, 2);
+    return done.count;
+}
+
+void polyhedron_outlines(Job *job) {
+    const Mark mark = job_mark(job);
+    for (job->piece = 0; job->piece < job->pieces.count; job->piece++) {
+        const Polyhedron set = polyhedron_at(job, job->piece);
+        double *vertices;
+        const int64_t count = find_outline(job, &set, &vertices);
+        if (!count) return;
+        add_remainder(job, job->piece, vertices, count);
+        *EXTEND(job, 0, int64_t, 1) = count;
+        copy(EXTEND(job, 1, double, 2 * count), vertices, 2 * count);
+        job_release(job, mark);
+    }
+}

@@ -1,0 +1,97 @@
+/* Linear programs on a polyhedron: one warm-started walk serves all of its directions. */
+#include "geometry/polyhedron.h"
+
+void walk_start(Job *job, int dim, int64_t rows) {
+    if (simplex_start(&job->walk, dim, rows)) job_fail(job, JOB_NO_MEMORY);
+    job_tick(job, (rows + dim) * dim);
+}
+
+VECTORISED static void load_rows(Simplex *walk, const Polyhedron *set) {
+    const int dim = set->local_dim;
+    double *slacks = simplex_slacks(walk);
+    for (int64_t row = 0; row < set->rows; row++) {
+        const double *normal = set->normals + row * dim;
+        const double scale = unit_scale(largest(normal, dim));
+        for (int k = 0; k < dim; k++) simplex_rates(walk, k)[row] = -scale * normal[k];
+        slacks[row] = scale * larger(set->slacks[row], 0);
+    }
+}
+
+void walk_load(Job *job, const Polyhedron *set) {
+    walk_start(job, set->local_dim, set->rows);
+    load_rows(&job->walk, set);
+}
+
+int walk_along(Job *job, const double *direction) {
+    Simplex *walk = &job->walk;
+    WalkStatus status = simplex_maximise(walk, direction);
+    if (status == WALK_STALLED) job_fail(job, JOB_STALLED);
+    job_tick(job, walk->stride * walk->dim * walk->dim + 50);
+    return status == WALK_OPTIMAL;
+}
+
+double walk_widths(Job *job, double *widths) {
+    const int dim = job->walk.dim;
+    double *direction = BORROW(job, double, dim), extent = 0;
+    fill(direction, 0, dim), fill(widths, 0, dim);
+    for (int sign = 1; sign >= -1; sign -= 2)
+        for (int k = 0; k < dim; k++) {
+            direction[k] = sign;
+            widths[k] += walk_along(job, direction) ? sign * simplex_point(&job->walk)[k] : INFINITY;
+            extent = larger(extent, largest(simplex_point(&job->walk), dim));
+            direction[k] = 0;
+        }
+    return extent;
+}
+
+double pull_back(const Polyhedron *set, const double *direction, double *local) {
+    double most = 0;
+    for (int k = 0; k < set->local_dim; k++) {
+        double sum = 0, size = 0;
+        for (int j = 0; j < set->dim; j++) {
+            double term = direction[j] * set->basis[j * set->local_dim + k];
+            sum += term, size += fabs(term);
+        }
+        /* Rounding must not tilt a direction towards a line of the set. */
+        local[k] = fabs(sum) > CANCELLED * size ? sum : 0;
+        most = larger(most, size);
+    }
+    return most;
+}
+
+static void optimise(Job *job, int want_points) {
+    const Pieces *all = &job->pieces;
+    const int dim = all->dim, local_dim = all->local_dim;
+    const int64_t count = job->query_count;
+    double *locals = BORROW(job, double, count * local_dim), *lengths = BORROW(job, double, count);
+    for (job->piece = 0; job->piece < all->count; job->piece++) {
+        const int64_t piece = job->piece;
+        const Polyhedron set = polyhedron_at(job, piece);
+        const double *directions = job->queries + piece * job->query_stride;
+        walk_load(job, &set);
+        for (int64_t q = 0; q < count; q++) {
+            const double *direction = directions + q * dim;
+            double *local = locals + q * local_dim;
+            if (!piece || all->basis_stride || job->query_stride) {
+                pull_back(&set, direction, local);
+                lengths[q] = 1 / normalise(local, local_dim);
+            }
+            const int bounded = walk_along(job, local);
+            const double *z = simplex_point(&job->walk);
+            if (want_points) {
+                double *point = job->result + (piece * count + q) * dim;
+                embed(&set, z, point);
+                add_remainder(job, piece, point, 1);
+                if (!bounded) fill(point, NAN, dim);
+                continue;
+            }
+            double value = bounded ? lengths[q] * dot(local, z, local_dim) : INFINITY;
+            if (all->remainders) value += dot(direction, all->remainders + piece * dim, dim);
+            if (job->absolute) value += dot(direction, all->origins + piece * dim, dim);
+            job->result[piece * count + q] = value;
+        }
+    }
+}
+
+void polyhedron_support(Job *job) { optimise(job, 0); }
+void polyhedron_furthest(Job *job) { optimise(job, 1); }

@@ -1,0 +1,216 @@
+"""Many sets at once, each a union of convex pieces."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from randset._typing import Bools, Floats, Ints
+from randset.geometry.arrays import apply, as_rows, check_starts
+from randset.geometry.generators import Generators
+from randset.geometry.pieces import Pieces
+from randset.geometry.ragged import (
+    as_index,
+    gather,
+    join_starts,
+    owners_of,
+    reduce_rows,
+    starts_of,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Set i is the union of ``pieces[starts[i]:starts[i + 1]]``, and empty if there are none.
+
+    Without ``starts`` each set is one piece. The methods are those of `Pieces`. An argument that
+    is not shared has one entry for each *piece*: ``values[batch.owners]`` turns one for each set
+    into that.
+    """
+
+    pieces: Pieces
+    starts: Ints | None = None
+
+    @classmethod
+    def from_owners(cls, pieces: Pieces, owners: Ints, count: int) -> Batch:
+        """``count`` sets, given the set that each piece belongs to."""
+        if (owners[1:] < owners[:-1]).any():
+            pieces = pieces.take(np.argsort(owners, kind="stable"))
+        counts = np.bincount(owners, minlength=count)
+        return cls(pieces, None if (counts == 1).all() else starts_of(counts))
+
+    @staticmethod
+    def concatenate(parts: Sequence[Batch]) -> Batch:
+        """The sets of several batches, end to end."""
+        pieces = Pieces.concatenate([part.pieces for part in parts])
+        if all(part.starts is None for part in parts):
+            return Batch(pieces)
+        return Batch(pieces, join_starts([part.piece_starts for part in parts]))
+
+    def check(self) -> None:
+        """Raise a ``ValueError`` if the fields are inconsistent."""
+        if not isinstance(self.pieces, Pieces):
+            raise ValueError(f"pieces must be Pieces, not {type(self.pieces).__name__}")
+        self.pieces.check()
+        if self.starts is not None:
+            check_starts(self.starts, None, len(self.pieces))
+
+    def __len__(self) -> int:
+        return len(self.pieces) if self.starts is None else len(self.starts) - 1
+
+    def __getitem__(self, index: int) -> FocalSet:
+        return FocalSet(self.take([operator.index(index)]))
+
+    @property
+    def dim(self) -> int:
+        return self.pieces.dim
+
+    @property
+    def piece_starts(self) -> Ints:
+        """``starts``, also where each set is one piece."""
+        return np.arange(len(self) + 1) if self.starts is None else self.starts
+
+    @property
+    def owners(self) -> Ints:
+        """The set that each piece belongs to."""
+        return np.arange(len(self)) if self.starts is None else owners_of(self.starts)
+
+    @property
+    def is_empty(self) -> Bools:
+        """Which sets are empty."""
+        return np.zeros(len(self), bool) if self.starts is None else np.diff(self.starts) == 0
+
+    @cached_property
+    def origins(self) -> Floats:
+        """What local results are measured from: the origin of each set's first piece, or zero."""
+        if self.starts is None:
+            return self.pieces.origins
+        origins, filled = np.zeros((len(self), self.dim)), ~self.is_empty
+        origins[filled] = self.pieces.origins[self.starts[:-1][filled]]
+        return origins
+
+    @property
+    def piece_offsets(self) -> Floats:
+        """Each piece's origin, measured from its set's."""
+        return self.pieces.origins - self.origins[self.owners]
+
+    def reduce(self, ufunc: np.ufunc, values: np.ndarray, empty: Any) -> np.ndarray:
+        """One value for each set from one for each piece, such as by ``np.maximum``."""
+        return values if self.starts is None else reduce_rows(ufunc, values, self.starts, empty)
+
+    def support(self, directions: ArrayLike) -> Floats:
+        """The largest ``direction @ x`` on each set; ``inf`` if unbounded, ``-inf`` if empty."""
+        return self.reduce(np.maximum, self.pieces.support(directions), -np.inf)
+
+    def local_support(self, directions: ArrayLike) -> Floats:
+        """As `support`, for ``x - origins``."""
+        directions = as_rows(directions, "directions", len(self.pieces), self.dim)
+        reach = self.pieces.local_support(directions)
+        if self.starts is not None:
+            reach = reach + apply(directions, self.piece_offsets)
+        return self.reduce(np.maximum, reach, -np.inf)
+
+    def box(self) -> Floats:
+        """Each coordinate's lowest and highest value, ``(n, dim, 2)``; (inf, -inf) if empty."""
+        return self._box
+
+    def local_box(self) -> Floats:
+        """As `box`, for ``x - origins``."""
+        box = self.pieces.local_box()
+        return box if self.starts is None else self._around(box + self.piece_offsets[:, :, None])
+
+    def clip(self, normals: ArrayLike, offsets: ArrayLike, *, local: bool = False) -> Batch:
+        """Each set's part with ``normals @ x <= offsets``; ``local`` is from each piece's origin."""
+        return self.regroup(self.pieces.clip(normals, offsets, local=local))
+
+    def regroup(self, parts: Batch) -> Batch:
+        """These sets with each piece replaced by the corresponding set of ``parts``."""
+        if self.starts is None:
+            return parts
+        return Batch(parts.pieces, parts.piece_starts[self.starts])
+
+    def generators(self) -> Generators:
+        """The vertices and rays of all of each set's pieces, measured from `origins`."""
+        each = self.pieces.generators()
+        if self.starts is None:
+            return each
+        vertices = each.vertices + self.piece_offsets[owners_of(each.starts)]
+        starts, ray_starts = each.starts[self.starts], each.ray_starts[self.starts]
+        return Generators(self.origins, starts, vertices, ray_starts, each.rays)
+
+    def linear_map(self, matrix: ArrayLike, shift: ArrayLike | None = None) -> Batch:
+        """The images under ``matrix @ x + shift``."""
+        return Batch(self.pieces.linear_map(matrix, shift), self.starts)
+
+    def take(self, index: Any) -> Batch:
+        """The sets chosen by integers, a mask or a slice."""
+        if self.starts is None:
+            return Batch(self.pieces.take(index))
+        starts, rows = gather(self.starts, as_index(index, len(self)))
+        return Batch(self.pieces.take(rows), None if (np.diff(starts) == 1).all() else starts)
+
+    @cached_property
+    def _box(self) -> Floats:
+        return self.pieces.box() if self.starts is None else self._around(self.pieces.box())
+
+    def _around(self, boxes: Floats) -> Floats:
+        low = self.reduce(np.minimum, boxes[..., 0], np.inf)
+        box = np.stack([low, self.reduce(np.maximum, boxes[..., 1], -np.inf)], axis=-1)
+        box.flags.writeable = False
+        return box
+
+
+@dataclass(frozen=True, eq=False)
+class FocalSet:
+    """One set of a batch. The vertices and rays of a union are those of all its `parts`."""
+
+    batch: Batch
+
+    @cached_property
+    def _generators(self) -> Generators:
+        return self.batch.pieces.generators()
+
+    @property
+    def vertices(self) -> Floats:
+        """One row for each vertex; anticlockwise for a bounded convex set in the plane."""
+        return self._generators.points
+
+    @property
+    def rays(self) -> Floats:
+        """The directions, of length one, that span the set's unbounded part."""
+        return self._generators.rays
+
+    @property
+    def box(self) -> Floats:
+        """The lowest and highest value of each coordinate, ``(dim, 2)``."""
+        return self.batch.box()[0]
+
+    @property
+    def is_empty(self) -> bool:
+        return not len(self.batch.pieces)
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.is_empty or bool(np.isfinite(self.box).all())
+
+    @property
+    def parts(self) -> list[FocalSet]:
+        """The convex sets whose union this is."""
+        return [Batch(self.batch.pieces)[i] for i in range(len(self.batch.pieces))]
+
+    def __repr__(self) -> str:
+        if self.is_empty:
+            return "<empty set>"
+        return "<set within " + " × ".join(f"[{lo:g}, {hi:g}]" for lo, hi in self.box) + ">"
+
+
+def concatenate(parts: Sequence[Any]) -> Any:
+    """Batches, or pieces, of any kinds end to end."""
+    batches = len(parts) and isinstance(parts[0], Batch)
+    return Batch.concatenate(parts) if batches else Pieces.concatenate(parts)

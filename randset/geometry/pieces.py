@@ -1,0 +1,184 @@
+"""What every kind of convex piece can do."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from randset._checks import as_floats
+from randset._typing import Floats, Ints
+from randset.geometry.arrays import apply, as_rows
+from randset.geometry.generators import Generators
+from randset.geometry.halfspaces import Halfspaces
+from randset.geometry.ragged import as_index, owners_of
+
+if TYPE_CHECKING:
+    from randset.geometry.batch import Batch
+    from randset.geometry.polyhedra import PolyhedronPieces
+
+
+class Pieces(ABC):
+    """Non-empty closed convex sets. Piece i is ``origins[i]`` plus a shape in local coordinates.
+
+    A new kind needs ``origins``, `as_polyhedra` and `check`. It may then override whatever it can
+    do faster: the public methods, or the underscored ones, whose arguments are already checked.
+    """
+
+    origins: Floats
+
+    @abstractmethod
+    def as_polyhedra(self) -> PolyhedronPieces:
+        """The same sets in the most general form, whose origins may differ."""
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raise a ``ValueError`` if the fields are inconsistent."""
+
+    def __len__(self) -> int:
+        return len(self.origins)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self):,} in {self.dim} dimensions>"
+
+    @property
+    def dim(self) -> int:
+        return self.origins.shape[1]
+
+    def support(self, directions: ArrayLike) -> Floats:
+        """The largest ``direction @ x`` on each piece, ``(n, q)``; ``inf`` if there is none.
+
+        The directions are shared, ``(q, dim)``, or each piece's own, ``(n, q, dim)``.
+        """
+        return self._support(as_rows(directions, "directions", len(self), self.dim))
+
+    def local_support(self, directions: ArrayLike) -> Floats:
+        """As `support`, for ``x - origin``, which keeps the precision of tiny sets."""
+        return self._local_support(as_rows(directions, "directions", len(self), self.dim))
+
+    def furthest(self, directions: ArrayLike) -> Floats:
+        """A local point where each support is reached, ``(n, q, dim)``; NaN if it is infinite."""
+        general = self.as_polyhedra()
+        return general.furthest(directions) + (general.origins - self.origins)[:, None]
+
+    def box(self) -> Floats:
+        """The lowest and highest value of each coordinate, ``(n, dim, 2)``. Cached."""
+        return self._box
+
+    def local_box(self) -> Floats:
+        """As `box`, for ``x - origin``."""
+        return self._local_box
+
+    def clip(self, normals: ArrayLike, offsets: ArrayLike, *, local: bool = False) -> Batch:
+        """Each piece's part with ``normals @ x <= offsets``, or with ``x - origin`` if ``local``.
+
+        The normals are ``(q, dim)`` or ``(n, q, dim)``, and the offsets ``(q,)`` or ``(n, q)``.
+        """
+        from randset.geometry.batch import Batch
+
+        rows = Halfspaces.checked(normals, offsets, len(self), self.dim)
+        pieces, kept = self.cut(replace(rows, anchors=self.origins) if local else rows)
+        return Batch.from_owners(pieces, kept, len(self))
+
+    def cut(self, halfspaces: Halfspaces) -> tuple[Pieces, Ints]:
+        """The parts that are left by each piece's half-spaces, and which pieces have one."""
+        return self.as_polyhedra().cut(halfspaces)
+
+    def halfspaces(self) -> Halfspaces:
+        """Rows that describe each piece; a flat one has a pair for each equation."""
+        return self.as_polyhedra().halfspaces()
+
+    def generators(self) -> Generators:
+        """The local vertices and the rays of each piece."""
+        general = self.as_polyhedra().generators()
+        moves = (general.origins - self.origins)[owners_of(general.starts)]
+        return replace(general, origins=self.origins, vertices=general.vertices + moves)
+
+    def linear_map(self, matrix: ArrayLike, shift: ArrayLike | None = None) -> Pieces:
+        """The images under ``matrix @ x + shift``, as intervals or polygons where they can be.
+
+        The matrix is ``(e, dim)`` or ``(n, e, dim)``, and the shift ``(e,)`` or ``(n, e)``.
+        """
+        matrix = as_rows(matrix, "matrix", len(self), self.dim)
+        dim = matrix.shape[-2]
+        shift = as_floats(0.0 if shift is None else shift, "shift")
+        if not dim or shift.shape not in ((), (dim,), (len(self), dim)):
+            raise ValueError(f"shift has shape {shift.shape}, and matrix has {dim} rows")
+        if matrix.shape == (dim, dim) and not shift.any() and (matrix == np.eye(dim)).all():
+            return self.simplified()
+        return self._linear_map(matrix, shift)
+
+    def simplified(self) -> Pieces:
+        """The same sets in the fastest form that holds them all."""
+        return self
+
+    def take(self, index: Any) -> Pieces:
+        """The pieces chosen by integers, a mask or a slice."""
+        return self._take(as_index(index, len(self)))
+
+    @staticmethod
+    def concatenate(parts: Sequence[Pieces]) -> Pieces:
+        """Pieces of any kinds, end to end."""
+        if len({part.dim for part in parts}) != 1:
+            raise ValueError("parts must be one or more collections of the same dimension")
+        parts = [part for part in parts if len(part)] or parts[:1]
+        if len(parts) == 1:
+            return parts[0]
+        kinds = {type(part) for part in parts}
+        if len(kinds) == 1:
+            return type(parts[0])._join(parts)
+        from randset.geometry.points import PointPieces
+
+        others = [part for part in parts if not isinstance(part, PointPieces)]
+        if len(others) == len(parts) or len(kinds) > 2:
+            return Pieces._join(parts)
+        like = others[0]._like_points
+        return Pieces.concatenate([like(p) if isinstance(p, PointPieces) else p for p in parts])
+
+    @classmethod
+    def _join(cls, parts: Sequence[Any]) -> Pieces:
+        return Pieces.concatenate([part.as_polyhedra() for part in parts])
+
+    @classmethod
+    def _like_points(cls, points: Pieces) -> Pieces:
+        """Points in a form that joins this kind cheaply."""
+        return points.as_polyhedra()
+
+    def _support(self, directions: Floats) -> Floats:
+        return self._local_support(directions) + apply(directions, self.origins)
+
+    def _local_support(self, directions: Floats) -> Floats:
+        general = self.as_polyhedra()
+        moves = apply(directions, general.origins - self.origins)
+        return general._local_support(directions) + moves
+
+    def _linear_map(self, matrix: Floats, shift: Floats) -> Pieces:
+        return self.as_polyhedra()._linear_map(matrix, shift)
+
+    def _take(self, index: Ints) -> Pieces:
+        return self.as_polyhedra()._take(index)
+
+    @cached_property
+    def _local_box(self) -> Floats:
+        # Each direction is a quarter turn from the last, which keeps warm starts short.
+        axes = np.eye(self.dim)
+        reach = self.local_support(np.concatenate([-axes, axes]))
+        box = np.empty((len(self), self.dim, 2))
+        np.subtract(0.0, reach[:, : self.dim], out=box[..., 0])
+        # Rounding must not turn a flat set's ends inside out.
+        np.maximum(reach[:, self.dim :], box[..., 0], out=box[..., 1])
+        box.flags.writeable = False
+        return box
+
+    @cached_property
+    def _box(self) -> Floats:
+        box = np.empty_like(self.local_box())
+        for end in range(2):
+            np.add(self.local_box()[..., end], self.origins, out=box[..., end])
+        box.flags.writeable = False
+        return box

@@ -1,0 +1,178 @@
+"""Convex polyhedra of any dimension: the form that every kind of piece can take."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from randset._native.geometry import Call
+from randset._typing import Floats, Ints
+from randset.geometry.arrays import (
+    CANCELLED,
+    apply,
+    as_rows,
+    check_array,
+    check_starts,
+    exact_image,
+)
+from randset.geometry.generators import MAX_VERTICES, Generators, vertex_limit
+from randset.geometry.halfspaces import Halfspaces
+from randset.geometry.pieces import Pieces
+from randset.geometry.ragged import gather, join_starts, starts_of
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PolyhedronPieces(Pieces):
+    """Piece i is ``{origins[i] + basis @ z : normals @ z <= slacks}``, which holds ``z = 0``.
+
+    Its rows are ``starts[i]:starts[i + 1]``. The basis is shared, ``(dim, k)``, or each piece's
+    own, ``(n, dim, k)``; the set is flat if k < dim, and a projection if k > dim. The basis should
+    carry all scales and bad conditioning, so that the set is fairly round in z.
+
+    ``remainders`` holds what rounding took from the origins when they were last moved, under half
+    a unit in their last place. It is part of the local shape.
+    """
+
+    origins: Floats
+    basis: Floats
+    starts: Ints
+    normals: Floats
+    slacks: Floats
+    remainders: Floats | None = None
+
+    @classmethod
+    def from_kernel(cls, outputs: Sequence[np.ndarray], basis: Floats) -> PolyhedronPieces:
+        counts, normals, slacks, origins, remainders = outputs
+        dim, local_dim = basis.shape[-2:]
+        return cls(
+            origins.reshape(-1, dim),
+            basis,
+            starts_of(counts),
+            normals.reshape(len(slacks), local_dim),
+            slacks,
+            remainders.reshape(-1, dim) if remainders.any() else None,
+        )
+
+    @property
+    def local_dim(self) -> int:
+        """The length k of z."""
+        return self.basis.shape[-1]
+
+    def check(self) -> None:
+        check_array(self.origins, "origins", (None, None))
+        each = (len(self),) if np.ndim(self.basis) == 3 else ()
+        check_array(self.basis, "basis", (*each, self.dim, None))
+        check_array(self.normals, "normals", (None, self.local_dim))
+        check_array(self.slacks, "slacks", (len(self.normals),), finite=False)
+        check_starts(self.starts, len(self), len(self.normals))
+        if self.remainders is not None:
+            check_array(self.remainders, "remainders", self.origins.shape)
+
+    def kernel(self) -> Call:
+        """These pieces, ready for one compiled call."""
+        return Call().polyhedra(
+            self.origins, self.basis, self.starts, self.normals, self.slacks, self.remainders
+        )
+
+    def as_polyhedra(self) -> PolyhedronPieces:
+        return self
+
+    def pruned(self) -> PolyhedronPieces:
+        """The same sets without redundant rows, in time linear in the rows that go."""
+        counts, rows = self.kernel().prune()
+        normals = self.normals.take(rows, axis=0)
+        return replace(self, starts=starts_of(counts), normals=normals, slacks=self.slacks[rows])
+
+    def simplified(self) -> Pieces:
+        from randset.geometry.intervals import IntervalPieces
+        from randset.geometry.polygons import PolygonPieces
+
+        if self.dim == 1:
+            return IntervalPieces(self.origins, self.local_box()[:, 0])
+        if self.dim == 2:
+            with vertex_limit():
+                counts, vertices = self.kernel().outlines(MAX_VERTICES)
+            if len(counts) == len(self):
+                return PolygonPieces(self.origins, starts_of(counts), vertices.reshape(-1, 2))
+        return self
+
+    def furthest(self, directions: ArrayLike) -> Floats:
+        return self.kernel().furthest(as_rows(directions, "directions", len(self), self.dim))
+
+    def cut(self, halfspaces: Halfspaces) -> tuple[Pieces, Ints]:
+        kept, *outputs = self.kernel().cut(halfspaces)
+        return self.from_kernel(outputs, self._basis_of(kept)), kept
+
+    def halfspaces(self) -> Halfspaces:
+        with vertex_limit():
+            return Halfspaces.from_kernel(self.kernel().halfspaces(MAX_VERTICES), self.origins)
+
+    def generators(self) -> Generators:
+        with vertex_limit():
+            counts, vertices, ray_counts, rays = self.kernel().generators(MAX_VERTICES)
+        vertices, rays = vertices.reshape(-1, self.dim), rays.reshape(-1, self.dim)
+        return Generators(self.origins, starts_of(counts), vertices, starts_of(ray_counts), rays)
+
+    def _basis_of(self, index: Ints) -> Floats:
+        return self.basis if self.basis.ndim == 2 else self.basis.take(index, axis=0)
+
+    def _support(self, directions: Floats) -> Floats:
+        return self.kernel().support(directions, True)
+
+    def _local_support(self, directions: Floats) -> Floats:
+        return self.kernel().support(directions, False)
+
+    def _linear_map(self, matrix: Floats, shift: Floats) -> Pieces:
+        from randset.geometry.intervals import IntervalPieces
+
+        if matrix.shape[-2] == 1:
+            return IntervalPieces.image(self, matrix, shift)
+        origins, remainders = exact_image(matrix, shift, self.origins)
+        if self.remainders is not None:
+            remainders += apply(matrix, self.remainders)
+        basis = matrix @ self.basis
+        # Rounding must not let a line of the set through a map that flattens it.
+        basis[np.abs(basis) <= CANCELLED * (np.abs(matrix) @ np.abs(self.basis))] = 0
+        lost = remainders if remainders.any() else None
+        return replace(self, origins=origins, basis=basis, remainders=lost).simplified()
+
+    def _take(self, index: Ints) -> PolyhedronPieces:
+        starts, rows = gather(self.starts, index)
+        return PolyhedronPieces(
+            self.origins.take(index, axis=0),
+            self._basis_of(index),
+            starts,
+            self.normals.take(rows, axis=0),
+            self.slacks[rows],
+            None if self.remainders is None else self.remainders.take(index, axis=0),
+        )
+
+    @classmethod
+    def _join(cls, parts: Sequence[PolyhedronPieces]) -> PolyhedronPieces:
+        width = max(part.local_dim for part in parts)
+
+        def widened(array: Floats) -> Floats:
+            missing = width - array.shape[-1]
+            return np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, missing)]) if missing else array
+
+        basis = parts[0].basis
+        if basis.ndim == 3 or not all(np.array_equal(basis, part.basis) for part in parts):
+            basis = np.concatenate(
+                [np.broadcast_to(widened(p.basis), (len(p), p.dim, width)) for p in parts]
+            )
+        remainders = None
+        if any(part.remainders is not None for part in parts):
+            remainders = np.concatenate(
+                [np.zeros_like(p.origins) if p.remainders is None else p.remainders for p in parts]
+            )
+        return cls(
+            np.concatenate([part.origins for part in parts]),
+            basis,
+            join_starts([part.starts for part in parts]),
+            np.concatenate([widened(part.normals) for part in parts]),
+            np.concatenate([part.slacks for part in parts]),
+            remainders,
+        )
