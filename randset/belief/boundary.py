@@ -1,0 +1,84 @@
+"""The rule for open faces of the domain, such as sigma = 0.
+
+A sampled set reaches sigma = 0 exactly on bin edges, which are the thresholds that people ask about
+and the points that all sets of a data set share. Those points count for bounds, but never as a
+meeting or a counter-example. Cutting a hair off such sets makes every later question obey that.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from randset._typing import Floats
+from randset.belief.domain import Domain
+from randset.geometry import Batch, Pieces
+
+#: An end this near a face, as a share of the set's size, lies on it but for rounding.
+_ROUNDING = 1e-12
+#: Sets nearer an open face than this share of their size are looked at closely.
+_NEAR = 1e-6
+#: No hair is a greater share of its set, however few digits are left to tell it by.
+_THICKEST = 0.05
+
+
+def trim(batch: Batch, domain: Domain, like: Batch | None = None) -> Batch:
+    """The sets, each kept a hair away from the open faces that it touches.
+
+    A hair is the geometric mean of the set's size and the rounding in its position: far more than
+    rounding, and far too little to matter. Unbounded sets take their size from ``like``, if given.
+    If no set touches a face, the batch itself is returned.
+    """
+    for axis in np.flatnonzero(domain.open):
+        for sign, limit in ((-1.0, domain.lower[axis]), (1.0, domain.upper[axis])):
+            if np.isfinite(limit) and len(batch.pieces):
+                batch = _trim_face(batch, int(axis), sign, sign * limit, like)
+    return batch
+
+
+def _trim_face(batch: Batch, axis: int, sign: float, limit: float, like: Batch | None) -> Batch:
+    pieces = batch.pieces
+    normal = sign * np.eye(batch.dim)[[axis]]
+    gap = limit - pieces.support(normal)[:, 0]
+    # A few sets show the scale, so that the others need no second pass over their shapes.
+    typical = _sizes(pieces.take(slice(None, None, len(pieces) // 32 + 1)), like)[:, axis].max()
+    near = np.flatnonzero(gap <= _NEAR * typical)
+    if not len(near):
+        return batch
+    suspects = pieces if len(near) == len(pieces) else pieces.take(near)
+    sizes = _sizes(suspects, like)
+    rounding = np.spacing(np.abs(suspects.origins) + sizes)
+    resolved = sizes > 8 * rounding  # along other axes the set is flat
+    blur = np.divide(rounding, sizes, out=np.zeros_like(sizes), where=resolved).max(axis=1)
+    hairs = np.minimum(np.sqrt(blur), _THICKEST) * sizes[:, axis]
+    touching = (gap[near] <= _ROUNDING * sizes[:, axis]) & (hairs > 0)
+    if not touching.any():
+        return batch
+    offsets = np.full((len(pieces), 1), np.inf)
+    offsets[near[touching], 0] = limit - hairs[touching]
+    return batch.clip(normal, offsets)
+
+
+def _sizes(pieces: Pieces, like: Batch | None = None) -> Floats:
+    """Each piece's width along each axis; where that is infinite, the scale of its corners."""
+    box = pieces.local_box()
+    widths = box[..., 1] - box[..., 0]
+    if np.isfinite(widths).all():
+        return widths
+    scales = np.abs(pieces.as_polyhedra().basis).max(axis=-1)
+    if like is not None and len(like.pieces):
+        typical = np.median(_sizes(like.pieces.take(slice(100))), axis=0)
+        scales = np.where(typical > 0, typical, scales)
+    return np.where(np.isfinite(widths), widths, scales)
+
+
+def within(ends: Floats, low: float, high: float) -> Floats:
+    """A copy of ``ends`` (sets, 2) in which those at the limits but for rounding are exactly there."""
+    ends = np.array(ends)
+    for column, limit, sign in ((0, low, 1), (1, high, -1)):
+        if np.isfinite(limit):
+            width = ends[:, 1] - ends[:, 0]
+            slack = _ROUNDING * np.where(np.isfinite(width), width, 0)
+            rows = np.flatnonzero(sign * (ends[:, column] - limit) <= slack)
+            ends[rows] = np.clip(ends[rows], low, high)
+            ends[rows, column] = limit
+    return ends

@@ -1,0 +1,87 @@
+"""How a random set shows itself in a terminal and in a notebook."""
+
+from __future__ import annotations
+
+from html import escape
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from randset.belief.results import with_error
+from randset.belief.weights import Weights
+
+if TYPE_CHECKING:
+    from randset.belief.random_set import RandomSet
+
+#: Showing must be instant, so it looks at no more than this many sets and parameters.
+_SETS, _PARAMETERS = 2000, 12
+_COLUMNS = ("", "median lower end", "median upper end")
+
+
+def as_text(sets: RandomSet) -> str:
+    rows = [_COLUMNS, *_rows(sets)]
+    name, lower, upper = (max(len(row[i]) for row in rows) for i in range(3))
+    table = [f"  {a:<{name}}  {b:>{lower}}  {c:>{upper}}".rstrip() for a, b, c in rows]
+    return "\n".join([f"RandomSet: {_heading(sets)}", *table])
+
+
+def as_html(sets: RandomSet) -> str:
+    head = "".join(f"<th>{title}</th>" for title in _COLUMNS)
+    body = "".join(
+        f"<tr><th>{escape(name)}</th><td>{lower}</td><td>{upper}</td></tr>"
+        for name, lower, upper in _rows(sets)
+    )
+    return (
+        f"<div><p><strong>RandomSet</strong>: {escape(_heading(sets))}</p>"
+        f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>"
+    )
+
+
+def _heading(sets: RandomSet) -> str:
+    weighting = sets.weighting
+    runs = len({line.draws for line in weighting.lineages})
+    if weighting.is_exact:
+        origin = "with exact masses"
+    elif weighting.chain_lengths:
+        origin = f"from {_counted(len(weighting.chain_lengths), 'chain')}"
+    else:
+        origin = f"from {_counted(runs, 'Monte Carlo run')}"
+    parts = [f"{_counted(len(sets), 'set')} {origin}"]
+    if len(sets.names) <= _PARAMETERS and (limits := sets.domain.describe(sets.names)):
+        parts.append(f"domain {limits}")
+    if sets.conflict:
+        parts.append(f"conflict {with_error(sets.conflict, sets.conflict.se)}")
+    return "; ".join(parts)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _rows(sets: RandomSet) -> list[tuple[str, str, str]]:
+    if len(sets) > _SETS:
+        middles = (np.arange(_SETS) + 0.5) / _SETS
+        rows, repeats = np.unique(
+            np.searchsorted(np.cumsum(sets.weights), middles), return_counts=True
+        )
+        sets = sets.derive(lambda batch: batch.take(rows), None, Weights.exact(repeats / _SETS))
+    table = []
+    for name in sets.names[:_PARAMETERS]:
+        ends = sets.bounds(name)
+        held = (ends[:, 0] <= ends[:, 1]) & (sets.weights > 0)
+        if not held.any():
+            table.append((name, "empty", "empty"))
+            continue
+        weights = sets.weighting.take(held)
+        lower, upper = (float(weights.quantile(end, 0.5)[0]) for end in ends[held].T)
+        table.append((name, *_distinguished(lower, upper)))
+    if len(sets.names) > _PARAMETERS:
+        table.append((f"and {len(sets.names) - _PARAMETERS} more", "", ""))
+    return table
+
+
+def _distinguished(lower: float, upper: float) -> tuple[str, str]:
+    """Two numbers to at least six digits, and to enough that they differ."""
+    enough = (digits for digits in range(6, 16) if f"{lower:.{digits}g}" != f"{upper:.{digits}g}")
+    digits = next(enough, 6)
+    return f"{lower:.{digits}g}", f"{upper:.{digits}g}"
