@@ -43,7 +43,9 @@ class Intervals:
         refuse_rows(self.lower == np.inf, "lower", "is +inf")
         refuse_rows(self.upper == -np.inf, "upper", "is -inf")
         self.counts = per_row(as_counts(1 if counts is None else counts, "counts"), rows, "counts")
-        self.widths = per_row(as_positive(1 if widths is None else widths, "widths"), rows, "widths")
+        self.widths = per_row(
+            as_positive(1 if widths is None else widths, "widths"), rows, "widths"
+        )
         if counts is not None and not self.counts.any():
             raise ValueError("counts are all zero: there are no data")
 
@@ -83,7 +85,9 @@ def rounded(
     step = as_positive(resolution, "resolution")
     per_row(step, len(readings), "resolution")
     lower, upper = _cell_edges(readings, step, _PLACE_IN_CELL[mode])
-    refuse_rows(lower >= upper, "resolution", "is finer than a float can hold at the value", readings)
+    refuse_rows(
+        lower >= upper, "resolution", "is finer than a float can hold at the value", readings
+    )
     return Intervals(lower, upper, counts)
 
 

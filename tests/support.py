@@ -42,7 +42,9 @@ def law_gap(sample, other):
         grid = grid + 1e-12 * (np.quantile(finite, 0.75) if len(finite) else 0)
         below = [np.searchsorted(np.sort(x), grid, side="right") / len(x) for x in (sample, other)]
         distance, spread = np.abs(below[0] - below[1]).max(), 1 / effective_size(other)
-    return distance / (stats.kstwobign.isf(FALSE_ALARM) * np.sqrt(1 / effective_size(sample) + spread))
+    return distance / (
+        stats.kstwobign.isf(FALSE_ALARM) * np.sqrt(1 / effective_size(sample) + spread)
+    )
 
 
 def same_law(sample, other):

@@ -1,5 +1,7 @@
 """Structural equations. They describe how data arise; `randset.sample` inverts them."""
 
 from randset.models.base import Model
+from randset.models.linear import Linear, Location, LocationScale
+from randset.models.ordinal import Binary, Ordinal
 
-__all__ = ["Model"]
+__all__ = ["Binary", "Linear", "Location", "LocationScale", "Model", "Ordinal"]

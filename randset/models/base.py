@@ -38,8 +38,16 @@ class Model(ABC):
         """The data that `simulate`'s outcomes give: rounded, or exact without a resolution."""
         return exact(outcomes) if resolution is None else rounded(outcomes, resolution)
 
-    def _values(self, truth: Mapping[str, float]) -> Floats:
+    def _values(self, truth: Mapping[str, float], names: tuple[str, ...] | None = None) -> Floats:
         """``truth`` in the order of `names`."""
-        if not isinstance(truth, Mapping) or set(truth) != set(self.names):
-            raise ValueError(f"truth must be a dict with the keys {self.names}, not {truth!r}")
-        return as_floats([truth[name] for name in self.names], "truth")
+        names = names or self.names
+        if not isinstance(truth, Mapping) or set(truth) != set(names):
+            raise ValueError(f"truth must be a dict with the keys {names}, not {truth!r}")
+        return as_floats([truth[name] for name in names], "truth")
+
+    def _own(self, sets: RandomSet, names: tuple[str, ...] | None = None) -> RandomSet:
+        """``sets`` over just this model's parameters, in the order of `names`."""
+        names = names or self.names
+        if not set(names) <= set(getattr(sets, "names", ())):
+            raise ValueError(f"sets must be a RandomSet over {names}, not {sets!r}")
+        return sets if sets.names == names else sets.project(*names)

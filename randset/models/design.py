@@ -15,12 +15,43 @@ from randset.models.base import Model
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_COLUMNS = 200
+MAX_COLUMNS = 100
 #: What a formula may call. formulaic runs a formula's terms as Python, so nothing else gets by.
 FORMULA_FUNCTIONS = frozenset(
-    "C I Q bs cc center cr cs exp exp10 exp2 log log10 log2 poly scale standardize abs "
-    "contr.diff contr.helmert contr.poly contr.sum contr.treatment "
-    "np.abs np.cos np.exp np.log np.log10 np.log1p np.log2 np.sin np.sqrt".split()
+    [
+        "C",
+        "I",
+        "Q",
+        "bs",
+        "cc",
+        "center",
+        "cr",
+        "cs",
+        "exp",
+        "exp10",
+        "exp2",
+        "log",
+        "log10",
+        "log2",
+        "poly",
+        "scale",
+        "standardize",
+        "abs",
+        "contr.diff",
+        "contr.helmert",
+        "contr.poly",
+        "contr.sum",
+        "contr.treatment",
+        "np.abs",
+        "np.cos",
+        "np.exp",
+        "np.log",
+        "np.log10",
+        "np.log1p",
+        "np.log2",
+        "np.sin",
+        "np.sqrt",
+    ]
 )
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.Mod, ast.FloorDiv)
 _FORMULA_SYNTAX = (
@@ -97,6 +128,11 @@ class Regression(Model):
         return rows
 
 
+def outcome_names(count: int) -> tuple[str, ...]:
+    """What `Model.predict` calls this many new observations."""
+    return ("y",) if count == 1 else tuple(f"y{k}" for k in range(count))
+
+
 def _as_matrix(values: Any, name: str) -> Floats:
     matrix = np.array(as_floats(values, name), order="C")
     if matrix.ndim > 2 or not len(matrix := matrix.reshape(-1, 1) if matrix.ndim < 2 else matrix):
@@ -135,7 +171,8 @@ def _check_syntax(node: ast.AST) -> None:
     elif isinstance(node, ast.Attribute) and ast.unparse(node) in FORMULA_FUNCTIONS:
         return
     elif not isinstance(node, _FORMULA_SYNTAX) or (
-        isinstance(node, ast.BinOp) and not any(isinstance(x, ast.Name) for x in ast.walk(node))
+        isinstance(node, ast.BinOp)
+        and not any(isinstance(x, ast.Name) for x in ast.walk(node))
         and not isinstance(node.op, ast.Div)
     ):
         raise ValueError(

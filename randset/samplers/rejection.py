@@ -14,7 +14,9 @@ MAX_PROPOSALS = 200_000_000
 MIN_ACCEPTANCE = 2e-5
 
 
-def keep_non_empty(propose: Callable[[int, np.random.Generator], Batch], run: Run, cost: int = 10) -> Batch:
+def keep_non_empty(
+    propose: Callable[[int, np.random.Generator], Batch], run: Run, cost: int = 10
+) -> Batch:
     """The first ``run.draws`` non-empty sets of ``propose(count, rng)``.
 
     ``cost`` is about how many numbers describe one proposal, and limits the work.

@@ -1,0 +1,52 @@
+PYTHON ?= python3
+VENV ?= .venv
+RUN = $(VENV)/bin/python
+SOURCES = setup.py $(shell find csrc -type f)
+SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all
+
+.PHONY: demo test lint test-long test-sanitize test-install bench reference clean
+
+demo: build/compiled
+	$(RUN) examples/michelson.py
+
+test: lint build/compiled
+	$(RUN) -m pytest -q -n auto
+
+lint: $(VENV)/installed
+	$(RUN) -m ruff check
+	$(RUN) -m ruff format --check
+	$(RUN) -m mypy
+
+test-long: build/compiled
+	$(RUN) -m pytest -q -n auto -m long
+
+# A copy of the tree, so that the instrumented build never replaces the fast one.
+test-sanitize: build/compiled
+	rm -rf build/sanitize && mkdir -p build/sanitize
+	git ls-files | tar -cf - -T - | tar -xf - -C build/sanitize
+	cd build/sanitize && export RANDSET_CFLAGS="-O1 -g $(SANITIZE)" LDFLAGS="$(SANITIZE)" && \
+	  $(abspath $(RUN)) setup.py --quiet build_ext --inplace && \
+	  LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
+	  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+	  $(abspath $(RUN)) -m pytest -q -n auto --capture=sys
+
+test-install: $(VENV)/installed
+	$(RUN) tools/check_install.py
+
+reference: build/compiled
+	$(RUN) -m tools.reference
+
+bench: build/compiled
+	$(RUN) -m benchmarks $(AREAS)
+
+clean:
+	rm -rf build dist *.egg-info randset/_native/*.so
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	RANDSET_CFLAGS=-Werror $(RUN) -m pip install --quiet --editable ".[dev]"
+	mkdir -p build && touch $@ build/compiled
+
+build/compiled: $(SOURCES) | $(VENV)/installed
+	RANDSET_CFLAGS=-Werror $(RUN) setup.py --quiet build_ext --inplace
+	touch $@

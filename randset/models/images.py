@@ -1,0 +1,68 @@
+"""Inverse images of equations that are linear in the parameters once the noise is given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from randset._checks import as_floats
+from randset._typing import Floats
+from randset.belief import Domain, RandomSet, Weights
+from randset.geometry import Batch, from_halfspaces
+
+
+def set_or_sets(
+    images: Callable[[Floats], Batch],
+    u: ArrayLike,
+    observations: float,
+    names: tuple[str, ...],
+    domain: Domain | None = None,
+) -> Any:
+    """One set for a vector of noise ``u``, and a `RandomSet` for a matrix."""
+    noise = as_floats(u, "u")
+    if noise.ndim not in (1, 2) or noise.shape[-1] != observations or not noise.size:
+        raise ValueError(
+            f"u has shape {noise.shape}, but there are {observations:.0f} observations"
+        )
+    batch = images(np.atleast_2d(noise))
+    return (
+        batch[0]
+        if noise.ndim == 1
+        else RandomSet(batch, names, Weights.independent(len(noise)), domain)
+    )
+
+
+def solutions(columns: Floats, lower: Floats, upper: Floats, last_is_scale: bool = False) -> Batch:
+    """For each draw, the closure of {θ : lower < columns θ <= upper}.
+
+    ``columns`` is (rows, dim) and the ends are (rows,), each with or without a leading axis of
+    draws. Which ends are infinite is the same in every draw. A scale must be positive.
+    """
+    draws, rows = np.broadcast_shapes(columns.shape[:-1], lower.shape, upper.shape, (1, 1))
+    dim = columns.shape[-1]
+    columns = np.broadcast_to(columns, (draws, rows, dim))
+    lower, upper = np.broadcast_to(lower, (draws, rows)), np.broadcast_to(upper, (draws, rows))
+    floors, ceilings = np.isfinite(lower[0]), np.isfinite(upper[0])
+    normals, offsets = (
+        [-columns[:, floors], columns[:, ceilings]],
+        [-lower[:, floors], upper[:, ceilings]],
+    )
+    if last_is_scale:
+        normals.append(np.broadcast_to(-np.eye(dim)[-1], (draws, 1, dim)))
+        offsets.append(np.zeros((draws, 1)))
+    limits = np.concatenate(offsets, axis=1)
+    starts = np.arange(draws + 1) * limits.shape[1]
+    closed = from_halfspaces(
+        np.concatenate(normals, axis=1).reshape(-1, dim), limits.ravel(), starts
+    )
+    if not last_is_scale:
+        return closed
+    # Neighbouring cells share an edge, which solves the closed equations with a scale of zero.
+    ends = np.concatenate([lower[0, floors], upper[0, ceilings], [0.0] * (limits.shape[1] == 1)])
+    largest_noise = np.abs(columns[..., -1]).max(axis=1, initial=1e-300)
+    noise_floor = (1e-12 * np.ptp(ends) + 2 * np.spacing(np.abs(ends).max())) / largest_noise
+    real = closed.support(np.eye(dim)[-1:])[:, 0] > noise_floor
+    return Batch(closed.take(np.flatnonzero(real)).pieces, np.r_[0, np.cumsum(real)])

@@ -1,0 +1,98 @@
+"""Error laws: six compiled ones, and any frozen continuous scipy distribution through a table."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from randset._typing import Floats
+from randset.models.tabulate import tabulate
+
+
+class _Compiled(NamedTuple):
+    scipy_name: str
+    numpy_name: str
+    median: float
+    spread: float
+
+
+#: In the order of the C enumeration ``LawKind``.
+COMPILED = {
+    "normal": _Compiled("norm", "normal", 0.0, 1.0),
+    "logistic": _Compiled("logistic", "logistic", 0.0, 1.6),
+    "laplace": _Compiled("laplace", "laplace", 0.0, 1.0),
+    "cauchy": _Compiled("cauchy", "standard_cauchy", 0.0, 1.5),
+    "gumbel_l": _Compiled("gumbel_l", "gumbel", math.log(math.log(2)), 1.2),
+    "gumbel_r": _Compiled("gumbel_r", "gumbel", -math.log(math.log(2)), 1.2),
+}
+_QUARTILES_OF_NORMAL = 1.349
+
+
+class Law:
+    """The law of one noise value. `centre` and `spread` are a robust mean and deviation."""
+
+    def __init__(self, error: Any) -> None:
+        self.name: str | None = error if isinstance(error, str) else None
+        if self.name is not None:
+            if self.name not in COMPILED:
+                raise ValueError(
+                    f"error must be one of {', '.join(COMPILED)}, or a frozen continuous scipy "
+                    f"distribution, not {error!r}"
+                )
+            self.kind = list(COMPILED).index(self.name)
+            self.centre, self.spread = COMPILED[self.name][2:]
+            self.support = (-math.inf, math.inf)
+            return
+        from scipy import stats
+
+        if not isinstance(getattr(error, "dist", None), stats.rv_continuous):
+            raise TypeError(
+                "error must be a law's name, or a frozen continuous scipy distribution such as "
+                f"scipy.stats.t(4), not {error!r}"
+            )
+        quartiles = np.array([error.ppf(share) for share in (0.25, 0.5, 0.75)])
+        if quartiles.ndim > 1 or not np.isfinite(quartiles).all():
+            raise ValueError("error must be one distribution, with valid parameters")
+        self.kind, self.distribution = len(COMPILED), error
+        self.centre = float(quartiles[1])
+        self.spread = float(quartiles[2] - quartiles[0]) / _QUARTILES_OF_NORMAL
+        self.support = (float(error.support()[0]), float(error.support()[1]))
+
+    @cached_property
+    def distribution(self) -> Any:
+        """The law as a frozen scipy distribution."""
+        from scipy import stats
+
+        return getattr(stats, COMPILED[str(self.name)].scipy_name)()
+
+    @cached_property
+    def table(self) -> Floats | None:
+        """What the C core needs of a law that is not compiled."""
+        return None if self.name else tabulate(self.distribution, self.centre, self.spread)
+
+    @cached_property
+    def is_log_concave(self) -> bool:
+        """Whether every likelihood built on this law has a single mode."""
+        if self.table is None:
+            return self.name != "cauchy"
+        points = np.linspace(
+            *np.interp([-25, 25], self.table[2] - self.table[3], self.table[0]), 200
+        )
+        return bool(np.diff(np.interp(points, *self.table[:2]), 2).max() < 1e-3)
+
+    def draw(self, shape: int | tuple[int, ...], rng: np.random.Generator) -> Floats:
+        """Independent noise values."""
+        if self.name is None:
+            return self.distribution.rvs(size=shape, random_state=rng)
+        values = getattr(rng, COMPILED[self.name].numpy_name)(size=shape)
+        return -values if self.name == "gumbel_l" else values
+
+    def __repr__(self) -> str:
+        if self.name:
+            return repr(self.name)
+        law = self.distribution
+        arguments = [*map(repr, law.args), *(f"{key}={value!r}" for key, value in law.kwds.items())]
+        return f"{law.dist.name}({', '.join(arguments)})"

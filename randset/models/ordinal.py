@@ -1,0 +1,211 @@
+"""Yes/no and ordered outcomes, as a noise value that falls between thresholds."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from randset._checks import as_counts, as_floats, as_integer, as_vector, per_row, refuse_rows
+from randset._typing import Floats, Ints, Seed
+from randset.belief import Domain, RandomSet
+from randset.geometry import Batch
+from randset.models.design import MAX_COLUMNS, Regression, outcome_names
+from randset.models.images import set_or_sets, solutions
+from randset.models.laws import Law
+
+LINKS = {"logit": "logistic", "probit": "normal", "cloglog": "gumbel_l"}
+
+
+class Thresholds(NamedTuple):
+    """Each row's noise lies in (low θ, high θ]; a row of NaN sets no limit. ``order θ >= 0``."""
+
+    names: tuple[str, ...]
+    low: Floats
+    high: Floats
+    counts: Floats
+    order: Floats
+
+    @property
+    def domain(self) -> Domain:
+        return Domain.whole(len(self.names)).cut(-self.order, np.zeros(len(self.order)))
+
+
+class Thresholded(Regression):
+    """A regression whose outcome says between which thresholds the noise fell."""
+
+    family = "affine"
+
+    def _set_link(self, link: str) -> None:
+        if not isinstance(link, str) or link not in LINKS:
+            raise ValueError(f"link must be one of {', '.join(LINKS)}, not {link!r}")
+        self.link, self.law = link, Law(LINKS[link])
+
+    @abstractmethod
+    def thresholds(self, data: Any) -> Thresholds:
+        """What ``data`` say about each observation's noise."""
+
+    def observe(self, outcomes: ArrayLike, resolution: float | None) -> Any:
+        """The outcomes as they are: they have no rounding."""
+        if resolution is not None:
+            raise ValueError(
+                f"resolution must be None for {type(self).__name__}, not {resolution!r}"
+            )
+        return outcomes
+
+    def inverse_image(self, data: Any, u: ArrayLike) -> Any:
+        """The parameters under which the noise ``u`` gives ``data``; see `Linear.inverse_image`.
+
+        A row with several trials takes its successes' noise first.
+        """
+        limits = self.thresholds(data)
+        return set_or_sets(
+            partial(self.images, limits), u, limits.counts.sum(), limits.names, limits.domain
+        )
+
+    def images(self, limits: Thresholds, noise: Floats) -> Batch:
+        """`inverse_image` for each row of ``noise``."""
+        rows = np.repeat(np.arange(len(limits.counts)), limits.counts.astype(np.int64))
+        columns = np.concatenate([limits.low[rows], -limits.high[rows], -limits.order])
+        upper = np.concatenate([noise, -noise, np.zeros((len(noise), len(limits.order)))], axis=1)
+        real = ~np.isnan(columns).any(axis=1)
+        return solutions(columns[real], np.full(real.sum(), -np.inf), upper[:, real])
+
+    def _outcomes(self, data: Any) -> Floats:
+        outcomes = as_counts(as_vector(data, "data"), "data")
+        self.design(len(outcomes))
+        return outcomes
+
+    def _count_below(self, sets: RandomSet, limits: Floats, rng: Seed) -> RandomSet:
+        """For each new row of ``limits`` (rows, k, dim), how many of its k functions noise exceeds."""
+        if len(limits) > 1:
+            raise ValueError("X_new must be one row: several outcomes' joint sets are not convex")
+        noise = self.law.draw((len(sets), 1, 1), np.random.default_rng(rng))
+        ends = np.stack([-sets.batch.support(-limits[0]), sets.batch.support(limits[0])], axis=2)
+        return sets.with_intervals((noise > ends[..., ::-1]).sum(axis=1), *outcome_names(1))
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {', '.join(self.names)}; link {self.link!r}>"
+
+
+class Binary(Thresholded):
+    """Yes/no regression: success when U <= x·β, so P(success) = F(x·β).
+
+    ``link`` is ``"logit"``, ``"probit"`` or ``"cloglog"``. The data are 0 or 1 for each row of
+    ``X``, or each row's successes out of its ``trials``. Separated data give unbounded sets.
+
+    >>> Binary([[1, 0.5], [1, 1.0]], trials=[20, 25])
+    <Binary: b0, b1; link 'logit'>
+    """
+
+    def __init__(
+        self,
+        X: ArrayLike,
+        link: str = "logit",
+        trials: ArrayLike | None = None,
+        names: Sequence[str] | None = None,
+    ) -> None:
+        self._set_design(X, names)
+        self._set_link(link)
+        self.trials = per_row(
+            as_counts(1 if trials is None else trials, "trials"), len(self.X), "trials"
+        )
+        if not self.trials.any() or not self.columns:
+            raise ValueError("trials are all zero, or X has no columns: there are no data")
+
+    def thresholds(self, data: Any) -> Thresholds:
+        """A row for the successes and a row for the failures at each row of `X`."""
+        successes = self._outcomes(data)
+        refuse_rows(successes > self.trials, "data", "has more successes than trials", successes)
+        unlimited = np.full_like(self.X, np.nan)
+        low, high = (
+            np.stack(pair, axis=1).reshape(-1, len(self.names))
+            for pair in ((unlimited, self.X), (self.X, unlimited))
+        )
+        counts = np.stack([successes, self.trials - successes], axis=1).ravel()
+        return Thresholds(self.names, low, high, counts, low[:0])
+
+    def simulate(self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None) -> Ints:
+        """Each row's number of successes."""
+        chances = self.law.distribution.cdf(self.design(n) @ self._values(truth))
+        return np.random.default_rng(rng).binomial(self.trials.astype(np.int64), chances)
+
+    def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
+        """One new trial's outcome ``y`` at ``X_new``: 0, 1, or the interval between (either)."""
+        failures = self._count_below(self._own(sets), self._new_rows(X_new)[:, None], rng)
+        return failures.map(y="1 - y")
+
+
+class Ordinal(Thresholded):
+    """Ordered outcomes 0, 1, ...: P(Y <= k) = F(cut_k − x·β). ``X`` has no intercept.
+
+    ``link`` is as for `Binary`. Unless ``categories`` gives their number, the largest outcome is
+    the last category. A category that was never observed may be as narrow as zero in every set; if
+    it is the first or the last, its cut is unbounded on the outer side.
+
+    >>> Ordinal([[0.1], [0.7], [1.3]], categories=3)
+    <Ordinal: b0, cut0, cut1; link 'logit'>
+    """
+
+    _takes_intercept = False
+
+    def __init__(
+        self,
+        X: ArrayLike,
+        link: str = "logit",
+        categories: int | None = None,
+        names: Sequence[str] | None = None,
+    ) -> None:
+        self.categories = (
+            None
+            if categories is None
+            else as_integer(categories, "categories", least=2, most=MAX_COLUMNS)
+        )
+        self._set_design(X, names, _cuts(self.categories or 0))
+        self._set_link(link)
+
+    def thresholds(self, data: Any) -> Thresholds:
+        """Outcome k puts the noise between cut k − 1 and cut k, less x·β."""
+        outcomes = self._outcomes(data)
+        most = self.categories or MAX_COLUMNS
+        refuse_rows(
+            outcomes >= most, "data", f"is not among the outcomes 0 to {most - 1}", outcomes
+        )
+        categories = self.categories or max(int(outcomes.max()) + 1, 2)
+        cuts = np.eye(categories - 1)
+        padded = np.pad(cuts, ((1, 1), (0, 0)), constant_values=np.nan)
+        low, high = (
+            np.hstack([-self.X, padded[outcomes.astype(np.int64) + step]]) for step in (0, 1)
+        )
+        order = np.pad(np.diff(cuts, axis=0), ((0, 0), (len(self.columns), 0)))
+        return Thresholds(self._names(categories), low, high, np.ones(len(outcomes)), order)
+
+    def simulate(self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None) -> Ints:
+        """An outcome for each row of `X`."""
+        categories = self.categories or max(len(truth) - len(self.columns) + 1, 2)
+        values, X = self._values(truth, self._names(categories)), self.design(n)
+        cuts = as_floats(values[X.shape[1] :], "truth")
+        if (np.diff(cuts) < 0).any():
+            raise ValueError(f"truth's cuts must increase, not be {cuts}")
+        latent = X @ values[: X.shape[1]] + self.law.draw(len(X), np.random.default_rng(rng))
+        return np.searchsorted(cuts, latent)
+
+    def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
+        """A new outcome ``y`` at ``X_new``, from the lowest to the highest possible category."""
+        categories = self.categories or max(
+            sum(name in sets.names for name in _cuts(MAX_COLUMNS)) + 1, 2
+        )
+        rows, cuts = self._new_rows(X_new), np.eye(categories - 1)
+        limits = np.array([np.hstack([np.tile(-row, (len(cuts), 1)), cuts]) for row in rows])
+        return self._count_below(self._own(sets, self._names(categories)), limits, rng)
+
+    def _names(self, categories: int) -> tuple[str, ...]:
+        return (*self.columns, *_cuts(categories))
+
+
+def _cuts(categories: int) -> tuple[str, ...]:
+    return tuple(f"cut{k}" for k in range(categories - 1))

@@ -1,0 +1,65 @@
+"""One sampler for every model whose noise values lie between affine functions of the parameters.
+
+That covers location, location-scale and linear models, and binary and ordinal regression.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from randset.belief import RandomSet, Weights
+from randset.geometry import Batch, PointPieces
+from randset.models.linear import Linear
+from randset.models.ordinal import Thresholded
+from randset.samplers.affine.chain import run_chains, with_lines
+from randset.samplers.affine.exact import check_limit, has_closed_form, normal_points
+from randset.samplers.affine.linear import linear_problem
+from randset.samplers.affine.ordinal import threshold_problem
+from randset.samplers.rejection import keep_non_empty
+from randset.samplers.run import Run
+
+MAX_REJECTION_OBSERVATIONS = 100_000
+
+
+def draw(model: Linear | Thresholded, data: Any, run: Run) -> RandomSet:
+    if isinstance(model, Linear):
+        problem, names, domain = (
+            linear_problem(model, model.checked(data)),
+            model.names,
+            model.domain,
+        )
+    else:
+        limits = model.thresholds(data)
+        problem, names, domain = threshold_problem(model.law, limits), limits.names, limits.domain
+    check_limit(problem)
+    if problem.dim and not has_closed_form(problem):
+        pieces, weights = run_chains(problem, run)
+    else:
+        points = normal_points(problem, run) if problem.dim else np.zeros((run.draws, len(names)))
+        pieces, weights = (
+            with_lines(PointPieces(points), problem.chart.lines),
+            Weights.independent(run.draws),
+        )
+    return RandomSet(Batch(pieces), names, weights, domain)
+
+
+def reject(model: Linear | Thresholded, data: Any, run: Run) -> RandomSet:
+    checked: Any
+    if isinstance(model, Linear):
+        checked, names, domain = model.checked(data), model.names, model.domain
+    else:
+        checked = model.thresholds(data)
+        names, domain = checked.names, checked.domain
+    observations = int(checked.counts.sum())
+    if observations > MAX_REJECTION_OBSERVATIONS:
+        raise ValueError(
+            f"method='rejection' is hopeless for {observations:,} observations. Use method='auto'"
+        )
+    batch = keep_non_empty(
+        lambda count, rng: model.images(checked, model.law.draw((count, observations), rng)),
+        run,
+        cost=2 * observations * len(names),
+    )
+    return RandomSet(batch, names, Weights.independent(run.draws), domain)

@@ -1,0 +1,144 @@
+"""Run the anchor-vertex chain on a `Problem`, and gather its sets."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+
+import numpy as np
+
+from randset._native.chain import Chain
+from randset._typing import Floats
+from randset.belief import Weights
+from randset.geometry import Pieces, PointPieces, PolygonPieces, PolyhedronPieces
+from randset.samplers.affine.modes import find_modes
+from randset.samplers.affine.problem import Problem
+from randset.samplers.affine.proposal import Proposal, tune
+from randset.samplers.affine.rows import Rows, frame_rows, is_bounded
+from randset.samplers.run import CHAINS, Run, Stream
+
+#: About how many multiplications to do between looks at Ctrl-C.
+_WORK_PER_CALL = 5_000_000
+
+
+class Shape(IntEnum):
+    """What the C core writes out, as in its enumeration ``Shape``."""
+
+    ANCHORS = 0
+    POINTS = 1
+    POLYGONS = 2
+    POLYHEDRA = 3
+    UNPRUNED_POLYHEDRA = 4
+
+
+def run_chains(problem: Problem, run: Run) -> tuple[Pieces, Weights]:
+    modes = find_modes(problem, run.rng)
+    rows = frame_rows(problem, modes[0])
+    shape = _shape(problem, rows)
+    warming = Shape.POINTS if shape == Shape.POINTS else Shape.ANCHORS
+    pilot_chain = Chain(problem.likelihood, rows, problem.chart, run.rng, modes[0].centre)
+
+    def calls(proposal: Proposal) -> int:
+        """How many sweeps one call into C may make."""
+        effort = proposal.tries + 40 * proposal.rounds + 10 * (problem.law.name is None)
+        return max(
+            int(_WORK_PER_CALL / (len(rows.scales) * (problem.dim + effort) + problem.dim**4)), 1
+        )
+
+    def pilot(proposal: Proposal, sweeps: int) -> tuple[Floats, float]:
+        pilot_chain.use(proposal)
+        step = calls(proposal)
+        parts = [
+            pilot_chain.run(warming, min(step, sweeps - at), 0, False)[0]
+            for at in range(0, sweeps, step)
+        ]
+        return np.concatenate(parts), pilot_chain.acceptance
+
+    proposal = tune(problem, modes, pilot)
+    starts = proposal.overdispersed(CHAINS, run.rng)
+    # A start that is impossible, or far down a cliff, gives way to the mode.
+    heights = problem.likelihood.heights(starts)
+    starts[~(heights > modes[0].height - 10 * problem.dim - 20)] = modes[0].centre
+
+    def stream(
+        start: Floats, length: int, rng: np.random.Generator
+    ) -> Stream[tuple[Pieces, Floats] | None]:
+        chain, step = Chain(problem.likelihood, rows, problem.chart, rng, start), calls(proposal)
+        chain.use(proposal)
+        for at in range(0, proposal.burn_in, step):
+            chain.run(warming, min(step, proposal.burn_in - at), 0, False)
+            yield 0, None
+        entries_each = 0 if shape == Shape.POINTS else min(3 * problem.dim**2, len(rows.finite) + 1)
+        while length:
+            anchors, *arrays = chain.run(
+                shape, min(step, length), entries_each, shape >= Shape.POLYHEDRA
+            )
+            length -= len(anchors)
+            yield len(anchors), (_pieces(problem, shape, *arrays), anchors)
+
+    unused = iter(starts)
+    parts = [part for part in run.in_parallel(lambda *job: stream(next(unused), *job)) if part]
+    weights = Weights.chains(run.lengths)
+    trace = np.concatenate([anchors for _, anchors in parts])
+    if problem.chart.scaled:  # on the face τ = 0 it only shows rounding error
+        trace[:, -1] *= trace[:, -1] > 1e-12 * problem.law.spread * problem.touches_guard
+    weights.warn_if_unconverged(trace)
+    return Pieces.concatenate([pieces for pieces, _ in parts]), weights
+
+
+def _shape(problem: Problem, rows: Rows) -> Shape:
+    if rows.flat == problem.dim:
+        return Shape.POINTS
+    if (
+        problem.dim == len(problem.chart.offset) == 2
+        and not problem.touches_guard
+        and not rows.flat
+    ):
+        # With an unknown scale, a ray along which τ grows ends at a point with σ = 0.
+        slopes = np.concatenate([problem.low, -problem.high])[:, :1]
+        if rows.bounded or (problem.chart.scaled and is_bounded(slopes[np.abs(slopes[:, 0]) > 0])):
+            return Shape.POLYGONS
+    return Shape.POLYHEDRA if rows.bounded else Shape.UNPRUNED_POLYHEDRA
+
+
+def _pieces(problem: Problem, shape: Shape, *arrays: np.ndarray) -> Pieces:
+    origins, bases, starts, entries, slacks = arrays
+    lines = problem.chart.lines
+    if shape == Shape.POLYGONS:
+        return PolygonPieces(origins.copy(), starts.copy(), entries.copy())
+    if shape == Shape.POINTS:
+        return with_lines(PointPieces(origins), lines)
+    pieces = PolyhedronPieces(
+        origins.copy(), bases.copy(), starts.copy(), entries.copy(), slacks.copy()
+    )
+    if shape == Shape.UNPRUNED_POLYHEDRA and len(slacks) > 4 * problem.dim * len(origins):
+        pieces = pieces.pruned()
+    return with_lines(pieces, lines)
+
+
+def with_lines(pieces: PointPieces | PolyhedronPieces, lines: Floats) -> Pieces:
+    """The sets, swept along the directions that the data do not identify."""
+    count, dim = pieces.origins.shape
+    if isinstance(pieces, PointPieces):
+        if not lines.size:
+            return pieces
+        return PolyhedronPieces(
+            pieces.origins,
+            lines,
+            np.zeros(count + 1, np.int64),
+            np.empty((0, lines.shape[1])),
+            np.empty(0),
+        )
+    if not lines.size:
+        return pieces.linear_map(np.eye(dim)) if dim == 1 else pieces
+    # No longer than the set's own axes, so that their rounding error is lost among those.
+    sizes = np.abs(pieces.basis).max(axis=2, keepdims=True)
+    ratios = np.divide(
+        sizes,
+        np.abs(lines),
+        out=np.full((count, *lines.shape), np.inf),
+        where=(lines != 0) & (sizes > 0),
+    )
+    shrink = ratios.min(axis=1, keepdims=True)
+    basis = np.concatenate([pieces.basis, lines * np.where(np.isinf(shrink), 1, shrink)], axis=2)
+    normals = np.pad(pieces.normals, ((0, 0), (0, lines.shape[1])))
+    return PolyhedronPieces(pieces.origins, basis, pieces.starts, normals, pieces.slacks)

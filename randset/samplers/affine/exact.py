@@ -1,0 +1,56 @@
+"""Exact values in linear models: when their limit exists, and the normal law's closed form."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from randset._typing import Floats
+from randset.geometry import PolyhedronPieces
+from randset.samplers.affine.problem import Problem
+from randset.samplers.run import Run
+
+
+def check_limit(problem: Problem) -> None:
+    """Refuse tied exact values that, with every other row, can be fitted with σ = 0."""
+    if not problem.chart.scaled or not problem.exact.any():
+        return
+    middles = (problem.low + problem.high)[problem.exact, :-1] / 2
+    singular = np.linalg.svd(middles, compute_uv=False)
+    rank = np.count_nonzero(singular > 1e-12 * singular[0])
+    if rank == problem.dim or problem.counts[problem.exact].sum() <= rank:
+        return
+    normals = np.concatenate([problem.low, -problem.high])[:, :-1]
+    count, dim = normals.shape
+    cone = PolyhedronPieces(
+        np.zeros((1, dim)),
+        np.eye(dim),
+        np.array([0, count]),
+        np.ascontiguousarray(normals),
+        np.ones(count),
+    )
+    if cone.box()[0, -1, 1] == np.inf:
+        raise ValueError(
+            "data have no proper limit: the exact values fit the model perfectly (they may all be "
+            "equal), and no other row keeps sigma above 0. Give their resolution with randset.rounded"
+        )
+
+
+def has_closed_form(problem: Problem) -> bool:
+    enough = problem.counts.sum() >= problem.dim and len(problem.counts) >= problem.dim
+    return problem.law.name == "normal" and bool(problem.exact.all() and enough)
+
+
+def normal_points(problem: Problem, run: Run) -> Floats:
+    """Independent draws around the least-squares fit: RSS / σ² is chi-square, and β is normal."""
+    chart = problem.chart
+    rank = problem.dim - chart.scaled
+    rows = np.sqrt(problem.counts)[:, None] * (problem.low + problem.high) / 2
+    triangle = np.linalg.qr(rows[:, : rank + 1], mode="r")
+    inverse = chart.matrix[:, :rank] @ np.linalg.inv(triangle[:rank, :rank])
+    points = run.rng.standard_normal((run.draws, rank)) @ inverse.T
+    if chart.scaled:
+        squares = run.rng.chisquare(problem.counts.sum() - rank, (run.draws, 1))
+        points += chart.constant
+        points *= abs(triangle[rank, rank]) / np.sqrt(squares)
+    points += chart.offset - inverse @ triangle[:rank, rank]
+    return points

@@ -1,0 +1,135 @@
+"""A linear model's data as a `Problem`, centred and scaled.
+
+With an unknown scale θ = (β, 1) / σ, in which each set is a polyhedron with fixed normals.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from randset._typing import Bools, Floats
+from randset.data import Intervals
+from randset.models.linear import Linear
+from randset.samplers.affine.problem import Chart, Problem, affine_rows, distinct_rows
+from randset.samplers.affine.whiten import whiten
+
+#: An exact value is sampled as a cell this many times narrower than the residuals.
+EXACT_WIDTH = 1e-9
+
+
+def linear_problem(model: Linear, data: Intervals) -> Problem:
+    scales = np.broadcast_to(1.0 if model.scale is None else model.scale, len(data))
+    X = model.design(len(data))
+    rows, counts = distinct_rows([data.upper, data.lower, *X.T, scales, data.widths], data.counts)
+    lower, upper = (
+        model.transformed(ends[rows].astype(np.longdouble)) for ends in (data.lower, data.upper)
+    )
+    telling = np.isfinite(lower) | np.isfinite(upper)
+    rows, counts, lower, upper = rows[telling], counts[telling], lower[telling], upper[telling]
+    X, scales, exact = X[rows], scales[rows], lower == upper
+    two_sided = np.isfinite(lower) & np.isfinite(upper)
+    widths = ((upper - lower) / scales).astype(np.float64)
+
+    design, to_user, lines = whiten(X / scales[:, None])
+    values = np.where(
+        two_sided,
+        lower + np.where(two_sided, upper - lower, 0) / 2,
+        np.where(np.isfinite(lower), lower, upper),
+    )
+    centre, residuals = _robust_centre(
+        X, values, scales, design, to_user, np.where(two_sided, widths, 0), counts
+    )
+    fitted = X.astype(np.longdouble) @ centre
+    low, high = (((ends - fitted) / scales).astype(np.float64) for ends in (lower, upper))
+    spread = _typical(np.abs(residuals) + np.where(two_sided, widths, 0) / 4)
+    if exact.any():
+        noise = 8 * np.spacing(
+            np.abs(X[exact]) @ np.abs(centre) + np.abs(values[exact]).astype(float)
+        )
+        # Theorem 1's widths are on the scale of the readings, not of their logarithms.
+        relative = (
+            data.widths[rows][exact] / scales[exact] / (data.lower[rows][exact] if model.log else 1)
+        )
+        low[exact], size = _exact_residuals(design[exact], low[exact], noise / scales[exact])
+        tiny = EXACT_WIDTH * ((size or spread) if model.scale is None else model.law.spread)
+        widths[exact] = tiny * relative / relative.max()
+        low[exact] -= widths[exact] / 2
+        high[exact] = low[exact] + widths[exact]
+
+    scaled, rank = model.scale is None, design.shape[1]
+    # Start where the typical residual is a typical noise value.
+    start = -model.law.centre * design.mean(axis=0) if len(design) else np.zeros(rank)
+
+    def function(slopes: Floats, ends: Floats, real: Bools, otherwise: float) -> Floats:
+        if scaled:
+            return affine_rows(np.column_stack([slopes, ends / spread]), 0, real, otherwise)
+        return affine_rows(slopes, ends, real, otherwise)
+
+    if scaled:
+        matrix = np.zeros((len(centre) + 1, rank + 1))
+        matrix[:-1, :-1] = spread * to_user
+        constant, lines = (
+            spread * (np.arange(len(matrix)) == len(centre)),
+            np.vstack([lines, 0 * lines[:1]]),
+        )
+        chart = Chart(np.append(centre, 0), matrix, constant, True, lines.reshape(len(matrix), -1))
+    else:
+        chart = Chart(centre, to_user, np.zeros(len(centre)), False, lines)
+    return Problem(
+        model.law,
+        low=function(-design, low, np.isfinite(low), -np.inf),
+        high=function(-design, high, np.isfinite(high), np.inf),
+        width=function(0 * design, widths, two_sided, np.inf),
+        counts=counts,
+        guards=np.eye(1, rank + 2, rank) if scaled else np.empty((0, rank + 1)),
+        touches_guard=scaled and counts[two_sided].sum() <= rank,
+        exact=exact,
+        chart=chart,
+        start=np.append(start, model.law.spread) if scaled else start,
+    )
+
+
+def _typical(sizes: Floats) -> float:
+    """The median of the positive sizes, or 1."""
+    positive = np.sort(sizes[sizes > 0])
+    return float(positive[len(positive) // 2]) if len(positive) else 1.0
+
+
+def _robust_centre(
+    X: Floats,
+    values: Floats,
+    scales: Floats,
+    design: Floats,
+    to_user: Floats,
+    widths: Floats,
+    counts: Floats,
+) -> tuple[Floats, Floats]:
+    """Coefficients that fit the bulk of the data, and their residuals, in extended precision.
+
+    Reweighting keeps an outlier, or a far bound that stands for infinity, from dragging the origin
+    so far from the sets that their digits are lost.
+    """
+    centre, weights, spread = np.zeros(X.shape[1]), counts, np.inf
+    extended, residuals = X.astype(np.longdouble), (values / scales).astype(np.float64)
+    for _ in range(200 if design.size else 0):
+        weighted = design.T * (weights / weights.max())
+        centre = centre + to_user @ np.linalg.lstsq(weighted @ design, weighted @ residuals)[0]
+        residuals = ((values - extended @ centre) / scales).astype(np.float64)
+        sizes = np.abs(residuals) + widths
+        before, spread = spread, _typical(sizes)
+        if spread > 0.7 * before:
+            break
+        weights = counts / (sizes + spread)
+    return centre, residuals
+
+
+def _exact_residuals(design: Floats, residuals: Floats, noise: Floats) -> tuple[Floats, float]:
+    """The exact values' residuals, and their typical misfit: zero if they fit to within rounding.
+
+    Such a fit is then made perfect, since it is the ties, not the rounding, that shape the limit.
+    """
+    fitted = design @ np.linalg.lstsq(design, residuals, rcond=1e-12)[0]
+    misfit = np.abs(residuals - fitted)
+    if misfit.max() <= noise.max() + 1e-13 * np.abs(residuals).max():
+        return fitted, 0.0
+    return residuals, min(_typical(np.abs(residuals)), float(misfit.max()))

@@ -1,0 +1,209 @@
+"""Where the anchor's density is high, and how wide it is there.
+
+Only values of the density are used, on a stencil about one deviation wide, so kinks, walls and
+flat directions need no special care.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from randset._typing import Floats
+from randset.samplers.affine.problem import Problem
+
+MAX_MODES = 32
+#: Beyond this a log likelihood's rounding error would change the answer.
+MAX_LOG_LIKELIHOOD = 3e13
+_STEP_SIZES = np.array([0, 1, 0.5, 2, 0.2, 8, 0.03])
+
+Heights = Callable[[Floats], Floats]
+
+
+class Mode(NamedTuple):
+    """A Gaussian hill: the columns of `axes` are one deviation long."""
+
+    centre: Floats
+    axes: Floats
+    height: float
+
+    @property
+    def log_mass(self) -> float:
+        return self.height + float(np.linalg.slogdet(self.axes)[1])
+
+
+def find_modes(problem: Problem, rng: np.random.Generator) -> list[Mode]:
+    """The modes that hold any mass, the largest first."""
+    start = _first_point(problem)
+    sizes = np.full(problem.dim, problem.law.spread)
+    if problem.chart.scaled:
+        sizes[-1] = start[-1] / 2
+    peak = _climb(
+        problem.likelihood.heights, start, np.diag(sizes) / np.sqrt(problem.counts.sum() + 1)
+    )
+    if abs(peak.height) > MAX_LOG_LIKELIHOOD:
+        raise ValueError(
+            f"data have a log likelihood of {peak.height:.1e} at best, which is beyond what floats "
+            "resolve: check the scale and the units"
+        )
+    peaks = [peak] if problem.law.is_log_concave else _other_peaks(problem, peak, rng)
+    modes = [
+        _climb(_anchor_heights(problem, peak), peak.centre, peak.axes)._replace(height=peak.height)
+        for peak in peaks
+    ]
+    return sorted(modes, key=lambda mode: -mode.log_mass) if len(modes) > 1 else modes
+
+
+def rates(problem: Problem, theta: Floats) -> Floats:
+    """For each row, how densely its cell's values lie at its edge."""
+    with np.errstate(invalid="ignore"):
+        return np.tile(problem.padded_counts, 2) * np.exp(
+            np.fmin(np.nan_to_num(problem.likelihood.log_rates(theta), nan=-np.inf), 300)
+        )
+
+
+def _anchor_heights(problem: Problem, peak: Mode) -> Heights:
+    """The anchor's log density, with each row tight to the degree that its leverage suggests.
+
+    Unlike the likelihood, this has a peak even for separated data or readings that are all equal.
+    """
+    weighted = np.sqrt(rates(problem, peak.centre))[:, None] * (problem.edges[:, :-1] @ peak.axes)
+    directions, singular, _ = np.linalg.svd(weighted, full_matrices=False)
+    tilts = np.square(directions[:, singular > 1e-12 * singular[0]]).sum(axis=1).reshape(2, -1)
+    tilts[np.isinf(problem.edges[:, -1]).reshape(2, -1) | (tilts < 1e-9)] = 0
+    tilts /= np.maximum(tilts.sum(axis=0) / np.maximum(problem.padded_counts, 1), 1)
+    powers = np.maximum(problem.padded_counts - tilts.sum(axis=0), 0)
+    return partial(problem.likelihood.heights, powers=powers, tilts=tilts.ravel())
+
+
+def _first_point(problem: Problem) -> Floats:
+    """The start, with the best of a ladder of scales; or else any point at which the data can occur."""
+    candidates = problem.start[None]
+    if problem.chart.scaled:
+        candidates = np.repeat(candidates, 24, axis=0)
+        powers = np.r_[0, 1, -1, 2, -2, 3, -3, 5, 8, 12, -np.geomspace(4, 500, 14)]
+        candidates[:, -1] *= 2.0**powers
+    heights = problem.likelihood.heights(candidates)
+    if heights.max() > -np.inf:
+        return candidates[np.argmax(heights >= heights.max() - 0.5)]
+    inside = _inside_support(problem)
+    if inside is None or problem.likelihood.heights([inside])[0] == -np.inf:
+        raise ValueError(
+            "data cannot occur under this model: no parameters put every row within reach of the "
+            f"error law {problem.law!r}. Check the scale and the units"
+        )
+    return inside
+
+
+def _inside_support(problem: Problem) -> Floats | None:
+    """The θ at which every cell reaches furthest into the error law's support."""
+    from scipy.optimize import linprog
+
+    law = problem.law
+    floor, ceiling = np.clip(
+        law.support, law.centre - 30 * law.spread, law.centre + 30 * law.spread
+    )
+    rows = np.concatenate([problem.low, -problem.high, -problem.guards])
+    limits = (
+        np.repeat([ceiling, -floor, 0], [len(problem.low), len(problem.high), len(problem.guards)])
+        - rows[:, -1]
+    )
+    rows[:, -1], real = 1, np.isfinite(limits)
+    bounds = [(None, None)] * problem.dim + [(None, law.spread)]
+    best = linprog(-np.eye(problem.dim + 1)[-1], rows[real], limits[real], bounds=bounds)
+    return best.x[:-1] if best.success else None
+
+
+@cache
+def _stencil(dim: int) -> tuple[Floats, tuple[np.ndarray, ...]]:
+    """Zero, each axis both ways, and half of each pair of axes both ways."""
+    unit, pairs = np.eye(dim), np.triu_indices(dim, 1)
+    steps = np.concatenate([unit, (unit[pairs[0]] + unit[pairs[1]]) / 2])
+    return np.concatenate([np.zeros((1, dim)), steps, -steps]), pairs
+
+
+def _climb(heights: Heights, centre: Floats, axes: Floats) -> Mode:
+    """Newton's method, with the axes refitted to the curvature at every step."""
+    dim, still, walls = len(centre), 0, 0
+    stencil, pairs = _stencil(dim)
+    for _ in range(100):
+        values = heights(centre + stencil @ axes.T)
+        height = values[0]
+        if values.min() == -np.inf:
+            axes, walls = axes / 3, walls + 1
+            if walls > 25:
+                break
+            continue
+        forwards, backwards = (values[1:] - height).reshape(2, -1)
+        bends, slope = -(forwards + backwards), (forwards - backwards)[:dim] / 2
+        curvature = np.diag(bends[:dim])
+        curvature[pairs] = 2 * bends[dim:] - (bends[pairs[0]] + bends[pairs[1]]) / 2
+        strengths, turn = np.linalg.eigh(curvature, UPLO="U")
+        turn /= np.sqrt(np.clip(np.abs(strengths), 1 / 9, 1e4))
+        axes = axes @ turn
+        candidates = centre + np.outer(_STEP_SIZES, axes @ (slope @ turn))
+        gains = heights(candidates) - height
+        # Along a flat direction the gains dwindle without end: stop early, and take the short step.
+        best = np.argmax(gains > gains.max() - 0.01)
+        centre, height = candidates[best], height + gains[best]
+        still = still + 1 if gains[best] < 0.1 else 0
+        if still > (0 if walls else 3) or (
+            gains[best] < 0.5 and strengths[0] > 0.6 and strengths[-1] < 1.6
+        ):
+            break
+    return Mode(centre, axes, float(height))
+
+
+def _other_peaks(problem: Problem, peak: Mode, rng: np.random.Generator) -> list[Mode]:
+    """Climb from fits through a few cells at a time, unless a known peak is straight uphill."""
+    heights, peaks = problem.likelihood.heights, [peak]
+    starts = _elemental_fits(problem, peak.centre, rng)
+    starts = starts[np.argsort(-heights(starts))]
+    path = np.array([0, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97, 1])[:, None, None]
+    top = peak
+    for _ in range(2 * MAX_MODES):
+        along = heights((starts + path * (top.centre - starts)).reshape(-1, problem.dim)).reshape(
+            len(path), -1
+        )
+        possible = along[0] > -np.inf
+        dips = np.maximum.accumulate(along[:, possible]) - along[:, possible]
+        starts = starts[possible][dips.max(axis=0) > 0.5]
+        if not len(starts):
+            break
+        top, starts = _climb(heights, starts[0], peak.axes), starts[1:]
+        if all(
+            np.linalg.norm(np.linalg.solve(known.axes, top.centre - known.centre)) > 1.5
+            for known in peaks
+        ):
+            peaks.append(top)
+    peaks.sort(key=lambda mode: -mode.log_mass)
+    return [mode for mode in peaks[:MAX_MODES] if mode.log_mass > peaks[0].log_mass - 14]
+
+
+def _elemental_fits(problem: Problem, near: Floats, rng: np.random.Generator) -> Floats:
+    """Points that put as many random cells at the law's centre as there are coefficients."""
+    low, high = problem.low, problem.high
+    middles = (
+        np.where(np.isinf(low[:, -1:]), high, low) + np.where(np.isinf(high[:, -1:]), low, high)
+    ) / 2
+    free = problem.dim - problem.chart.scaled
+    if not free or not len(middles):
+        return near[None]
+    count = 128 if free == 1 else 256
+    if free == 1 and len(middles) <= count:
+        picks = np.arange(len(middles))[:, None]
+    else:
+        picks = rng.choice(
+            len(middles), size=(count, free), p=problem.counts / problem.counts.sum()
+        )
+    fits = np.tile(near, (len(picks), 1))
+    if problem.chart.scaled:  # a tight cluster within the data has a smaller scale
+        fits = np.concatenate([fits * factor for factor in (1, 10, 1000)])
+        picks = np.tile(picks, (3, 1))
+    rows = middles[picks]
+    misses = problem.law.centre - rows[..., -1] - (rows[..., :-1] @ fits[..., None])[..., 0]
+    fits[:, :free] += (np.linalg.pinv(rows[..., :free]) @ misses[..., None])[..., 0]
+    return fits

@@ -1,0 +1,112 @@
+"""The form that the chain works on: cells of noise values between affine functions of θ."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from randset._native.chain import Likelihood, group_rows
+from randset._typing import Bools, Floats, Ints
+from randset.models.laws import Law
+
+#: The C arrays are padded to whole vectors of this length.
+LANES = 8
+
+
+@dataclass(frozen=True)
+class Chart:
+    """The user's parameters: offset + (matrix θ + constant) / τ, plus any multiple of `lines`.
+
+    τ is θ's last coordinate if `scaled`, and 1 otherwise. `lines` are the directions, one to a
+    column, that the data do not identify.
+    """
+
+    offset: Floats
+    matrix: Floats
+    constant: Floats
+    scaled: bool
+    lines: Floats
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Cell i holds ``counts[i]`` noise values in (``low[i]``·θ, ``high[i]``·θ].
+
+    Every row is an affine function, with its constant last; an infinite constant sets no limit.
+    The `guards` are rows without noise that may not be negative.
+    """
+
+    law: Law
+    low: Floats
+    high: Floats
+    #: high − low, which a subtraction would lose for a narrow cell.
+    width: Floats
+    counts: Floats
+    guards: Floats
+    #: Whether a set can touch a guard.
+    touches_guard: bool
+    #: Cells that are stand-ins for exact values.
+    exact: Bools
+    chart: Chart
+    #: A point that keeps the guards and is not far from the likelihood's peak.
+    start: Floats
+
+    @property
+    def dim(self) -> int:
+        return len(self.start)
+
+    @property
+    def span(self) -> int:
+        """The number of cells in the C arrays."""
+        return padded(max(len(self.counts), 1))
+
+    @cached_property
+    def edges(self) -> Floats:
+        """The C core's rows: every low edge, then every high edge."""
+        return np.concatenate([self.pad(self.low, -np.inf), self.pad(self.high, np.inf)])
+
+    @cached_property
+    def padded_counts(self) -> Floats:
+        return np.concatenate([self.counts, np.zeros(self.span - len(self.counts))])
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        repeated = np.flatnonzero(self.counts > 1).max(initial=-1) + 1
+        law, widths = self.law, self.pad(self.width, np.inf)
+        return Likelihood(
+            law.kind, law.table, self.edges.T, widths.T, self.padded_counts, repeated, self.guards
+        )
+
+    def pad(self, rows: Floats, constant: float) -> Floats:
+        result = np.zeros((self.span, self.dim + 1))
+        result[: len(rows)], result[len(rows) :, -1] = rows, constant
+        return result
+
+
+def padded(count: int) -> int:
+    return -(-count // LANES) * LANES
+
+
+def distinct_rows(columns: list[Floats], counts: Floats) -> tuple[Ints, Floats]:
+    """One row of each kind that was seen, and its total count, in an order that ignores the input's.
+
+    Repeated rows come first, because the C core has less to do for the others.
+    """
+    varying = [column for column in columns if column.strides[0]]
+    firsts, totals = group_rows(varying, counts)
+    firsts, totals = firsts[totals > 0], totals[totals > 0]
+    order = np.lexsort([*(column[firsts] for column in varying), totals == 1])
+    return firsts[order], totals[order]
+
+
+def affine_rows(
+    coefficients: Floats, constants: Floats | float, real: Bools, otherwise: float
+) -> Floats:
+    """Rows for a `Problem`: those that are not ``real`` become the infinite constant ``otherwise``."""
+    rows = np.empty((len(coefficients), coefficients.shape[1] + 1))
+    rows[:, :-1], rows[:, -1] = coefficients, constants
+    rows[~real] = 0
+    rows[~real, -1] = otherwise
+    return rows

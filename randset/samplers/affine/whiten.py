@@ -1,0 +1,47 @@
+"""Well-conditioned coordinates for a design, and the directions that it does not identify."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from randset._typing import Floats
+
+#: Singular values below this share of the largest are rounding error.
+COLLINEAR = 1e-14
+
+
+class Whitened(NamedTuple):
+    """``design = X @ to_user`` has orthogonal columns of mean square one, and ``X @ lines = 0``."""
+
+    design: Floats
+    to_user: Floats
+    lines: Floats
+
+
+def whiten(X: Floats) -> Whitened:
+    rows, columns = X.shape
+    if not X.any():
+        return Whitened(np.empty((rows, 0)), np.empty((columns, 0)), np.eye(columns))
+    sizes = np.abs(X).max(axis=0)
+    sizes[sizes == 0] = 1
+    _, singular, axes = np.linalg.svd(X / sizes, full_matrices=rows < columns)
+    rank = np.count_nonzero(singular > COLLINEAR * singular[0])
+    to_user = axes[:rank].T / sizes[:, None] * (np.sqrt(rows) / singular[:rank])
+    lines = _reduced(axes[rank:], 1e-14 * singular[0] / singular[rank - 1]).T / sizes[:, None]
+    is_delicate = singular[rank - 1] < 1e-3 * singular[0]
+    design = (X.astype(np.longdouble) @ to_user).astype(np.float64) if is_delicate else X @ to_user
+    return Whitened(design, to_user, lines)
+
+
+def _reduced(lines: Floats, noise: float) -> Floats:
+    """The same span in echelon form, with exact zeros: noise times infinity would be infinite."""
+    lines = lines.copy()
+    for k, line in enumerate(lines):
+        pivot = np.abs(line).argmax()
+        line /= line[pivot]
+        others = np.arange(len(lines)) != k
+        lines[others] -= np.outer(lines[others, pivot], line)
+    lines[np.abs(lines) < min(noise, 1e-6)] = 0
+    return lines
