@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import numbers
+import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
@@ -254,7 +255,13 @@ class MassFunction:
         union = np.bitwise_or.reduce(rest.bits, axis=0, keepdims=True)
         return self._of(self._frame, kept.plus(union, [rest.weights.sum()]), self.conflict)
 
-    # Display
+    # Keeping and showing
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file that `randset.load` reads. Labels may be numbers, strings and tuples."""
+        from randset.belief.storage import save
+
+        save(self, path)
 
     def _display(self) -> tuple[str, list[tuple[str, str]]]:
         title = (

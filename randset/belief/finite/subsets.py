@@ -83,8 +83,6 @@ class Subsets:
 
     def check(self) -> None:
         """Raise a ``ValueError`` unless the arrays fit each other and the frame."""
-        if self.bits.dtype != np.uint64 or self.weights.dtype != np.float64:
-            raise ValueError("bits must be uint64, and weights float64")
         if self.weights.ndim != 1 or self.bits.shape != (len(self), words_for(self.size)):
             raise ValueError("bits must have a row for each weight, as wide as the frame")
         if self.size < 1 or not len(self) or (self.bits & ~whole_frame(self.size)).any():
