@@ -1,0 +1,238 @@
+"""Counts: successes, events and categories."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from randset._checks import as_counts, as_integer, as_positive, as_vector, per_row, refuse_rows
+from randset._typing import Bools, Floats, Ints, Seed
+from randset.geometry import Batch, PointPieces
+from randset.geometry.ratios import MAX_CATEGORIES, RatioPieces
+from randset.models.base import Model
+from randset.models.convex import convex_pieces
+
+if TYPE_CHECKING:
+    from randset.belief import RandomSet
+
+#: Above this, floats no longer hold every whole number.
+MAX_COUNT = 2**53
+
+
+class _Counted(Model):
+    family = "counts"
+
+    def observe(self, outcomes: ArrayLike, resolution: float | None) -> Any:
+        """The outcomes as they are: counts have no rounding."""
+        if resolution is not None:
+            raise ValueError(f"resolution must be None for counts, not {resolution!r}")
+        return outcomes
+
+    def _new_count(
+        self, sets: RandomSet, quantile: Callable[[Floats, Floats], Floats], rng: Seed
+    ) -> RandomSet:
+        """One random quantile of a new count, at both ends of each set."""
+        sets = self._own(sets).normalize()
+        levels = 1 - np.random.default_rng(rng).random((len(sets), 1))
+        return sets.with_intervals(quantile(levels, sets.bounds(self.names[0])), "y")
+
+
+class Binomial(_Counted):
+    """The number of successes in ``trials``: those of the uniform noise values that are <= ``p``.
+
+    The data are one count, or several, each out of ``trials`` (one for all, or one per row). The
+    outer interval is Clopper and Pearson's.
+
+    >>> import randset as rs
+    >>> sets = rs.sample(Binomial(10), 10, rng=1)
+    >>> float(sets.outer_interval("p")[1])
+    1.0
+    """
+
+    names = ("p",)
+
+    def __init__(self, trials: ArrayLike) -> None:
+        self.trials = _as_rows(trials, "trials")
+
+    def totals(self, data: Any) -> tuple[float, float]:
+        """The successes and the failures."""
+        successes = np.atleast_1d(_as_rows(data, "data"))
+        trials = per_row(self.trials, len(successes), "trials")
+        refuse_rows(successes > trials, "data", "has more successes than trials", successes)
+        return successes.sum(), (trials - successes).sum()
+
+    def simulate(self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None) -> Ints:
+        """``n`` counts, each out of ``trials``; by default one for each entry of ``trials``."""
+        (p,) = self._values(truth)
+        if not 0 <= p <= 1:
+            raise ValueError(f"truth['p'] must be between 0 and 1, not {p}")
+        trials = _repeated(self.trials, n, "trials").astype(np.int64)
+        return np.random.default_rng(rng).binomial(trials, p)
+
+    def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
+        """From the fewest to the most successes ``y`` in ``X_new`` new trials (default: as many)."""
+        from scipy import stats
+
+        trials = _one_number(as_counts, X_new, self.trials, "trials")
+
+        def quantile(levels: Floats, p: Floats) -> Floats:
+            return np.where(p > 0, stats.binom.ppf(levels, trials, p.clip(0, 1)), 0)
+
+        return self._new_count(sets, quantile, rng)
+
+    def __repr__(self) -> str:
+        return f"<Binomial: p; {self.trials.sum():,.0f} trials>"
+
+
+class Poisson(_Counted):
+    """The number of arrivals of a unit Poisson process by the time ``rate * exposure``.
+
+    The data are one count, or several, each with its ``exposure`` (one for all, or one per row).
+    The outer interval is Garwood's.
+
+    >>> import randset as rs
+    >>> sets = rs.sample(Poisson(exposure=2.5), 0, rng=1)
+    >>> float(sets.outer_interval("rate")[0])
+    0.0
+    """
+
+    names = ("rate",)
+
+    def __init__(self, exposure: ArrayLike = 1.0) -> None:
+        as_vector(exposure, "exposure")
+        self.exposure = as_positive(exposure, "exposure")
+
+    def totals(self, data: Any) -> tuple[float, float]:
+        """The events and the exposure."""
+        events = np.atleast_1d(_as_rows(data, "data"))
+        exposure = per_row(self.exposure, len(events), "exposure").sum()
+        if not (events.sum() + 100) * 1e-300 < exposure < 1e300:
+            raise ValueError(f"exposure puts the rate beyond the range of floats: {exposure:g}")
+        return events.sum(), exposure
+
+    def simulate(self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None) -> Ints:
+        """``n`` counts, each over ``exposure``; by default one for each entry of ``exposure``."""
+        (rate,) = self._values(truth)
+        means = rate * _repeated(self.exposure, n, "exposure")
+        if rate < 0 or means.max() > MAX_COUNT:
+            raise ValueError(f"truth['rate'] must give a mean between 0 and 2**53, not {rate}")
+        return np.random.default_rng(rng).poisson(means)
+
+    def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
+        """From the fewest to the most events ``y`` over the exposure ``X_new`` (default: as much)."""
+        from scipy import stats
+
+        exposure = _one_number(as_positive, X_new, self.exposure, "exposure")
+
+        def quantile(levels: Floats, rates: Floats) -> Floats:
+            means = np.maximum(rates * exposure, 0)
+            # scipy's search fails for huge means, where two terms of the expansion are exact.
+            z, huge = stats.norm.ppf(levels), means > 1e9
+            expansion = np.ceil(means + np.sqrt(means.clip(max=1e300)) * z + (z**2 - 4) / 6)
+            return np.where(huge, expansion, stats.poisson.ppf(levels, np.where(huge, 0, means)))
+
+        return self._new_count(sets, quantile, rng)
+
+    def __repr__(self) -> str:
+        return f"<Poisson: rate; exposure {self.exposure.sum():g}>"
+
+
+class Categorical(_Counted):
+    """Counts of K categories, with probabilities ``p0``, ``p1``, ... A table is read row by row.
+
+    ``kind="simplex"`` is Dempster's model, which treats all categories alike: a uniform point of
+    the simplex falls in one of K sub-simplices that meet at p. ``kind="ordered"`` cuts the unit
+    interval into lengths p0, p1, ..., in that order. The data fix K, so `names` is empty.
+
+    >>> import randset as rs
+    >>> rs.sample(Categorical(), [[16, 5], [14, 18]], rng=1).names
+    ('p0', 'p1', 'p2', 'p3')
+    """
+
+    names = ()
+
+    def __init__(self, kind: Literal["simplex", "ordered"] = "simplex") -> None:
+        if kind not in ("simplex", "ordered"):
+            raise ValueError(f"kind must be 'simplex' or 'ordered', not {kind!r}")
+        self.kind = kind
+
+    def totals(self, data: Any) -> Floats:
+        """The count of each category."""
+        counts = _as_rows(as_counts(data, "data").ravel(), "data")
+        if not 2 <= len(counts) <= MAX_CATEGORIES:
+            raise ValueError(
+                f"data must be the counts of 2 to {MAX_CATEGORIES:,} categories, not {len(counts):,}"
+            )
+        if not counts.any():
+            raise ValueError("data are all zero: there are no observations")
+        return counts
+
+    def simulate(self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None) -> Ints:
+        """The K counts of ``n`` observations."""
+        size = len(truth) if isinstance(truth, Mapping) else 0
+        p = self._values(truth, category_names(max(size, 2)))
+        if (p < 0).any() or abs(p.sum() - 1) > 1e-6:
+            raise ValueError(f"truth must be probabilities that sum to one, not {truth!r}")
+        total = as_integer(n, "n", most=MAX_COUNT)
+        return np.random.default_rng(rng).multinomial(total, p / p.sum())
+
+    def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
+        """The categories ``y`` = 0, 1, ... that one new observation may fall in, as points."""
+        from randset.belief import RandomSet
+
+        if X_new is not None:
+            raise ValueError("X_new must be None: Categorical has no covariates")
+        size = sum(name in getattr(sets, "names", ()) for name in category_names(MAX_CATEGORIES))
+        sets = self._own(sets, category_names(max(size, 2)))
+        reached = _by_ratios if self.kind == "simplex" else _by_sums
+        batch = convex_pieces(sets)
+        possible = batch.reduce(np.logical_or, reached(batch, np.random.default_rng(rng)), False)
+        draws, categories = np.nonzero(possible)
+        points = PointPieces(categories[:, None].astype(np.float64))
+        return RandomSet(Batch.from_owners(points, draws, len(sets)), ("y",), sets.weighting)
+
+    def __repr__(self) -> str:
+        return f"<Categorical: {self.kind}>"
+
+
+def category_names(size: int) -> tuple[str, ...]:
+    return tuple(f"p{k}" for k in range(size))
+
+
+def _by_sums(batch: Batch, rng: np.random.Generator) -> Bools:
+    """Per piece and category, whether a new uniform can lie between its two cumulative sums."""
+    u, sums = rng.random((len(batch), 1))[batch.owners], np.tri(batch.dim)
+    return (-batch.pieces.support(np.eye(batch.dim) - sums) <= u) & (u < batch.pieces.support(sums))
+
+
+def _by_ratios(batch: Batch, rng: np.random.Generator) -> Bools:
+    """Per piece and category k, whether some p has p[l] / p[k] <= u[l] / u[k] for a new point u."""
+    u, pieces = rng.standard_exponential((len(batch), batch.dim))[batch.owners], batch.pieces
+    if isinstance(pieces, RatioPieces):
+        return pieces.can_exceed(u)
+    axes = np.eye(batch.dim)
+    cones = ((axes - (u / u[:, [k]])[..., None] * axes[k]) for k in range(batch.dim))
+    return ~np.column_stack([pieces.clip(rows, np.zeros(batch.dim)).is_empty for rows in cones])
+
+
+def _as_rows(values: ArrayLike, name: str) -> Floats:
+    """One count, or a list of them."""
+    as_vector(values, name)
+    counts = as_counts(values, name)
+    if counts.sum() > MAX_COUNT:
+        raise ValueError(f"{name} adds up to {counts.sum():g}, and the limit is 2**53")
+    return counts
+
+
+def _repeated(sizes: Floats, n: int | None, name: str) -> Floats:
+    return per_row(sizes, sizes.size if n is None else as_integer(n, "n"), name)
+
+
+def _one_number(check: Callable[[Any, str], Floats], given: Any, own: Floats, name: str) -> float:
+    values = np.unique(own) if given is None else check(given, "X_new")
+    if values.size != 1:
+        raise ValueError(f"X_new must be one number: the new observation's {name}")
+    return float(values.item())
