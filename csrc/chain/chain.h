@@ -89,6 +89,8 @@ int chain_run(Chain *chain, Output *output);
 double anchor_density(Chain *chain, const double *theta, Cells *cells);
 void exchange_row(Chain *chain);
 void move_anchor(Chain *chain);
+/* Undo the rounding error that would carry θ off the tight guards. */
+void hold_on_guards(const Chain *chain, double *theta);
 
 /* polygon.c: with two parameters, one walk round the set gives both it and the next anchor. */
 int64_t trace_polygon(Chain *chain);

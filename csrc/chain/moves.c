@@ -165,14 +165,24 @@ static void slice_on_ellipse(Chain *chain) {
     }
 }
 
-/* Add to `trial_theta` the step that moves tight row k's edge to `value`, and no other tight row's. */
-static void step_to(Chain *chain, int k, double value) {
+/* Loosen tight row k by `amount`, and leave the other tight rows as they are. */
+static void loosen(const Chain *chain, int k, double amount, double *theta) {
     const int dim = chain->model.dim;
+    amount *= chain->rows.scales[chain->tight[k]];
+    for (int i = 0; i < dim; i++) theta[i] += amount * dot(chain->rows.frame + i * dim, chain->edges + k * dim, dim);
+}
+
+void hold_on_guards(const Chain *chain, double *theta) {
+    for (int k = 0; k < chain->model.dim; k++)
+        if (is_guard(chain, chain->tight[k]))
+            loosen(chain, k, -likelihood_guard(&chain->model, chain->tight[k] - 2 * chain->model.span, theta), theta);
+}
+
+/* Move tight row k's edge to `value` in `trial_theta`. */
+static void step_to(Chain *chain, int k, double value) {
     const int64_t row = chain->tight[k];
-    const double outwards = (value - chain->cells.edges[row]) * (row < chain->model.span ? -1 : 1);
-    for (int i = 0; i < dim; i++)
-        chain->trial_theta[i] +=
-            outwards * chain->rows.scales[row] * dot(chain->rows.frame + i * dim, chain->edges + k * dim, dim);
+    loosen(chain, k, (value - chain->cells.edges[row]) * (row < chain->model.span ? -1 : 1), chain->trial_theta);
+    hold_on_guards(chain, chain->trial_theta);
 }
 
 static void reset_trial(Chain *chain) { memcpy(chain->trial_theta, chain->theta, chain->model.dim * sizeof(double)); }

@@ -161,6 +161,7 @@ static int choose_anchor(Chain *chain, int64_t corners) {
     }
     count_tight(chain, -1);
     shift_theta(chain, z);
+    hold_on_guards(chain, chain->theta);
     chain->log_density = anchor_density(chain, chain->theta, &chain->cells);
     return 0;
 }

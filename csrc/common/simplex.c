@@ -8,6 +8,8 @@
 #define PARALLEL 1e-11
 /* A gain below this share of the edge's and the direction's lengths is a tie. */
 #define LEVEL 1e-12
+/* An endless edge must gain more: rounding error along it would pass for infinity. */
+#define LEVEL_RAY 1e-9
 
 int simplex_start(Simplex *walk, int dim, int64_t rows) {
     int64_t head = padded(dim), stride = head + padded(rows);
@@ -89,12 +91,13 @@ INLINE int64_t first_blocking(Simplex *walk, int k, double length) {
 
 VECTORISED WalkStatus simplex_maximise(Simplex *walk, const double *direction) {
     const int dim = walk->dim;
-    const double level = LEVEL * LEVEL * squared_length(direction, dim);
+    const double size = squared_length(direction, dim);
+    double level = LEVEL * LEVEL * size;
     const int64_t patience = 50 + 10 * (int64_t)dim, limit = 100 * (patience + walk->rows);
     for (int64_t step = 0; step < limit; step++) {
         /* The steepest edge is quickest; Bland's lowest row, taken later, cannot cycle. */
         int best = -1, backwards = 0;
-        double best_merit = -INFINITY, best_square = 0;
+        double best_merit = -INFINITY, best_square = 0, best_slope = 0;
         for (int k = 0; k < dim; k++) {
             const double *edge = simplex_edge(walk, k);
             double gain = 0, square = 0;
@@ -102,7 +105,7 @@ VECTORISED WalkStatus simplex_maximise(Simplex *walk, const double *direction) {
             double slope = gain * gain / square;
             double merit = step < patience ? slope : -(double)walk->tight[k];
             if ((slope > level) & ((gain > 0) | (walk->tight[k] == NO_ROW)) & (merit > best_merit))
-                best = k, best_merit = merit, best_square = square, backwards = gain < 0;
+                best = k, best_merit = merit, best_square = square, best_slope = slope, backwards = gain < 0;
         }
         if (best < 0) return WALK_OPTIMAL;
         if (backwards) {
@@ -112,11 +115,9 @@ VECTORISED WalkStatus simplex_maximise(Simplex *walk, const double *direction) {
             for (int64_t i = 0; i < count; i++) edge[i] = -edge[i];
         }
         int64_t row = walk->rows ? first_blocking(walk, best, sqrt(best_square)) : NO_ROW;
-        if (row == NO_ROW) {
-            walk->ray = best;
-            return WALK_UNBOUNDED;
-        }
-        pivot(walk, best, row);
+        if (row != NO_ROW) pivot(walk, best, row);
+        else if (best_slope < LEVEL_RAY * LEVEL_RAY * size) level = 2 * best_slope;
+        else return walk->ray = best, WALK_UNBOUNDED;
     }
     return WALK_STALLED;
 }

@@ -15,11 +15,12 @@ def line(x):
 
 def ends(sets):
     """Each parameter's lower end, upper end and width, and the ends of their sum."""
+    bounds = {name: sets.bounds(name) for name in sets.names}
+    bounds["sum"] = sets.batch.support(np.outer([-1, 1], np.ones(len(sets.names)))) * [-1, 1]
     columns = {}
-    for name in (*sets.names, " + ".join(sets.names)):
-        low, high = sets.bounds(name).T
+    for name, (low, high) in ((name, pair.T) for name, pair in bounds.items()):
         columns |= {f"{name} low": low, f"{name} high": high, f"{name} width": high - low}
-    return columns
+    return {key: values.round(5) for key, values in columns.items()}  # atoms carry rounding noise
 
 
 def largest_gap(sets, other):

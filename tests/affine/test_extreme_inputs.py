@@ -94,7 +94,8 @@ def test_laws_and_outliers_against_quadrature(error, outlier):
         terms = Law(error).distribution.logpdf(
             (values - mus[:, None, None]) / np.exp(logs)[:, None]
         )
-    log_density = terms.sum(axis=2) - len(values) * logs + np.log(np.gradient(mus))[:, None]
+        log_likelihood = terms.sum(axis=2)
+    log_density = log_likelihood - len(values) * logs + np.log(np.gradient(mus))[:, None]
     assert_same_law(mu, grid_cdf(mus, special.logsumexp(log_density, axis=1)))
     assert_same_law(np.log(sigma), grid_cdf(logs, special.logsumexp(log_density, axis=0)))
 

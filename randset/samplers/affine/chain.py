@@ -53,7 +53,7 @@ def run_chains(problem: Problem, run: Run) -> tuple[Pieces, Weights]:
         ]
         return np.concatenate(parts), pilot_chain.acceptance
 
-    proposal = tune(problem, modes, pilot)
+    proposal = tune(problem, modes, rows.bounded, pilot)
     starts = proposal.overdispersed(CHAINS, run.rng)
     # A start that is impossible, or far down a cliff, gives way to the mode.
     heights = problem.likelihood.heights(starts)

@@ -31,20 +31,12 @@ def linear_problem(model: Linear, data: Intervals) -> Problem:
     widths = ((upper - lower) / scales).astype(np.float64)
 
     design, to_user, lines = whiten(X / scales[:, None])
-    values = np.where(
-        two_sided,
-        lower + np.where(two_sided, upper - lower, 0) / 2,
-        np.where(np.isfinite(lower), lower, upper),
-    )
-    centre, residuals = _robust_centre(
-        X, values, scales, design, to_user, np.where(two_sided, widths, 0), counts
-    )
+    centre, spread = _robust_centre(X / scales[:, None].astype(np.longdouble), lower / scales, upper / scales, design, to_user, counts)
     fitted = X.astype(np.longdouble) @ centre
     low, high = (((ends - fitted) / scales).astype(np.float64) for ends in (lower, upper))
-    spread = _typical(np.abs(residuals) + np.where(two_sided, widths, 0) / 4)
     if exact.any():
         noise = 8 * np.spacing(
-            np.abs(X[exact]) @ np.abs(centre) + np.abs(values[exact]).astype(float)
+            np.abs(X[exact]) @ np.abs(centre) + np.abs(lower[exact]).astype(float)
         )
         # Theorem 1's widths are on the scale of the readings, not of their logarithms.
         relative = (
@@ -96,31 +88,33 @@ def _typical(sizes: Floats) -> float:
 
 
 def _robust_centre(
-    X: Floats,
-    values: Floats,
-    scales: Floats,
-    design: Floats,
-    to_user: Floats,
-    widths: Floats,
-    counts: Floats,
-) -> tuple[Floats, Floats]:
-    """Coefficients that fit the bulk of the data, and their residuals, in extended precision.
+    X: Floats, lower: Floats, upper: Floats, design: Floats, to_user: Floats, counts: Floats
+) -> tuple[Floats, float]:
+    """Coefficients that fit the bulk of the cells' nearer ends, and the typical residual.
 
     Reweighting keeps an outlier, or a far bound that stands for infinity, from dragging the origin
-    so far from the sets that their digits are lost.
+    so far from the sets that their digits are lost. The arguments are in extended precision.
     """
-    centre, weights, spread = np.zeros(X.shape[1]), counts, np.inf
-    extended, residuals = X.astype(np.longdouble), (values / scales).astype(np.float64)
-    for _ in range(200 if design.size else 0):
-        weighted = design.T * (weights / weights.max())
+    widths = np.nan_to_num((upper - lower).astype(np.float64), posinf=0)
+    narrowest = widths[widths > 0].min() if widths.any() else 0.0
+
+    def misses(centre: Floats) -> Floats:
+        fitted = X @ centre
+        nearer = np.where(fitted - lower < upper - fitted, lower, upper)
+        residuals = (nearer - fitted).astype(np.float64)
+        return residuals * (np.abs(residuals) > 4e-16 * np.abs(nearer))
+
+    centre, spread = np.zeros(X.shape[1]), np.inf
+    residuals, weights = misses(centre), counts / np.maximum(widths / (narrowest or 1), 1)
+    for _ in range(200):
+        weighted = design.T * (weights / weights.max(initial=0))
         centre = centre + to_user @ np.linalg.lstsq(weighted @ design, weighted @ residuals)[0]
-        residuals = ((values - extended @ centre) / scales).astype(np.float64)
-        sizes = np.abs(residuals) + widths
-        before, spread = spread, _typical(sizes)
+        residuals = misses(centre)
+        before, spread = spread, _typical(np.abs(residuals) + narrowest / 2)
         if spread > 0.7 * before:
             break
-        weights = counts / (sizes + spread)
-    return centre, residuals
+        weights = counts / (np.abs(residuals) + spread)
+    return centre, spread
 
 
 def _exact_residuals(design: Floats, residuals: Floats, noise: Floats) -> tuple[Floats, float]:

@@ -29,6 +29,8 @@ class Mode(NamedTuple):
     centre: Floats
     axes: Floats
     height: float
+    #: The likelihood's own peak nearby, which unlike `centre` is never pressed against a guard.
+    peak: Floats
 
     @property
     def log_mass(self) -> float:
@@ -51,7 +53,7 @@ def find_modes(problem: Problem, rng: np.random.Generator) -> list[Mode]:
         )
     peaks = [peak] if problem.law.is_log_concave else _other_peaks(problem, peak, rng)
     modes = [
-        _climb(_anchor_heights(problem, peak), peak.centre, peak.axes)._replace(height=peak.height)
+        _climb(_anchor_heights(problem, peak), peak.centre, peak.axes)._replace(height=peak.height, peak=peak.centre)
         for peak in peaks
     ]
     return sorted(modes, key=lambda mode: -mode.log_mass) if len(modes) > 1 else modes
@@ -154,7 +156,7 @@ def _climb(heights: Heights, centre: Floats, axes: Floats) -> Mode:
             gains[best] < 0.5 and strengths[0] > 0.6 and strengths[-1] < 1.6
         ):
             break
-    return Mode(centre, axes, float(height))
+    return Mode(centre, axes, float(height), centre)
 
 
 def _other_peaks(problem: Problem, peak: Mode, rng: np.random.Generator) -> list[Mode]:

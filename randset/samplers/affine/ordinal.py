@@ -22,7 +22,7 @@ def threshold_problem(law: Law, limits: Thresholds) -> Problem:
     floored, capped, _ = np.split(real, [len(rows), 2 * len(rows)])
     two_sided = floored & capped
     gaps = (limits.high[rows] - limits.low[rows])[two_sided]
-    # A gap between cuts can close only if at most one observation lies in it.
+    # A gap between cuts can close only if some β puts all its observations at one point.
     seen = counts[two_sided] @ (gaps @ limits.order.T == 2)
     # Start with the cuts evenly spaced, and the edges otherwise as near the centre as can be.
     start = np.zeros(design.shape[1])
@@ -37,7 +37,7 @@ def threshold_problem(law: Law, limits: Thresholds) -> Problem:
         width=affine_rows(high - low, 0, two_sided, np.inf),
         counts=counts,
         guards=np.pad(order, ((0, 0), (0, 1))),
-        touches_guard=bool((seen <= 1).any()),
+        touches_guard=bool((seen <= len(limits.names) - len(order)).any()),
         exact=np.zeros(len(rows), dtype=bool),
         chart=Chart(np.zeros(len(to_user)), to_user, np.zeros(len(to_user)), False, lines),
         start=start,

@@ -56,7 +56,7 @@ class Proposal:
 Pilot = Callable[[Proposal, int], tuple[Floats, float]]
 
 
-def tune(problem: Problem, modes: list[Mode], pilot: Pilot) -> Proposal:
+def tune(problem: Problem, modes: list[Mode], bounded: bool, pilot: Pilot) -> Proposal:
     """Settle every choice before the real chains start, so that they are plain Markov chains."""
     dim, observations, is_concave = problem.dim, problem.counts.sum(), problem.law.is_log_concave
     shares = np.exp([0.7 * (mode.log_mass - modes[0].log_mass) for mode in modes])
@@ -66,11 +66,13 @@ def tune(problem: Problem, modes: list[Mode], pilot: Pilot) -> Proposal:
         shares / shares.sum(),
         freedom=min(8 + 2 * observations if is_concave else 1 + observations / 2, 40 + 15 * dim),
         tries=2,
-        rounds=1 / 64 if is_concave else 1 / 12,
+        rounds=0,
     )
     _, acceptance = pilot(proposal, 64)
-    if acceptance > GOOD_ACCEPTANCE and not problem.touches_guard:
-        return replace(proposal, tries=_tries(acceptance, dim))
+    # Where sets are unbounded the likelihood has no peak, and the modes are rough guesses.
+    if acceptance > GOOD_ACCEPTANCE and bounded and not problem.touches_guard:
+        rounds = 1 / 64 if is_concave and acceptance > 0.7 else 1 / 12
+        return replace(proposal, tries=_tries(acceptance, dim), rounds=rounds)
 
     fitted = proposal = replace(
         proposal, freedom=min(proposal.freedom, 4 + dim), tries=2 + dim, rounds=1
@@ -84,6 +86,8 @@ def tune(problem: Problem, modes: list[Mode], pilot: Pilot) -> Proposal:
             break
         if stage:
             proposal = replace(proposal, rounds=min(3 * proposal.rounds, MAX_ROUNDS))
+    if memory < 0.35 and acceptance > GOOD_ACCEPTANCE and not problem.touches_guard:
+        proposal = replace(proposal, rounds=proposal.rounds / 4)
     return replace(proposal, tries=_tries(acceptance, dim))
 
 

@@ -42,7 +42,7 @@ def frame_rows(problem: Problem, mode: Mode) -> Rows:
 
     # A row's typical slack is one over its rate. Far rows still count a little, for the rank.
     stretched = outward[finite] @ mode.axes
-    closeness = np.append(rates(problem, mode.centre), np.zeros(len(problem.guards)))[finite]
+    closeness = np.append(rates(problem, mode.peak), np.zeros(len(problem.guards)))[finite]
     closeness = np.maximum(
         closeness, 1e-2 / np.maximum(np.abs(stretched).max(axis=1), problem.law.spread)
     )
