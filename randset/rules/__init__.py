@@ -1,0 +1,27 @@
+"""Selection rules: each turns a random set into an ordinary distribution, a point from each set."""
+
+from randset.rules.base import Rule
+from randset.rules.box import CoordinateEnds, Midpoint
+from randset.rules.custom import Batched
+from randset.rules.extreme import Extreme
+from randset.rules.names import BUILT_IN, DEFAULT, RuleLike, as_rule, labelled
+from randset.rules.vertices import MaxDispersion, RandomVertex
+from randset.rules.volume import Beta, Centroid, Uniform
+
+__all__ = [
+    "BUILT_IN",
+    "DEFAULT",
+    "Batched",
+    "Beta",
+    "Centroid",
+    "CoordinateEnds",
+    "Extreme",
+    "MaxDispersion",
+    "Midpoint",
+    "RandomVertex",
+    "Rule",
+    "RuleLike",
+    "Uniform",
+    "as_rule",
+    "labelled",
+]

@@ -1,0 +1,62 @@
+"""What a rule is, and the checks that rules share."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from randset._checks import refuse_rows
+from randset._typing import Floats
+from randset.geometry import Batch
+from randset.rules.laws import Atoms, Spread
+
+
+class Rule(ABC):
+    """A way to pick one point of each set: V(S) in equation 2.2 of Hannig (2013).
+
+    The sets that a rule sees are already projected on the quantities of interest, and not empty.
+    """
+
+    @property
+    def name(self) -> str:
+        """The rule's label in tables."""
+        return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(self).__name__).lower()
+
+    @abstractmethod
+    def select(self, batch: Batch, rng: np.random.Generator) -> Floats:
+        """One point for each set, ``(n, dim)``."""
+
+    def law(self, batch: Batch) -> Atoms | Spread | None:
+        """The point's exact law on each set, if it is known. Intervals then need no random numbers."""
+        return None
+
+    def _explicit(self, batch: Any) -> Batch:
+        """``batch``, unless it is a lazy one whose shapes cannot be listed."""
+        if not isinstance(batch, Batch):
+            raise ValueError(
+                f"the rule {self.name} needs the sets' shapes, and a non-linear map or condition "
+                "leaves only their bounds: use rule='coordinate_ends' or 'midpoint', or select in "
+                "the original parameters with over="
+            )
+        return batch
+
+    def _refuse_unbounded(self, box: Floats) -> None:
+        if not np.isfinite(box).all():
+            refuse_rows(
+                np.isinf(box),
+                f"the rule {self.name}",
+                "(unlike coordinate_ends) has no answer on an unbounded set, such as the one",
+            )
+
+
+class ExactRule(Rule):
+    """A rule that is given by its law."""
+
+    @abstractmethod
+    def law(self, batch: Batch) -> Atoms | Spread: ...
+
+    def select(self, batch: Batch, rng: np.random.Generator) -> Floats:
+        return self.law(batch).draw(rng)

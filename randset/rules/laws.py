@@ -1,0 +1,88 @@
+"""The law of the selected point on every set at once, where it is known exactly."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from randset._typing import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Atoms:
+    """Set ``owners[i]`` gives ``points[i]`` with probability ``shares[i]``. Owners are in order."""
+
+    points: Floats
+    owners: Ints
+    shares: Floats
+
+    @classmethod
+    def equally(cls, points: Floats) -> Atoms:
+        """From the same number of equally likely points for each set, ``(n, count, dim)``."""
+        sets, count, dim = points.shape
+        owners = np.repeat(np.arange(sets), count)
+        return cls(points.reshape(-1, dim), owners, np.full(len(owners), 1 / count))
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        sets = self.owners[-1] + 1 if len(self.owners) else 0
+        if sets == len(self.points):
+            return self.points.copy()
+        return self.points.take(_locate(self.owners, self.shares, rng.random(sets))[0], axis=0)
+
+
+@dataclass(frozen=True)
+class Spread:
+    """On the line: a Beta(a, a) share of each set's length lies below its point.
+
+    Set ``owners[i]`` holds the interval ``ends[i]``, which is the part of its length between the
+    fractions ``before[i]`` and ``before[i] + shares[i]``.
+    """
+
+    ends: Floats
+    owners: Ints
+    before: Floats
+    shares: Floats
+    a: float
+
+    def take(self, rows: Ints) -> Spread:
+        return Spread(
+            self.ends[rows], self.owners[rows], self.before[rows], self.shares[rows], self.a
+        )
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        sets = self.owners[-1] + 1 if len(self.owners) else 0
+        place = rng.random(sets) if self.a == 1 else rng.beta(self.a, self.a, sets)
+        low, high = self.ends.T
+        if sets < len(self.ends):
+            rows, place = _locate(self.owners, self.shares, place)
+            low, high = low[rows], high[rows]
+        return np.clip(low * (1 - place) + high * place, low, high)[:, None]
+
+    def chance(self, fractions: Floats | float = 1.0) -> Floats:
+        """The probability, given its set, of the first ``fractions`` of each interval."""
+        if self.a == 1:
+            return self.shares * fractions
+        from scipy.special import betainc
+
+        reached = np.minimum(self.before + self.shares * fractions, 1.0)
+        return betainc(self.a, self.a, reached) - betainc(self.a, self.a, self.before)
+
+    def below(self, x: float) -> Floats:
+        """The probability, given its set, of each interval's part at or below ``x``."""
+        low, high = self.ends.T
+        fractions = np.divide(
+            x - low, high - low, out=1.0 * (high <= x), where=(low < x) & (x < high)
+        )
+        return self.chance(fractions)
+
+
+def _locate(owners: Ints, shares: Floats, places: Floats) -> tuple[Ints, Floats]:
+    """For each set, the row whose share holds its place in [0, 1], and how far into that share."""
+    counts = np.bincount(owners)
+    lasts = np.cumsum(counts) - 1
+    firsts = lasts - counts + 1
+    reached = np.cumsum(shares)
+    targets = reached[firsts] - shares[firsts] + places
+    rows = np.clip(np.searchsorted(reached, targets, side="right"), firsts, lasts)
+    return rows, np.clip(1 - (reached[rows] - targets) / shares[rows], 0, 1)
