@@ -74,12 +74,6 @@ static int cut_line(Job *job, Cone *cone, const double *normal, double slack) {
     return 1;
 }
 
-INLINE int64_t common_bits(const uint64_t *a, const uint64_t *b, int64_t words) {
-    int64_t count = 0;
-    for (int64_t i = 0; i < words; i++) count += __builtin_popcountll(a[i] & b[i]);
-    return count;
-}
-
 /* Two rays span an edge unless a third lies on every constraint that they share. */
 INLINE int has_third(const Cone *cone, int64_t count, int64_t a, int64_t b) {
     const int64_t words = cone->words;

@@ -28,6 +28,12 @@ int cone_add(Job *job, Cone *cone, const double *normal, double slack);
 INLINE int has_bit(const uint64_t *bits, int64_t place) { return bits[place / 64] >> place % 64 & 1; }
 INLINE void set_bit(uint64_t *bits, int64_t place) { bits[place / 64] |= (uint64_t)1 << place % 64; }
 
+INLINE int64_t common_bits(const uint64_t *a, const uint64_t *b, int64_t words) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < words; i++) count += __builtin_popcountll(a[i] & b[i]);
+    return count;
+}
+
 INLINE int is_subset(const uint64_t *part, const uint64_t *whole, int64_t words) {
     for (int64_t i = 0; i < words; i++)
         if (part[i] & ~whole[i]) return 0;

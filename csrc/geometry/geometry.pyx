@@ -38,7 +38,9 @@ cdef extern from "geometry/kernels.h" nogil:
         Halfspaces halfspaces
         const double *queries
         const int64_t *query_starts
-        int64_t query_count, query_stride, limit, piece
+        const double *boxes
+        const int64_t *owners
+        int64_t box_count, query_count, query_stride, limit, simplex_limit, piece
         int absolute
         double *result
         Output *outputs
@@ -57,6 +59,12 @@ cdef extern from "geometry/kernels.h" nogil:
     void polyhedron_generators(Job *)
     void polyhedron_prune(Job *)
     void solve_halfspaces(Job *)
+    void interval_cut(Job *)
+    void measure_pieces(Job *)
+    void piece_dimensions(Job *)
+    void point_diameters(Job *)
+    void overlapping_boxes(Job *)
+    void covering_weights(Job *)
 
 cdef extern from "Python.h":
     int check_signals "PyErr_CheckSignals"()
@@ -227,3 +235,44 @@ cdef class Call:
 
     def prune(self):
         return self.run(polyhedron_prune, "ii")
+
+    def cut_intervals(self, origins, ends, halfspaces):
+        self.space(len(ends), 1)
+        self.job.pieces.origins = <double *>self.hold(origins, (len(ends), 1))
+        self.job.queries = <double *>self.hold(ends, (len(ends), 2))
+        self.rows(halfspaces)
+        return self.run(interval_cut, "if")
+
+    cdef query_lists(self, starts, rows, width):
+        self.job.queries = <double *>self.hold(rows, (len(rows), width))
+        self.job.query_starts = self.hold_starts(starts, len(rows), 0)
+
+    def measure(self, starts, uniforms, limit, simplex_limit):
+        self.job.simplex_limit = simplex_limit
+        self.query_lists(starts, uniforms, self.job.pieces.dim + 1)
+        return self.run(measure_pieces, "fff", limit)
+
+    def dimensions(self):
+        return self.run(piece_dimensions, "i")[0]
+
+    def diameters(self, starts, points):
+        self.space(len(starts) - 1, points.shape[1])
+        self.query_lists(starts, points, points.shape[1])
+        return self.run(point_diameters, "f")[0]
+
+    cdef index(self, count, boxes):
+        self.space(count, boxes.shape[1])
+        self.job.boxes = <double *>self.hold(boxes, (len(boxes), max(boxes.shape[1], 1), 2))
+        self.job.box_count = len(boxes)
+
+    def overlaps(self, queries, boxes, limit):
+        self.index(len(queries), boxes)
+        self.job.queries = <double *>self.hold(queries, (len(queries), boxes.shape[1], 2))
+        return self.run(overlapping_boxes, "ii", limit)
+
+    def covering(self, halfspaces, owners, weights, boxes):
+        self.index(len(owners), boxes)
+        self.rows(halfspaces)
+        self.job.owners = <int64_t *>self.hold(owners, (len(owners),), np.int64)
+        self.job.queries = <double *>self.hold(weights, (len(owners),))
+        return self.run(covering_weights, "f")[0]

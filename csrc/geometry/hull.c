@@ -41,10 +41,6 @@ static double *add_generator(Job *job, Hull *hull, const Polyhedron *set, const 
     return y;
 }
 
-static uint64_t *no_bits(Job *job, int64_t words) {
-    return memset(BORROW(job, uint64_t, words), 0, words * sizeof(uint64_t));
-}
-
 /* For each of the cone's constraints, the set of rays that lie on it. */
 static uint64_t *rays_by_constraint(Job *job, const Cone *cone, int64_t words) {
     uint64_t *sets = no_bits(job, cone->constraints * words);
@@ -126,11 +122,16 @@ static Growth grow_projection(Job *job, const Polyhedron *set, const Frame *fram
     Cone *cone = &growth.facets;
     walk_load(job, set);
     add_generator(job, &growth.hull, set, frame, simplex_point(&job->walk), 1);
+    /* Only z = 0 is a vertex nearer than the nearest loose row, so that gives even a cone a size. */
+    for (int64_t row = 0; row < set->rows; row++) {
+        const double slack = simplex_slacks(&job->walk)[row];
+        if (slack > 0 && isfinite(slack) && (!growth.extent || slack < growth.extent)) growth.extent = slack;
+    }
     for (int i = 0; i < 2 * rank; i++) {
         copy(growth.direction, frame->axes + i % rank * dim, dim);
         rescale(growth.direction, i < rank ? 1 : -1, dim);
-        if (walk_along(job, growth.direction))
-            growth.extent = larger(growth.extent, largest(simplex_point(&job->walk), dim));
+        walk_along(job, growth.direction);
+        growth.extent = larger(growth.extent, largest(simplex_point(&job->walk), dim));
     }
     for (int i = 0; i < 2 * cone->line_count; i++)
         if (push_facet(job, &growth, cone->lines + i / 2 * cone->width, i % 2 ? -1 : 1)) i = -1;

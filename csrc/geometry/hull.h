@@ -13,6 +13,10 @@ typedef struct {
     uint64_t *faces; /* sets of generators; every facet is among them */
 } Hull;
 
+INLINE uint64_t *no_bits(Job *job, int64_t words) {
+    return memset(BORROW(job, uint64_t, words), 0, words * sizeof(uint64_t));
+}
+
 Hull find_hull(Job *job, const Polyhedron *set);
 
 #endif

@@ -45,7 +45,10 @@ typedef struct {
     const double *queries; /* directions, random numbers or boxes, as the kernel says */
     const int64_t *query_starts;
     int64_t query_count, query_stride;
-    int64_t limit;  /* on the size of what one piece may produce */
+    const double *boxes; /* to be indexed */
+    int64_t box_count;
+    const int64_t *owners;
+    int64_t limit, simplex_limit; /* on what one piece may produce */
     int absolute;   /* whether results include the origin */
     double *result; /* for results whose size is known beforehand */
     Output outputs[JOB_OUTPUTS];

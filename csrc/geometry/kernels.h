@@ -10,6 +10,8 @@ void polyhedron_support(Job *job);
 /* result: a point at which that support is reached, or NaN. */
 void polyhedron_furthest(Job *job);
 
+/* The pieces that meet their half-spaces; their ends. */
+void interval_cut(Job *job);
 /* The pieces that meet their half-spaces; their vertex counts; vertices. */
 void polygon_cut(Job *job);
 /* The pieces that meet their half-spaces; row counts; normals; slacks; origins; remainders. */
@@ -29,5 +31,18 @@ void polyhedron_outlines(Job *job);
 void polyhedron_generators(Job *job);
 /* Row counts; the rows that are needed. */
 void polyhedron_prune(Job *job);
+
+/* Volumes in the affine hulls; centroids; a uniform point for each of the
+ * piece's rows of dim + 1 uniform queries. */
+void measure_pieces(Job *job);
+/* The dimensions of those hulls. */
+void piece_dimensions(Job *job);
+/* The diameter of each list of query points. */
+void point_diameters(Job *job);
+
+/* How many of the boxes each query box overlaps; those boxes. Stops once the limit is passed. */
+void overlapping_boxes(Job *job);
+/* For each box, which is a point, the total query weight of the owners of the rows that hold it. */
+void covering_weights(Job *job);
 
 #endif

@@ -126,7 +126,7 @@ class Batch:
         return box if self.starts is None else self._around(box + self.piece_offsets[:, :, None])
 
     def clip(self, normals: ArrayLike, offsets: ArrayLike, *, local: bool = False) -> Batch:
-        """Each set's part with ``normals @ x <= offsets``; ``local`` is from each piece's origin."""
+        """Each set's part with ``normals @ x <= offsets``; see `Pieces.clip`."""
         return self.regroup(self.pieces.clip(normals, offsets, local=local))
 
     def regroup(self, parts: Batch) -> Batch:

@@ -41,12 +41,12 @@ class Generators:
 
 
 @contextmanager
-def vertex_limit() -> Iterator[None]:
+def vertex_limit(also: str = "") -> Iterator[None]:
     """Explain a kernel's refusal to list a polyhedron's vertices or facets."""
     try:
         yield
     except OverflowError as error:
         raise ValueError(
-            f"the set in row {error.args[0]} needs more than {MAX_VERTICES:,} vertices or facets: "
-            "project on fewer parameters first"
+            f"the set in row {error.args[0]} needs more than {MAX_VERTICES:,} vertices or facets"
+            f"{also}: project on fewer parameters first"
         ) from None

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from randset._checks import as_floats, refuse_rows
+from randset._native.geometry import Call
 from randset._typing import Floats, Ints
 from randset.geometry.arrays import check_array, exact_image, exact_origins, exact_sum, power_of_two
 from randset.geometry.generators import Generators
-from randset.geometry.halfspaces import Halfspaces
+from randset.geometry.halfspaces import Halfspaces, spans_of
 from randset.geometry.pieces import Pieces
 from randset.geometry.polyhedra import PolyhedronPieces
 from randset.geometry.ragged import starts_of
@@ -71,8 +72,15 @@ class IntervalPieces(Pieces):
         return PolyhedronPieces(origins, basis, starts, normals, slacks[bounding], remainders)
 
     def cut(self, halfspaces: Halfspaces) -> tuple[Pieces, Ints]:
-        pieces, kept = self.as_polyhedra().cut(halfspaces)
-        return pieces.simplified(), kept
+        kept, ends = Call().cut_intervals(self.origins, self.ends, halfspaces)
+        return IntervalPieces(self.origins.take(kept, axis=0), ends.reshape(-1, 2)), kept
+
+    def halfspaces(self) -> Halfspaces:
+        bounding = np.isfinite(self.ends)
+        normals = np.broadcast_to(_OUTWARDS, bounding.shape)[bounding]
+        offsets = normals * self.ends[bounding]
+        spans = spans_of(starts_of(bounding.sum(axis=1)))
+        return Halfspaces(normals[:, None], offsets, spans, self.origins, np.zeros_like(offsets))
 
     def generators(self) -> Generators:
         finite = np.isfinite(self.ends)

@@ -61,6 +61,11 @@ class PolyhedronPieces(Pieces):
         """The length k of z."""
         return self.basis.shape[-1]
 
+    @property
+    def origin_remainders(self) -> Floats:
+        """``remainders``, also where there are none."""
+        return np.zeros_like(self.origins) if self.remainders is None else self.remainders
+
     def check(self) -> None:
         check_array(self.origins, "origins", (None, None))
         each = (len(self),) if np.ndim(self.basis) == 3 else ()
@@ -165,9 +170,7 @@ class PolyhedronPieces(Pieces):
             )
         remainders = None
         if any(part.remainders is not None for part in parts):
-            remainders = np.concatenate(
-                [np.zeros_like(p.origins) if p.remainders is None else p.remainders for p in parts]
-            )
+            remainders = np.concatenate([part.origin_remainders for part in parts])
         return cls(
             np.concatenate([part.origins for part in parts]),
             basis,

@@ -1,0 +1,284 @@
+/* Volumes, centroids and uniform points, from a triangulation in the piece's own affine hull. */
+#include "geometry/hull.h"
+
+typedef struct {
+    int dim, stride; /* of the affine hull; doubles from one point to the next */
+    const double *points;
+    int64_t count, capacity, heaviest;
+    int32_t *corners; /* dim + 1 for each simplex */
+    double *totals;   /* running sums of weights that are proportional to volume */
+    double top_weight;
+} Mesh;
+
+static void add_simplex(Job *job, Mesh *mesh, const int32_t *corners, double weight) {
+    const size_t bytes = (mesh->dim + 1) * sizeof(int32_t);
+    if (mesh->count == mesh->capacity) {
+        mesh->capacity = 2 * mesh->capacity + 16;
+        mesh->corners = job_enlarge(job, mesh->corners, mesh->count * bytes, mesh->capacity * bytes);
+        mesh->totals = job_enlarge(job, mesh->totals, mesh->count * sizeof(double), mesh->capacity * sizeof(double));
+    }
+    memcpy(mesh->corners + mesh->count * (mesh->dim + 1), corners, bytes);
+    if (weight > mesh->top_weight) mesh->top_weight = weight, mesh->heaviest = mesh->count;
+    mesh->totals[mesh->count] = weight + (mesh->count ? mesh->totals[mesh->count - 1] : 0);
+    mesh->count++;
+}
+
+static Mesh polygon_mesh(Job *job, int64_t piece) {
+    const int64_t first = job->pieces.starts[piece], count = job->pieces.starts[piece + 1] - first;
+    const double *points = job->pieces.vertices + 2 * first;
+    int32_t low[2] = {0, 0}, high[2] = {0, 0};
+    for (int32_t i = 0; i < count; i++)
+        for (int j = 0; j < 2; j++) {
+            low[j] = points[2 * i + j] < points[2 * low[j] + j] ? i : low[j];
+            high[j] = points[2 * i + j] > points[2 * high[j] + j] ? i : high[j];
+        }
+    double widths[2], units[2], noise = 0;
+    for (int j = 0; j < 2; j++) {
+        widths[j] = points[2 * high[j] + j] - points[2 * low[j] + j], units[j] = unit_scale(widths[j]);
+        noise += 2 * TOUCHING * units[j] * larger(fabs(points[2 * high[j] + j]), fabs(points[2 * low[j] + j]));
+    }
+    Mesh mesh = {.dim = 2, .stride = 2, .points = points};
+    for (int32_t i = 2; i < count; i++) {
+        const double *a = points + 2 * i - 2, *b = a + 2;
+        const double area = (a[0] - points[0]) * units[0] * ((b[1] - points[1]) * units[1]) -
+                            (a[1] - points[1]) * units[1] * ((b[0] - points[0]) * units[0]);
+        add_simplex(job, &mesh, (int32_t[]){0, i - 1, i}, larger(area, 0));
+    }
+    if (mesh.count && mesh.totals[mesh.count - 1] > smaller(noise, 1e-3)) return mesh;
+    const int along = widths[1] > widths[0];
+    mesh = (Mesh){.dim = widths[along] > 0, .stride = 2, .points = points};
+    add_simplex(job, &mesh, (int32_t[]){low[along], high[along]}, 1);
+    return mesh;
+}
+
+/* A face is the union of the cones from its first vertex over the facets that miss that vertex. */
+typedef struct {
+    const Hull *hull;
+    Mesh mesh;
+    int32_t *corners;
+    double *edges; /* orthonormal directions of the simplex so far, in round coordinates */
+    double scale;
+} Pulling;
+
+static int32_t next_vertex(const uint64_t *face, int64_t words, int64_t from) {
+    for (int64_t i = from / 64; i < words; i++) {
+        const uint64_t bits = i == from / 64 ? face[i] >> from % 64 << from % 64 : face[i];
+        if (bits) return 64 * i + __builtin_ctzll(bits);
+    }
+    return -1;
+}
+
+/* The largest proper parts that the candidates cut from a face, with `least` vertices or more. */
+INLINE int64_t facets_of(Job *job, const uint64_t *face, const uint64_t *candidates, int64_t count,
+                         int64_t words, int least, uint64_t *facets) {
+    int64_t found = 0;
+    for (int64_t c = 0; c < count; c++) {
+        uint64_t *part = facets + found * words;
+        for (int64_t i = 0; i < words; i++) part[i] = face[i] & candidates[c * words + i];
+        if (common_bits(part, part, words) < least || is_subset(face, part, words)) continue;
+        int64_t other = 0, kept = 0;
+        while (other < found && !is_subset(part, facets + other * words, words)) other++;
+        if (other < found) continue;
+        for (other = 0; other <= found; other++) {
+            if (other < found && is_subset(facets + other * words, part, words)) continue;
+            if (kept != other) memcpy(facets + kept * words, facets + other * words, words * sizeof(uint64_t));
+            kept++;
+        }
+        found = kept;
+    }
+    job_tick(job, count * (found + 4) * words);
+    return found;
+}
+
+/* Make a vertex the simplex's next corner, and return its height above the earlier ones. */
+INLINE double add_corner(Job *job, Pulling *state, int depth, int32_t vertex) {
+    const int dim = state->hull->round_dim, width = state->hull->width;
+    const double *round = state->hull->generators + job->pieces.dim;
+    state->corners[depth] = vertex;
+    if (!depth) return 1;
+    double *edge = state->edges + (depth - 1) * dim;
+    for (int i = 0; i < dim; i++)
+        edge[i] = state->scale * (round[vertex * width + i] - round[state->corners[0] * width + i]);
+    const double height = orthogonalise(edge, state->edges, depth - 1, dim, NULL);
+    rescale(edge, height ? 1 / height : 0, dim);
+    job_tick(job, 4 * depth * dim);
+    return height;
+}
+
+VECTORISED static void pull(Job *job, Pulling *state, const uint64_t *face, const uint64_t *candidates,
+                            int64_t count, int depth, double weight, uint64_t **levels) {
+    const int64_t words = state->hull->words;
+    const int dim = state->mesh.dim - depth;
+    int32_t apex = next_vertex(face, words, 0);
+    weight *= add_corner(job, state, depth, apex);
+    if (!dim || common_bits(face, face, words) == dim + 1) {
+        while (depth < state->mesh.dim)
+            weight *= add_corner(job, state, ++depth, apex = next_vertex(face, words, apex + 1));
+        if (state->mesh.count == job->simplex_limit) job_fail(job, JOB_TOO_LARGE);
+        add_simplex(job, &state->mesh, state->corners, weight);
+        return;
+    }
+    uint64_t *facets = levels[depth];
+    count = facets_of(job, face, candidates, count, words, dim, facets);
+    for (int64_t i = 0; i < count; i++)
+        if (!has_bit(facets + i * words, apex))
+            pull(job, state, facets + i * words, facets, count, depth + 1, weight, levels);
+}
+
+/* The dimension of the set's affine hull, by chords at right angles; and whether it is bounded. */
+static int affine_dimension(Job *job, const Polyhedron *set, int *bounded) {
+    const Frame frame = find_frame(job, set, 1);
+    const int dim = set->local_dim, rank = frame.rank;
+    double *seen = BORROW(job, double, rank * rank), *chord = BORROW(job, double, rank);
+    double *direction = BORROW(job, double, dim), *widths = BORROW(job, double, rank), extent = 0;
+    walk_load(job, set);
+    *bounded = 1;
+    for (int done = 0; done < rank; done++) {
+        double *normal = seen + done * rank, length = 0;
+        for (int i = 0; length * length * rank < 0.5; i++) {
+            fill(normal, 0, rank), normal[(done + i) % rank] = 1;
+            length = orthogonalise(normal, seen, done, rank, NULL);
+            if (i > rank) job_fail(job, JOB_STALLED);
+        }
+        rescale(normal, 1 / length, rank), fill(direction, 0, dim), fill(chord, 0, rank);
+        for (int i = 0; i < rank; i++) add_multiple(direction, normal[i], frame.axes + i * dim, dim);
+        int ends = 1;
+        for (int sign = 1; sign >= -1 && ends; sign -= 2) {
+            ends = walk_along(job, direction);
+            const double *z = ends ? simplex_point(&job->walk) : simplex_edge(&job->walk, job->walk.ray);
+            for (int i = 0; i < rank; i++) chord[i] = ends * chord[i] + sign * dot(frame.axes + i * dim, z, dim);
+            extent = larger(extent, largest(simplex_point(&job->walk), dim));
+            rescale(direction, -1, dim);
+        }
+        *bounded &= ends;
+        widths[done] = ends ? dot(chord, normal, rank) : INFINITY;
+        if (widths[done] <= RESOLUTION * extent) continue;
+        normalise(chord, rank);
+        length = orthogonalise(chord, seen, done, rank, NULL);
+        for (int i = 0; i < rank && length; i++) normal[i] = chord[i] / length;
+    }
+    int count = 0;
+    for (int i = 0; i < rank; i++) count += widths[i] > RESOLUTION * extent;
+    return count;
+}
+
+/* No simplices if the set is unbounded. */
+static Mesh polyhedron_mesh(Job *job, int64_t piece) {
+    const Polyhedron set = polyhedron_at(job, piece);
+    int bounded;
+    const int dim = affine_dimension(job, &set, &bounded);
+    if (!bounded) return (Mesh){.dim = dim};
+    Hull hull = find_hull(job, &set);
+    Pulling state = {&hull, {.stride = hull.width, .points = hull.generators},
+                     BORROW(job, int32_t, dim + 1), BORROW(job, double, dim * hull.round_dim), 0};
+    uint64_t *whole = no_bits(job, hull.words), **levels = BORROW(job, uint64_t *, dim);
+    for (int64_t i = 0; i < hull.count; i++) {
+        if (!hull.generators[(i + 1) * hull.width - 1]) continue;
+        set_bit(whole, i);
+        state.scale = larger(state.scale, largest(hull.generators + i * hull.width + set.dim, hull.round_dim));
+    }
+    state.scale = unit_scale(state.scale);
+    for (int i = 0; i < dim; i++) levels[i] = BORROW(job, uint64_t, (hull.face_count + 1) * hull.words);
+    /* A set at the edge of what is resolved may have the faces of a flatter one. */
+    for (int tried = dim; tried >= 0 && !state.mesh.top_weight; tried--) {
+        state.mesh.dim = tried, state.mesh.count = 0;
+        pull(job, &state, whole, hull.faces, hull.face_count, 0, 1, levels);
+    }
+    return state.mesh;
+}
+
+/* With as many edges as coordinates, it is the coordinates that are orthogonalised, so that their
+ * units do not matter. */
+static double simplex_volume(Job *job, const Mesh *mesh, const int32_t *corners) {
+    const int dim = job->pieces.dim, full = mesh->dim == dim;
+    double *vectors = BORROW(job, double, mesh->dim * dim), volume = 1;
+    const double *base = mesh->points + corners[0] * mesh->stride;
+    for (int i = 0; i < mesh->dim; i++)
+        for (int j = 0; j < dim; j++)
+            vectors[full ? j * dim + i : i * dim + j] = mesh->points[corners[i + 1] * mesh->stride + j] - base[j];
+    if (full && dim == 2) return fabs(vectors[0] * vectors[3] - vectors[1] * vectors[2]) / 2;
+    for (int i = 0; i < mesh->dim && volume; i++) {
+        const double scale = normalise(vectors + i * dim, dim);
+        const double height = orthogonalise(vectors + i * dim, vectors, i, dim, NULL);
+        volume *= height / scale / (i + 1);
+        rescale(vectors + i * dim, 1 / height, dim);
+    }
+    return volume;
+}
+
+static void uniform_point(const Mesh *mesh, int dim, const double *uniforms, double *point) {
+    const double target = uniforms[0] * mesh->totals[mesh->count - 1];
+    int64_t low = 0, high = mesh->count - 1;
+    while (low < high) {
+        const int64_t middle = (low + high) / 2;
+        if (mesh->totals[middle] > target) high = middle;
+        else low = middle + 1;
+    }
+    const int32_t *corners = mesh->corners + low * (mesh->dim + 1);
+    copy(point, mesh->points + corners[0] * mesh->stride, dim);
+    /* A uniform point of a cone is its apex, moved towards one of its base by a power of a uniform. */
+    for (int i = 1; i <= mesh->dim; i++) {
+        const double *apex = mesh->points + corners[i] * mesh->stride;
+        const double share = i == 1 ? uniforms[i] : i == 2 ? sqrt(uniforms[i]) : pow(uniforms[i], 1.0 / i);
+        for (int j = 0; j < dim; j++) point[j] = apex[j] + share * (point[j] - apex[j]);
+    }
+}
+
+static void measure_one(Job *job, int64_t piece) {
+    const int dim = job->pieces.dim;
+    const Mesh mesh = job->pieces.vertices ? polygon_mesh(job, piece) : polyhedron_mesh(job, piece);
+    const int64_t first = job->query_starts[piece], wanted = job->query_starts[piece + 1] - first;
+    double *volume = EXTEND(job, 0, double, 1), *centroid = EXTEND(job, 1, double, dim);
+    double *points = EXTEND(job, 2, double, wanted * dim);
+    *volume = INFINITY, fill(centroid, 0, dim), fill(points, 0, wanted * dim);
+    if (!mesh.count) return;
+    const double total = mesh.totals[mesh.count - 1];
+    *volume = simplex_volume(job, &mesh, mesh.corners + mesh.heaviest * (mesh.dim + 1)) * (total / mesh.top_weight);
+    for (int64_t s = 0; s < mesh.count; s++) {
+        const double share = (mesh.totals[s] - (s ? mesh.totals[s - 1] : 0)) / total / (mesh.dim + 1);
+        for (int i = 0; i <= mesh.dim; i++)
+            add_multiple(centroid, share, mesh.points + mesh.corners[s * (mesh.dim + 1) + i] * mesh.stride, dim);
+    }
+    for (int64_t i = 0; i < wanted; i++) {
+        uniform_point(&mesh, dim, job->queries + (first + i) * (dim + 1), points + i * dim);
+        job_tick(job, 50 * dim);
+    }
+    add_remainder(job, piece, centroid, 1), add_remainder(job, piece, points, wanted);
+}
+
+void measure_pieces(Job *job) { job_each(job, measure_one); }
+
+static void dimension_of(Job *job, int64_t piece) {
+    int bounded, dim;
+    if (job->pieces.vertices) {
+        dim = polygon_mesh(job, piece).dim;
+    } else {
+        const Polyhedron set = polyhedron_at(job, piece);
+        dim = affine_dimension(job, &set, &bounded);
+    }
+    *EXTEND(job, 0, int64_t, 1) = dim;
+}
+
+void piece_dimensions(Job *job) { job_each(job, dimension_of); }
+
+static void diameter_of(Job *job, int64_t piece) {
+    const int dim = job->pieces.dim;
+    const int64_t count = job->query_starts[piece + 1] - job->query_starts[piece];
+    const double *points = job->queries + job->query_starts[piece] * dim;
+    const double scale = unit_scale(largest(points, count * dim));
+    double most = 0;
+    for (int64_t a = 0; a < count; a++) {
+        for (int64_t b = 0; b < a; b++) {
+            double square = 0;
+            for (int j = 0; j < dim; j++) {
+                const double step = scale * (points[a * dim + j] - points[b * dim + j]);
+                square += step * step;
+            }
+            most = larger(most, square);
+        }
+        job_tick(job, a * dim);
+    }
+    *EXTEND(job, 0, double, 1) = sqrt(most) / scale;
+}
+
+void point_diameters(Job *job) { job_each(job, diameter_of); }
