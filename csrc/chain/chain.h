@@ -27,11 +27,12 @@ double likelihood_tilted(const Likelihood *model, const double *theta, const dou
 
 /* The rows in the frame's coordinates. The guards follow the cells' 2 span rows. */
 typedef struct {
-    int64_t rows, finite_count, redrawn_count;
+    int64_t rows, offered_count, redrawn_count;
     const double *frame;     /* dim × dim */
     const double *normals;   /* dim × rows, of length one or zero */
     const double *scales;    /* per row: what turns its slack into a distance */
-    const int64_t *finite;   /* the rows that exist, starting with dim independent ones */
+    const int64_t *offered;  /* the rows that exist, the likelier ones repeated; dim independent ones first */
+    const double *repeats;   /* per row: how often it is in `offered` */
     const int64_t *redrawn;  /* cells whose noise may be redrawn; none unless a guard can be tight */
     const int64_t *partner;  /* see Simplex; NULL unless a guard can be tight */
     int bounded;             /* whether every set is bounded in θ */
@@ -87,7 +88,6 @@ int chain_run(Chain *chain, Output *output);
 
 /* moves.c: the steps that leave the noise integrated out. */
 double anchor_density(Chain *chain, const double *theta, Cells *cells);
-void exchange_row(Chain *chain);
 void move_anchor(Chain *chain);
 /* Undo the rounding error that would carry θ off the tight guards. */
 void hold_on_guards(const Chain *chain, double *theta);

@@ -32,11 +32,12 @@ cdef extern from "chain/chain.h" nogil:
         const double *counts
         const double *guard_rows
     ctypedef struct Rows:
-        int64_t rows, finite_count, redrawn_count
+        int64_t rows, offered_count, redrawn_count
         const double *frame
         const double *normals
         const double *scales
-        const int64_t *finite
+        const int64_t *offered
+        const double *repeats
         const int64_t *redrawn
         const int64_t *partner
         int bounded
@@ -167,9 +168,10 @@ cdef class Chain(Holder):
         self.chain.model = likelihood.model
         self.chain.rng = <bitgen_t *>PyCapsule_GetPointer(rng.bit_generator.capsule, "BitGenerator")
         cdef Rows *r = &self.chain.rows
-        r.rows, r.finite_count, r.redrawn_count = len(rows.scales), len(rows.finite), len(rows.redrawn)
+        r.rows, r.offered_count, r.redrawn_count = len(rows.scales), len(rows.offered), len(rows.redrawn)
         r.frame, r.normals, r.scales = self.hold(rows.frame), self.hold(rows.normals), self.hold(rows.scales)
-        r.finite, r.redrawn = self.hold_integers(rows.finite), self.hold_integers(rows.redrawn)
+        r.offered, r.redrawn = self.hold_integers(rows.offered), self.hold_integers(rows.redrawn)
+        r.repeats = self.hold(rows.repeats)
         r.partner = NULL if rows.partner is None else self.hold_integers(rows.partner)
         r.bounded, r.centre, r.spread = rows.bounded, rows.centre, rows.spread
         cdef Chart *c = &self.chain.chart

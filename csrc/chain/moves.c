@@ -35,10 +35,10 @@ double anchor_density(Chain *chain, const double *theta, Cells *cells) {
 static double log_uniform(Chain *chain) { return -random_standard_exponential(chain->rng); }
 
 /* Offer a random row a place among the tight ones, by a dual simplex pivot at the same θ. */
-void exchange_row(Chain *chain) {
+static void exchange_row(Chain *chain) {
     const int dim = chain->model.dim;
     const Rows *rows = &chain->rows;
-    const int64_t entering = rows->finite[random_index(chain->rng, rows->finite_count)];
+    const int64_t entering = rows->offered[random_index(chain->rng, rows->offered_count)];
     if (is_guard(chain, entering) || is_tight(chain, entering)) return;
     double *normal = chain->work, *shares = normal + dim, lowest = INFINITY;
     for (int k = 0; k < dim; k++) normal[k] = rows->normals[k * rows->rows + entering];
@@ -55,6 +55,7 @@ void exchange_row(Chain *chain) {
     const int64_t gains = cell_of(chain, leaving), loses = cell_of(chain, entering);
     const Cells *cells = &chain->cells;
     double ways = shares[place] * rows->scales[leaving] / rows->scales[entering], change = 0;
+    ways *= rows->repeats[leaving] / rows->repeats[entering];
     if (gains != loses) {
         if (chain->loose[loses] < 1) return;
         ways *= chain->loose[loses] / (chain->loose[gains] + 1);
@@ -216,14 +217,16 @@ static void jump_by_noise(Chain *chain) {
     if (isfinite(level)) accept_above(chain, level);
 }
 
-/* θ given the tight rows. Where a guard is tight, θ stays in its face. */
+/* Where a guard is tight, θ stays in its face. */
 void move_anchor(Chain *chain) {
     const int dim = chain->model.dim;
     int in_face = 0;
+    exchange_row(chain), exchange_row(chain);
     for (int k = 0; k < dim; k++) in_face |= is_guard(chain, chain->tight[k]);
     if (!in_face) jump_independently(chain);
     chain->credit += chain->proposal.rounds;
     for (; chain->credit >= 1; chain->credit -= 1) {
+        for (int turn = 0; turn < 2 * dim; turn++) exchange_row(chain);
         jump_by_noise(chain);
         if (!in_face) slice_on_ellipse(chain);
         for (int turn = 0; turn < (in_face || dim < 3 ? dim : 3); turn++) {

@@ -122,12 +122,12 @@ static void draw_direction(Chain *chain) {
     const int dim = chain->model.dim;
     for (int k = 0; k < dim; k++) chain->direction[k] = 0;
     for (int term = 0; term < dim; term++) {
-        const double pick = open_uniform(chain->rng) * rows->finite_count;
-        const int64_t place = (int64_t)pick, row = rows->finite[place - (place == rows->finite_count)];
+        const double pick = open_uniform(chain->rng) * rows->offered_count;
+        const int64_t place = (int64_t)pick, row = rows->offered[place - (place == rows->offered_count)];
         const double weight = pick - place, little = 0.1 * open_uniform(chain->rng);
         for (int k = 0; k < dim; k++) {
             const double *normals = rows->normals + k * rows->rows;
-            chain->direction[k] += weight * normals[row] + little * normals[rows->finite[term]];
+            chain->direction[k] += weight * normals[row] + little * normals[rows->offered[term]];
         }
     }
 }
@@ -191,7 +191,6 @@ static int sweep(Chain *chain, Output *output) {
     const int64_t start = output->starts[output->done];
     double *origin = output->origins + output->done * chain->chart.names;
     int64_t corners = 0, written = 0;
-    if (shape != POINTS) exchange_row(chain), exchange_row(chain);
     move_anchor(chain);
     if (!(chain->log_density > -INFINITY)) return LOST_PRECISION;
     for (int k = 0; k < dim; k++) output->anchors[output->done * dim + k] = chain->theta[k];

@@ -148,8 +148,12 @@ INLINE void place(LawKind kind, const Cells *cells, const Law *law, const double
         const double low = under < NARROW * smaller(below[i], above[i]) ? near_low : off_low;
         const double high = over < NARROW * smaller(below[span + i], above[span + i]) ? near_high : off_high;
         const double width = larger(widths[i], 0);
-        if (!largest) slacks[i] = counts[i] > 0 ? larger(low, 0) : width;
-        slacks[span + i] = counts[i] > 0 ? larger(high, 0) : width;
+        /* A lone value's slacks must add up to the width, or its two parallel rows would meet. */
+        const int lone = (counts[i] == 1) & (width < INFINITY);
+        const double from_low = lone & (low > high) ? width - high : low;
+        const double from_high = lone & (low <= high) ? width - low : high;
+        if (!largest) slacks[i] = counts[i] > 0 ? larger(from_low, 0) : width;
+        if (!largest | (counts[i] > 1)) slacks[span + i] = counts[i] > 0 ? larger(from_high, 0) : width;
     }
 }
 

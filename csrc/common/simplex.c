@@ -4,8 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/vmath.h"
+
 /* A rate below this share of its edge's length is rounding error: the row is parallel. */
 #define PARALLEL 1e-11
+/* A rate below this share makes a poor pivot. */
+#define GRAZING 0.02
 /* A gain below this share of the edge's and the direction's lengths is a tie. */
 #define LEVEL 1e-12
 /* An endless edge must gain more: rounding error along it would pass for infinity. */
@@ -22,7 +26,7 @@ int simplex_start(Simplex *walk, int dim, int64_t rows) {
     }
     walk->dim = dim, walk->rows = rows, walk->head = head, walk->stride = stride;
     walk->tight = (int64_t *)(walk->table + (dim + 2) * stride);
-    walk->partner = NULL;
+    walk->partner = NULL, walk->longest = 1;
     for (int k = 0; k <= dim; k++) {
         double *column = simplex_edge(walk, k);
         for (int64_t at = 0; at < head; at += LANES) memset(column + at, 0, LANES * sizeof(double));
@@ -75,7 +79,9 @@ INLINE int64_t first_blocking(Simplex *walk, int k, double length) {
     const int64_t count = padded(walk->rows);
     const double *restrict rates = simplex_rates(walk, k), *restrict slacks = simplex_slacks(walk);
     double *restrict steps = simplex_rates(walk, walk->dim + 1);
-    const double parallel = -PARALLEL * length;
+    /* Rounding error in a rate dates from when the edges were longest. */
+    walk->longest = larger(walk->longest, length);
+    const double parallel = -PARALLEL * larger(length, 1e-3 * walk->longest);
 #pragma omp simd
     for (int64_t i = 0; i < count; i++) {
         double step = (slacks[i] > 0 ? slacks[i] : 0) / -rates[i];
@@ -87,6 +93,22 @@ INLINE int64_t first_blocking(Simplex *walk, int k, double length) {
         if (!is_shadowed(walk, k, row)) return row;
         steps[row] = INFINITY;
     }
+}
+
+/* Go along column k to `row`. A grazing pivot costs digits, so if a free column meets the row more
+ * squarely, that one claims it. */
+INLINE void advance(Simplex *walk, int k, int64_t row, double length) {
+    const double rate = simplex_rates(walk, k)[row];
+    int squarest = k;
+    for (int other = 0; -rate < GRAZING * length && other < walk->dim; other++)
+        if (walk->tight[other] == NO_ROW && fabs(simplex_rates(walk, other)[row]) > 8 * fabs(simplex_rates(walk, squarest)[row]))
+            squarest = other;
+    if (squarest != k && (walk->tight[k] == NO_ROW || !(simplex_slacks(walk)[row] > 0))) {
+        const double step = larger(simplex_slacks(walk)[row], 0) / -rate, *edge = simplex_edge(walk, k);
+        for (int64_t i = 0; i < walk->stride; i++) simplex_point(walk)[i] += step * edge[i];
+        k = squarest;
+    }
+    pivot(walk, k, row);
 }
 
 VECTORISED WalkStatus simplex_maximise(Simplex *walk, const double *direction) {
@@ -115,7 +137,7 @@ VECTORISED WalkStatus simplex_maximise(Simplex *walk, const double *direction) {
             for (int64_t i = 0; i < count; i++) edge[i] = -edge[i];
         }
         int64_t row = walk->rows ? first_blocking(walk, best, sqrt(best_square)) : NO_ROW;
-        if (row != NO_ROW) pivot(walk, best, row);
+        if (row != NO_ROW) advance(walk, best, row, sqrt(best_square));
         else if (best_slope < LEVEL_RAY * LEVEL_RAY * size) level = 2 * best_slope;
         else return walk->ray = best, WALK_UNBOUNDED;
     }

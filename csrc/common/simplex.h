@@ -27,6 +27,7 @@ typedef struct {
     int64_t *tight;   /* per column, its tight row or NO_ROW */
     /* Optional, per row: a row that cannot be tight together with it, or NO_ROW. */
     const int64_t *partner;
+    double longest;   /* the longest edge that the walk has followed */
     int ray;          /* after WALK_UNBOUNDED, the column whose edge never ends */
 } Simplex;
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -17,45 +18,15 @@ if TYPE_CHECKING:
 
 MAX_COLUMNS = 100
 #: What a formula may call. formulaic runs a formula's terms as Python, so nothing else gets by.
-FORMULA_FUNCTIONS = frozenset(
-    [
-        "C",
-        "I",
-        "Q",
-        "bs",
-        "cc",
-        "center",
-        "cr",
-        "cs",
-        "exp",
-        "exp10",
-        "exp2",
-        "log",
-        "log10",
-        "log2",
-        "poly",
-        "scale",
-        "standardize",
-        "abs",
-        "contr.diff",
-        "contr.helmert",
-        "contr.poly",
-        "contr.sum",
-        "contr.treatment",
-        "np.abs",
-        "np.cos",
-        "np.exp",
-        "np.log",
-        "np.log10",
-        "np.log1p",
-        "np.log2",
-        "np.sin",
-        "np.sqrt",
-    ]
-)
+FORMULA_FUNCTIONS = {
+    *("C", "I", "bs", "cc", "center", "cr", "cs", "poly", "scale", "standardize"),
+    *("abs", "exp", "exp10", "exp2", "log", "log10", "log2"),
+    *(f"contr.{name}" for name in ("diff", "helmert", "poly", "sum", "treatment")),
+    *(f"np.{name}" for name in ("abs", "cos", "exp", "log", "log10", "log1p", "sin", "sqrt")),
+}
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.Mod, ast.FloorDiv)
 _FORMULA_SYNTAX = (
-    *(ast.Expression, ast.Name, ast.Load, ast.Constant, ast.List, ast.Tuple, ast.keyword),
+    *(ast.Expression, ast.Load, ast.Constant, ast.List, ast.Tuple, ast.keyword),
     *(ast.BinOp, ast.UnaryOp, ast.unaryop, ast.Compare, ast.cmpop, *_ARITHMETIC),
 )
 
@@ -77,7 +48,15 @@ class Regression(Model):
         Anything left of ``~`` is ignored, ``options`` go to the constructor, and `predict` then
         takes a DataFrame. This needs the ``formula`` extra.
         """
-        matrix = _model_matrix(_right_side(formula, frame), frame)
+        terms, columns = _right_side(formula)
+        if not hasattr(frame, "columns"):
+            raise TypeError(f"frame must be a DataFrame, not {type(frame).__name__}")
+        for name in columns:
+            if name not in frame.columns:
+                known = ", ".join(map(str, frame.columns))
+                raise ValueError(f"formula uses {name!r}, but the columns are {known}")
+            refuse_rows(frame[name].isna().to_numpy(), f"frame's column {name!r}", "is missing")
+        matrix = _model_matrix(terms, frame)
         spec = matrix.model_spec
         if not cls._takes_intercept:
             matrix = matrix.drop(columns="Intercept", errors="ignore")
@@ -142,13 +121,18 @@ def _as_matrix(values: Any, name: str) -> Floats:
     return matrix
 
 
-def _right_side(formula: str, frame: pd.DataFrame) -> Any:
-    """The parsed terms, once it is known that they only compute on the frame's columns."""
+def formula_columns(formula: str) -> list[str]:
+    """The columns that the formula's right side uses."""
+    return _right_side(formula)[1]
+
+
+def _right_side(formula: str) -> tuple[Any, list[str]]:
+    """The parsed terms, once it is known that they only compute on columns, and those columns."""
     formulaic = import_extra("formulaic", "formula")
     from formulaic.utils.code import sanitize_variable_names
 
-    if not isinstance(formula, str) or not hasattr(frame, "columns"):
-        raise TypeError("formula must be a string, and frame a DataFrame")
+    if not isinstance(formula, str):
+        raise TypeError(f"formula must be a string, not {formula!r}")
     try:
         parsed = formulaic.Formula(formula)
     except (formulaic.errors.FormulaicError, SyntaxError) as error:
@@ -156,36 +140,38 @@ def _right_side(formula: str, frame: pd.DataFrame) -> Any:
     terms = getattr(parsed, "rhs", parsed)
     if not isinstance(terms, formulaic.SimpleFormula):
         raise ValueError(f"formula {formula!r} must have one list of terms right of the ~")
+    columns = []
     for factor in (factor for term in terms for factor in term.factors):
-        if factor.eval_method.value == "python":
-            _check_syntax(ast.parse(sanitize_variable_names(factor.expr, {}, {}), mode="eval"))
-    for name in sorted(terms.required_variables & set(frame.columns)):
-        refuse_rows(frame[name].isna().to_numpy(), f"frame's column {name!r}", "is missing")
-    return terms
+        if factor.eval_method.value == "lookup":
+            columns.append(factor.expr)
+        elif factor.eval_method.value == "python":
+            quoted: dict[str, str] = {}
+            tree = ast.parse(sanitize_variable_names(factor.expr, {}, quoted), mode="eval")
+            columns += [quoted.get(name, name) for name in _variables(tree)]
+    return terms, list(dict.fromkeys(columns))
 
 
-def _check_syntax(node: ast.AST) -> None:
+def _variables(node: ast.AST) -> list[str]:
+    """The names in a term. Anything but arithmetic and the known functions is refused."""
     children = list(ast.iter_child_nodes(node))
+    if isinstance(node, ast.Name):
+        return [node.id]
+    if isinstance(node, ast.Attribute) and ast.unparse(node) in FORMULA_FUNCTIONS:
+        return []
     if isinstance(node, ast.Call) and ast.unparse(node.func) in FORMULA_FUNCTIONS:
-        children.remove(node.func)
-    elif isinstance(node, ast.Attribute) and ast.unparse(node) in FORMULA_FUNCTIONS:
-        return
-    elif not isinstance(node, _FORMULA_SYNTAX) or (
-        isinstance(node, ast.BinOp)
-        and not any(isinstance(x, ast.Name) for x in ast.walk(node))
-        and not isinstance(node.op, ast.Div)
-    ):
-        raise ValueError(
-            f"formula may not use {ast.unparse(node) or type(node).__name__}: it may do arithmetic "
-            f"on columns, and call {', '.join(sorted(FORMULA_FUNCTIONS))}"
-        )
-    for child in children:
-        _check_syntax(child)
+        return [name for child in children[1:] for name in _variables(child)]
+    if isinstance(node, _FORMULA_SYNTAX):
+        names = [name for child in children for name in _variables(child)]
+        # Python's own integers and strings can be made to fill the memory.
+        if names or not isinstance(node, ast.BinOp) or isinstance(node.op, ast.Div):
+            return names
+    raise ValueError(
+        f"formula may not use {ast.unparse(node) or type(node).__name__}: it may do arithmetic on "
+        f"columns, and call {', '.join(sorted(FORMULA_FUNCTIONS))}"
+    )
 
 
 def _model_matrix(terms: Any, frame: pd.DataFrame) -> Any:
-    import warnings
-
     errors = import_extra("formulaic.errors", "formula")
     try:
         with warnings.catch_warnings(), np.errstate(all="ignore"):

@@ -81,7 +81,7 @@ class Thresholded(Regression):
         return outcomes
 
     def _count_below(self, sets: RandomSet, limits: Floats, rng: Seed) -> RandomSet:
-        """For each new row of ``limits`` (rows, k, dim), how many of its k functions noise exceeds."""
+        """How many of the k functions in ``limits`` (1, k, dim) a new noise value exceeds."""
         if len(limits) > 1:
             raise ValueError("X_new must be one row: several outcomes' joint sets are not convex")
         noise = self.law.draw((len(sets), 1, 1), np.random.default_rng(rng))

@@ -1,4 +1,4 @@
-"""Inputs that strain floats or the proposal, each against quadrature or an equivalent easy input."""
+"""Inputs that strain floats or the proposal, against quadrature or an equivalent easy input."""
 
 import numpy as np
 import pytest

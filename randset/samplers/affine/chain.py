@@ -67,7 +67,9 @@ def run_chains(problem: Problem, run: Run) -> tuple[Pieces, Weights]:
         for at in range(0, proposal.burn_in, step):
             chain.run(warming, min(step, proposal.burn_in - at), 0, False)
             yield 0, None
-        entries_each = 0 if shape == Shape.POINTS else min(3 * problem.dim**2, len(rows.finite) + 1)
+        entries_each = (
+            0 if shape == Shape.POINTS else min(3 * problem.dim**2, len(rows.offered) + 1)
+        )
         while length:
             anchors, *arrays = chain.run(
                 shape, min(step, length), entries_each, shape >= Shape.POLYHEDRA
@@ -86,12 +88,12 @@ def run_chains(problem: Problem, run: Run) -> tuple[Pieces, Weights]:
 
 
 def _shape(problem: Problem, rows: Rows) -> Shape:
-    if rows.flat == problem.dim:
+    if problem.exact_rank == problem.dim:
         return Shape.POINTS
     if (
         problem.dim == len(problem.chart.offset) == 2
         and not problem.touches_guard
-        and not rows.flat
+        and not problem.exact_rank
     ):
         # With an unknown scale, a ray along which τ grows ends at a point with σ = 0.
         slopes = np.concatenate([problem.low, -problem.high])[:, :1]

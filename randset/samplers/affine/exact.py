@@ -14,9 +14,7 @@ def check_limit(problem: Problem) -> None:
     """Refuse tied exact values that, with every other row, can be fitted with σ = 0."""
     if not problem.chart.scaled or not problem.exact.any():
         return
-    middles = (problem.low + problem.high)[problem.exact, :-1] / 2
-    singular = np.linalg.svd(middles, compute_uv=False)
-    rank = np.count_nonzero(singular > 1e-12 * singular[0])
+    rank = problem.exact_rank
     if rank == problem.dim or problem.counts[problem.exact].sum() <= rank:
         return
     normals = np.concatenate([problem.low, -problem.high])[:, :-1]
@@ -31,7 +29,7 @@ def check_limit(problem: Problem) -> None:
     if cone.box()[0, -1, 1] == np.inf:
         raise ValueError(
             "data have no proper limit: the exact values fit the model perfectly (they may all be "
-            "equal), and no other row keeps sigma above 0. Give their resolution with randset.rounded"
+            "equal), and no other row keeps sigma above 0. Give their resolution"
         )
 
 

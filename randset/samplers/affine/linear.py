@@ -31,7 +31,14 @@ def linear_problem(model: Linear, data: Intervals) -> Problem:
     widths = ((upper - lower) / scales).astype(np.float64)
 
     design, to_user, lines = whiten(X / scales[:, None])
-    centre, spread = _robust_centre(X / scales[:, None].astype(np.longdouble), lower / scales, upper / scales, design, to_user, counts)
+    centre, spread = _robust_centre(
+        X / scales[:, None].astype(np.longdouble),
+        lower / scales,
+        upper / scales,
+        design,
+        to_user,
+        counts,
+    )
     fitted = X.astype(np.longdouble) @ centre
     low, high = (((ends - fitted) / scales).astype(np.float64) for ends in (lower, upper))
     if exact.any():

@@ -53,7 +53,9 @@ def find_modes(problem: Problem, rng: np.random.Generator) -> list[Mode]:
         )
     peaks = [peak] if problem.law.is_log_concave else _other_peaks(problem, peak, rng)
     modes = [
-        _climb(_anchor_heights(problem, peak), peak.centre, peak.axes)._replace(height=peak.height, peak=peak.centre)
+        _climb(_anchor_heights(problem, peak), peak.centre, peak.axes)._replace(
+            height=peak.height, peak=peak.centre
+        )
         for peak in peaks
     ]
     return sorted(modes, key=lambda mode: -mode.log_mass) if len(modes) > 1 else modes
@@ -82,7 +84,7 @@ def _anchor_heights(problem: Problem, peak: Mode) -> Heights:
 
 
 def _first_point(problem: Problem) -> Floats:
-    """The start, with the best of a ladder of scales; or else any point at which the data can occur."""
+    """The start, at the best of a ladder of scales; or else a point where the data can occur."""
     candidates = problem.start[None]
     if problem.chart.scaled:
         candidates = np.repeat(candidates, 24, axis=0)

@@ -79,6 +79,30 @@ class Problem:
             law.kind, law.table, self.edges.T, widths.T, self.padded_counts, repeated, self.guards
         )
 
+    @cached_property
+    def _exact_spectrum(self) -> tuple[Floats, Floats]:
+        middles = (self.low[self.exact, :-1] + self.high[self.exact, :-1]) / 2
+        return np.linalg.svd(middles, full_matrices=len(middles) < self.dim)[1:]
+
+    @property
+    def exact_rank(self) -> int:
+        """How many dimensions the exact values take from each set."""
+        if not self.exact.any():
+            return 0
+        singular = self._exact_spectrum[0]
+        return int(np.count_nonzero(singular > 1e-12 * singular[0]))
+
+    @property
+    def exact_axes(self) -> Floats:
+        """A basis, of which only the first `exact_rank` columns move the exact values' noise.
+
+        Those leave τ alone where they can, so that flattening them changes no set's reach in τ.
+        """
+        axes, rank = self._exact_spectrum[1].T.copy(), self.exact_rank
+        if self.chart.scaled and np.abs(axes[-1, rank:]).max() > 1e-12:
+            axes[-1, :rank] = 0
+        return axes
+
     def pad(self, rows: Floats, constant: float) -> Floats:
         result = np.zeros((self.span, self.dim + 1))
         result[: len(rows)], result[len(rows) :, -1] = rows, constant
@@ -90,7 +114,7 @@ def padded(count: int) -> int:
 
 
 def distinct_rows(columns: list[Floats], counts: Floats) -> tuple[Ints, Floats]:
-    """One row of each kind that was seen, and its total count, in an order that ignores the input's.
+    """One row of each kind that was seen, and its total count, whatever the input's order.
 
     Repeated rows come first, because the C core has less to do for the others.
     """
@@ -104,7 +128,7 @@ def distinct_rows(columns: list[Floats], counts: Floats) -> tuple[Ints, Floats]:
 def affine_rows(
     coefficients: Floats, constants: Floats | float, real: Bools, otherwise: float
 ) -> Floats:
-    """Rows for a `Problem`: those that are not ``real`` become the infinite constant ``otherwise``."""
+    """Rows for a `Problem`: those that are not ``real`` become the constant ``otherwise``."""
     rows = np.empty((len(coefficients), coefficients.shape[1] + 1))
     rows[:, :-1], rows[:, -1] = coefficients, constants
     rows[~real] = 0

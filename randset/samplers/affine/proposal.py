@@ -20,7 +20,7 @@ MAX_ROUNDS = 64
 
 @dataclass(frozen=True)
 class Proposal:
-    """A mixture of Student laws. A sweep makes `tries` jumps from it, and `rounds` of slice moves."""
+    """A mixture of Student laws. A sweep makes `tries` jumps, and `rounds` of slice moves."""
 
     centres: Floats
     axes: Floats

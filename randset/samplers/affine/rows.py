@@ -21,41 +21,42 @@ class Rows:
     visible_frame: Floats
     normals: Floats
     scales: Floats
-    finite: Ints
+    offered: Ints
+    repeats: Ints
     redrawn: Ints
     partner: Ints | None
     bounded: bool
     centre: float
     spread: float
-    #: How many dimensions the exact values take from each set.
-    flat: int
 
 
 def frame_rows(problem: Problem, mode: Mode) -> Rows:
     span, dim = problem.span, problem.dim
-    outward = np.zeros((2 * span + padded(len(problem.guards)), dim))
-    outward[: 2 * span + len(problem.guards)] = np.concatenate([problem.edges, -problem.guards])[
-        :, :-1
-    ]
-    outward[span : 2 * span] *= -1
-    finite = np.flatnonzero(np.isfinite(np.concatenate([problem.edges, problem.guards])[:, -1]))
-
+    constants = np.concatenate([problem.edges, problem.guards])[:, -1]
+    finite = np.flatnonzero(np.isfinite(constants))
     # A row's typical slack is one over its rate. Far rows still count a little, for the rank.
-    stretched = outward[finite] @ mode.axes
-    closeness = np.append(rates(problem, mode.peak), np.zeros(len(problem.guards)))[finite]
-    closeness = np.maximum(
-        closeness, 1e-2 / np.maximum(np.abs(stretched).max(axis=1), problem.law.spread)
-    )
-    _, singular, axes = np.linalg.svd(closeness[:, None] * stretched, full_matrices=False)
-    frame = mode.axes @ axes.T / np.maximum(singular, 1e-15 * singular[0])
-    normals = outward @ frame
+    closeness = np.append(rates(problem, mode.peak), np.zeros(len(problem.guards)))[finite, None]
+    outward = _outward(problem, mode.axes)
+    reach = np.abs(outward[finite]).max(axis=1, keepdims=True)
+    closeness = np.maximum(closeness, 1e-2 / np.maximum(reach, problem.law.spread))
+
+    flat, frame = problem.exact_rank, mode.axes
+    if 0 < flat < dim:
+        frame = problem.exact_axes
+        outward = _outward(problem, frame, flat)
+    turn = np.zeros((dim, dim))
+    for block in (slice(0, flat), slice(flat, dim)) if 0 < flat < dim else (slice(dim),):
+        _, singular, axes = np.linalg.svd(closeness * outward[finite, block], full_matrices=False)
+        turn[block, block] = axes.T / np.maximum(singular, 1e-15 * singular[0])
+    frame = frame @ turn
+    normals = _outward(problem, frame, flat)
+    leverage = np.square(closeness * normals[finite]).sum(axis=1)
+    repeats = np.ones(len(normals), np.int64)
+    repeats[finite] += (len(finite) * leverage / leverage.sum()).astype(np.int64)
     lengths = np.hypot.reduce(normals, axis=1, initial=0)
     scales = 1 / np.where(lengths > 0, lengths, 1)
     normals *= scales[:, None]
 
-    flat = _rank(
-        np.concatenate([problem.low, problem.high])[np.tile(problem.exact, 2), :-1], problem
-    )
     partner, redrawn = None, finite[:0]
     if problem.touches_guard:
         one_sided = np.isinf(problem.width[:, -1])
@@ -67,14 +68,37 @@ def frame_rows(problem: Problem, mode: Mode) -> Rows:
         frame * (np.arange(dim) >= flat),
         np.ascontiguousarray(normals.T),
         scales,
-        finite[_independent_first(normals[finite])],
+        np.append(finite[_independent_first(normals[finite])], finite.repeat(repeats[finite] - 1)),
+        repeats,
         redrawn,
         partner,
         is_bounded(normals[finite]),
         problem.law.centre,
         problem.law.spread,
-        flat,
     )
+
+
+def _outward(problem: Problem, frame: Floats, flat: int = 0) -> Floats:
+    """Every row's outward normal in a frame, whose axes from ``flat`` on keep exact values fixed.
+
+    A cell's edges are found from its width, so that they stay as nearly parallel as they should.
+    """
+    low, high, width = (rows[:, :-1] @ frame for rows in (problem.low, problem.high, problem.width))
+    guards = -problem.guards[:, :-1] @ frame
+    if 0 < flat < problem.dim:  # the stand-in widths must not tilt a ray into meeting a row
+        width[:, :flat] = guards[:, :flat] = low[~problem.exact, :flat] = high[
+            ~problem.exact, :flat
+        ] = 0
+        low[problem.exact, flat:] = -width[problem.exact, flat:] / 2
+    narrow = np.isfinite(problem.width[:, -1]) & (
+        np.abs(low).max(axis=1) < 1e3 * np.abs(high).max(axis=1)
+    )
+    high[narrow] = (low + width)[narrow]
+    span = problem.span
+    outward = np.zeros((2 * span + padded(len(guards)), problem.dim))
+    outward[: len(low)], outward[span : span + len(low)] = low, -high
+    outward[2 * span : 2 * span + len(guards)] = guards
+    return outward
 
 
 def is_bounded(normals: Floats) -> bool:
@@ -88,15 +112,6 @@ def is_bounded(normals: Floats) -> bool:
         np.ones(count),
     )
     return bool(np.isfinite(cell.box()).all())
-
-
-def _rank(edges: Floats, problem: Problem) -> int:
-    """The rank of the exact values' own rows, whose stand-in widths do not count."""
-    if not len(edges):
-        return 0
-    middles = edges.reshape(2, -1, problem.dim).mean(axis=0)
-    singular = np.linalg.svd(middles, compute_uv=False)
-    return int(np.count_nonzero(singular > 1e-12 * singular[0]))
 
 
 def _independent_first(normals: Floats) -> Ints:
