@@ -1,0 +1,160 @@
+/* Walks over the set in θ, where its vertices have an explicit density.
+ *
+ * They use local coordinates ξ, in which the set is round however large ρ is:
+ * θ + (ξ without its last entry, 0) + (last entry) · (γ, ρ, max(τ, 1)).
+ */
+#include "mixed/moves.h"
+
+/* A row that is broken by less than this holds. */
+#define BROKEN 1e-12
+/* A point with a smaller τ is as good as at σ = ∞. */
+#define AT_INFINITY 1e-9
+#define ATTEMPTS 50
+
+static double tau_unit(const Chain *chain) { return larger(chain->theta[chain->dim - 1], 1); }
+
+/* Put the walk on the kept rows. The last row, σ >= 0 for the user, becomes τ >= 0. */
+static int load_walk(Chain *chain) {
+    Polytope *set = &chain->set;
+    const int last = chain->dim - 1;
+    const int64_t tau_row = chain->floors + chain->problem.factors;
+    if (!set->count || set->kept[set->count - 1] != tau_row) set->kept[set->count++] = tau_row;
+    set->partner = chain->partner;
+    const int status = polytope_load(set);
+    set->partner = NULL;
+    if (status) return status;
+    double *rates = simplex_rates(&set->walk, last), *slacks = simplex_slacks(&set->walk);
+    const double tau = chain->theta[last], unit = tau_unit(chain);
+    for (int64_t i = 0; i < set->count; i++)
+        rates[i] = slacks[i] - rates[i] + chain->bounds[set->kept[i]] * (unit - tau);
+    rates[set->count - 1] = 1, slacks[set->count - 1] = tau / unit;
+    return 0;
+}
+
+static void move_theta(Chain *chain, const double *step) {
+    const int last = chain->dim - 1;
+    double *theta = chain->theta;
+    for (int k = 0; k < last; k++) theta[k] += step[k] + step[last] * theta[k];
+    theta[last] += step[last] * tau_unit(chain);
+    for (int k = chain->problem.fixed; k <= last; k++) theta[k] = larger(theta[k], 0);
+}
+
+/* Go to the point of a walk over all rows. */
+static void follow_walk(Chain *chain) {
+    const Polytope *set = &chain->set;
+    move_theta(chain, simplex_point(&set->walk));
+    for (int64_t i = 0; set->kept[i] < chain->floors; i++)
+        chain->slacks[set->kept[i]] = larger(simplex_slacks(&set->walk)[i], 0);
+    for (int r = 0; r < chain->problem.factors; r++)
+        chain->slacks[chain->floors + r] = chain->theta[chain->problem.fixed + r];
+}
+
+/* A point with τ = 0 has no place among the user's parameters: go part of the way to τ's top. */
+int leave_infinity(Chain *chain) {
+    const int last = chain->dim - 1;
+    if (chain->theta[last] > AT_INFINITY) return 0;
+    Simplex *walk = &chain->set.walk;
+    polytope_keep_all(&chain->set);
+    if (load_walk(chain)) return OUT_OF_MEMORY;
+    double *direction = chain->duals, *start = chain->sums, *point = simplex_point(walk);
+    memcpy(start, point, walk->stride * sizeof(double));
+    for (int k = 0; k <= last; k++) direction[k] = k == last;
+    if (simplex_maximise(walk, direction) == WALK_UNBOUNDED)
+        blend(point, 1, simplex_edge(walk, walk->ray), 1 / simplex_edge(walk, walk->ray)[last], walk->stride);
+    const double share = 1 / larger(point[last], 2);
+    blend(point, share, start, 1 - share, walk->stride);
+    follow_walk(chain);
+    return chain->theta[last] > 0 ? 0 : LOST_PRECISION;
+}
+
+/* Exchange the factor's effects with `saved`, and shift the slacks to match. */
+static void swap_effects(Chain *chain, int r) {
+    const Factor *factor = chain->factors + r;
+    const double rho = rho_of(chain, r);
+    for (int64_t i = 0; i < chain->problem.observations; i++) {
+        const double change = rho * (chain->saved[factor->labels[i]] - factor->effects[factor->labels[i]]);
+        chain->slacks[i] += change, chain->slacks[chain->span + i] -= change;
+    }
+    for (int64_t k = 0; k < factor->levels; k++) {
+        const double effect = factor->effects[k];
+        factor->effects[k] = chain->saved[k], chain->saved[k] = effect;
+    }
+    write_normals(chain, r);
+}
+
+/* Redraw one effect of a factor, or all of them, and keep the result if the set is not empty.
+ * On small or coarse data no other move reaches every shape of set. */
+int redraw_noise(Chain *chain, int r, int whole, int *accepted) {
+    const Factor *factor = chain->factors + r;
+    memcpy(chain->sums, chain->slacks, chain->floors * sizeof(double));
+    if (whole) {
+        random_standard_normal_fill(chain->rng, factor->levels, chain->saved);
+    } else {
+        memcpy(chain->saved, factor->effects, factor->levels * sizeof(double));
+        chain->saved[random_index(chain->rng, factor->levels)] = random_standard_normal(chain->rng);
+    }
+    swap_effects(chain, r);
+    polytope_keep_all(&chain->set);
+    if (load_walk(chain)) return OUT_OF_MEMORY;
+    *accepted = simplex_restore(&chain->set.walk, BROKEN) == WALK_OPTIMAL;
+    if (*accepted) {
+        follow_walk(chain);
+        return leave_infinity(chain);
+    }
+    swap_effects(chain, r);
+    memcpy(chain->slacks, chain->sums, chain->floors * sizeof(double)); /* a tiny slack is now lost */
+    return 0;
+}
+
+/* Weigh the rows at random. Their sum is bounded on the set whatever the effects are, and the
+ * weights' tail is so heavy that a few rows lead, so the sum points anywhere even if n is large. */
+VECTORISED static void draw_objective(Chain *chain) {
+    const Problem *problem = &chain->problem;
+    const int64_t count = problem->observations, span = padded(chain->span);
+    double *restrict low = chain->sums, *restrict pulls = chain->factors[problem->factors].pulls;
+    const double *weights = chain->weights, *bounds = chain->bounds, least = 0x1p32 * 0.01 / count;
+    for (int64_t i = 0; i < count; i++) {
+        const uint64_t bits = chain->rng->next_uint64(chain->rng->state);
+        low[i] = (uint32_t)bits, pulls[i] = (uint32_t)(bits >> 32);
+    }
+    for (int64_t i = count; i < span; i++) low[i] = 0;
+    double along_tau = 0;
+#pragma omp simd reduction(+ : along_tau)
+    for (int64_t i = 0; i < span; i++) {
+        const double a = 0x1p32 / (low[i] + least), b = 0x1p32 / (pulls[i] + least);
+        const double on_low = a * a * weights[i], on_high = b * b * weights[span + i];
+        along_tau -= on_low * bounds[i] + on_high * bounds[span + i];
+        pulls[i] = on_high - on_low;
+    }
+    for (int k = 0; k < problem->fixed; k++) chain->objective[k] = dot(column(chain, k), pulls, span);
+    for (int r = 0; r <= problem->factors; r++) {
+        const Factor *factor = chain->factors + r;
+        const double weight = problem->floor_weight;
+        chain->objective[problem->fixed + r] = weight ? -weight / open_uniform(chain->rng) : 0;
+        if (r < problem->factors) sum_by_level(pulls, factor->labels, count, factor->pulls, factor->levels);
+    }
+    chain->objective[chain->dim - 1] += along_tau;
+}
+
+/* Walk over the kept rows to the vertex furthest along a fresh objective. */
+int find_anchor(Chain *chain) {
+    const int dim = chain->dim, last = dim - 1;
+    Simplex *walk = &chain->set.walk;
+    double *direction = chain->duals;
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) { /* only rounding error makes one fail */
+        draw_objective(chain);
+        current_objective(chain, direction);
+        direction[last] = direction[last] * tau_unit(chain) + dot(direction, chain->theta, last);
+        if (load_walk(chain)) return OUT_OF_MEMORY;
+        int found = simplex_maximise(walk, direction) == WALK_OPTIMAL;
+        for (int k = 0; k < dim; k++) found &= walk->tight[k] != NO_ROW;
+        if (!found) continue;
+        move_theta(chain, simplex_point(walk));
+        for (int k = 0; k < dim; k++) {
+            const int64_t row = chain->tight[k] = chain->set.kept[walk->tight[k]];
+            if (row >= chain->floors) chain->theta[chain->problem.fixed + row - chain->floors] = 0;
+        }
+        return 0;
+    }
+    return LOST_PRECISION;
+}

@@ -1,0 +1,215 @@
+/* The chain's memory, and the order of one sweep. */
+#include "mixed/moves.h"
+
+/* A redraw is tried at this multiple of its acceptance rate, and never less often than RARELY. */
+#define EAGERNESS 4
+#define RARELY (1.0 / 256)
+
+/* Zeroed memory that mixed_free releases; on failure NULL, with `failed` set. */
+static void *own(Chain *chain, int64_t count, size_t size) {
+    const size_t bytes = (count * size + 127) / 64 * 64;
+    void *memory = aligned_alloc(64, bytes);
+    chain->failed |= !memory;
+    if (memory) chain->owned[chain->owned_count++] = memset(memory, 0, bytes);
+    return memory;
+}
+
+static int allocate(Chain *chain) {
+    const Problem *problem = &chain->problem;
+    const int dim = chain->dim, factors = problem->factors;
+    const int64_t span = chain->span, rows = chain->floors + padded(factors + 1);
+    chain->owned = malloc((32 + 3 * factors + 2 * problem->nests) * sizeof(void *));
+    if (!chain->owned || cells_alloc(&chain->cells, problem->observations)) return OUT_OF_MEMORY;
+    if (polytope_alloc(&chain->set, dim, rows)) return OUT_OF_MEMORY;
+#define OWN(field, count) (field) = own(chain, count, sizeof *(field))
+    OWN(chain->factors, factors + 1), OWN(chain->nests, problem->nests), OWN(chain->redraws, 2 * factors + 2);
+    OWN(chain->theta, dim), OWN(chain->tight, dim), OWN(chain->objective, dim);
+    OWN(chain->normals, dim * rows), OWN(chain->slacks, rows), OWN(chain->bounds, rows);
+    OWN(chain->weights, rows), OWN(chain->partner, rows), OWN(chain->counts, span);
+    OWN(chain->sums, rows + padded(dim)), OWN(chain->columns, factors * span);
+    OWN(chain->matrix, dim * (dim + 2)), OWN(chain->duals, dim), OWN(chain->leverage, dim);
+    OWN(chain->saved, dim + (factors + 1) * span);
+    if (chain->failed) return OUT_OF_MEMORY;
+    for (int r = 0; r < factors; r++) {
+        Factor *factor = chain->factors + r;
+        factor->levels = problem->levels[r], factor->shifts = problem->shifts[r];
+        OWN(factor->effects, factor->levels), OWN(factor->pulls, factor->levels);
+        OWN(factor->shift_effects, factor->shifts * factor->levels);
+    }
+    Factor *noise = chain->factors + factors;
+    int64_t *own_level;
+    OWN(noise->pulls, span), OWN(own_level, span);
+    noise->levels = problem->observations, noise->labels = own_level, noise->effects = column(chain, dim - 1);
+    for (int64_t i = 0; own_level && i < span; i++) own_level[i] = i;
+    for (int j = 0; j < problem->nests; j++) {
+        Nest *nest = chain->nests + j;
+        nest->outer = problem->nesting[2 * j], nest->inner = problem->nesting[2 * j + 1];
+        OWN(nest->parents, chain->factors[nest->inner].levels), OWN(nest->sizes, chain->factors[nest->outer].levels);
+    }
+    return chain->failed ? OUT_OF_MEMORY : 0;
+}
+
+static void lay_out_rows(Chain *chain) {
+    const Problem *problem = &chain->problem;
+    const int64_t count = problem->observations, span = chain->span, rows = chain->set.rows;
+    chain->set.normals = chain->normals, chain->set.slacks = chain->slacks, chain->cells.repeated = 0;
+    for (int64_t row = 0; row < rows; row++) chain->slacks[row] = INFINITY, chain->partner[row] = NO_ROW;
+    for (int64_t i = 0; i < count; i++) {
+        for (int k = 0; k < problem->fixed; k++) {
+            column(chain, k)[i] = problem->design[k * count + i];
+            column(chain, k)[i - span] = -column(chain, k)[i];
+        }
+        for (int64_t row = i; row < chain->floors; row += span) {
+            const double bound = row < span ? -problem->lower[i] : problem->upper[i];
+            if (isinf(bound)) continue;
+            chain->bounds[row] = bound, chain->weights[row] = 1 / (1 + fabs(bound));
+            if (isfinite(problem->width[i])) chain->partner[row] = 2 * i + span - row;
+        }
+        chain->counts[i] = 1;
+    }
+    for (int r = 0; r <= problem->factors; r++) chain->normals[(problem->fixed + r) * rows + chain->floors + r] = -1;
+    chain->slacks[chain->floors + problem->factors] = 1;
+    for (int k = 0; k < chain->dim; k++) chain->tight[k] = chain->floors + problem->factors;
+}
+
+static void lay_out_factors(Chain *chain) {
+    const Problem *problem = &chain->problem;
+    const int64_t count = problem->observations;
+    const double *direction = problem->shift_directions;
+    for (int r = 0; r < problem->factors; r++) {
+        Factor *factor = chain->factors + r;
+        factor->labels = problem->labels + r * count, factor->shift_directions = direction;
+        random_standard_normal_fill(chain->rng, factor->levels, factor->effects);
+        for (int64_t v = 0; v < factor->shifts; v++, direction += problem->fixed)
+            for (int64_t i = 0; i < count; i++) {
+                double *fit = factor->shift_effects + v * factor->levels + factor->labels[i];
+                *fit = 0;
+                for (int k = 0; k < problem->fixed; k++) *fit += direction[k] * column(chain, k)[i];
+            }
+    }
+    for (Nest *nest = chain->nests; nest < chain->nests + problem->nests; nest++) {
+        const Factor *outer = chain->factors + nest->outer, *inner = chain->factors + nest->inner;
+        for (int64_t i = 0; i < count; i++) nest->parents[inner->labels[i]] = outer->labels[i];
+        for (int64_t j = 0; j < inner->levels; j++) nest->sizes[nest->parents[j]]++;
+    }
+}
+
+int mixed_start(Chain *chain, const Problem *problem, bitgen_t *rng) {
+    chain->problem = *problem, chain->rng = rng, chain->dim = problem->fixed + problem->factors + 1;
+    chain->span = padded(problem->observations), chain->floors = 2 * chain->span;
+    if (allocate(chain)) return OUT_OF_MEMORY;
+    lay_out_rows(chain);
+    lay_out_factors(chain);
+    for (int k = problem->fixed; k < chain->dim; k++) chain->theta[k] = exp(random_standard_normal(rng));
+    for (int j = 0; j < 2 * problem->factors + 2; j++) chain->redraws[j].rate = 1;
+    return 0;
+}
+
+void mixed_free(Chain *chain) {
+    while (chain->owned_count) free(chain->owned[--chain->owned_count]);
+    free(chain->owned), free(chain->output.normals), free(chain->output.slacks);
+    cells_free(&chain->cells), polytope_free(&chain->set);
+    *chain = (Chain){0};
+}
+
+/* The anchor's observations stay on their edges, and the others' noise is drawn in its cell. */
+VECTORISED static int draw_noise(Chain *chain) {
+    static const Law normal = {.kind = NORMAL};
+    const Problem *problem = &chain->problem;
+    const int64_t count = problem->observations, span = padded(chain->span);
+    const int last = chain->dim - 1;
+    const double tau = chain->theta[last];
+    double *restrict fit = chain->sums, *restrict edges = chain->cells.edges, *restrict slacks = chain->slacks;
+    for (int r = 0; r < problem->factors; r++) {
+        write_normals(chain, r);
+        slacks[chain->floors + r] = chain->theta[problem->fixed + r];
+    }
+    if (!(tau >= 0 && isfinite(dot(chain->theta, chain->theta, chain->dim)))) return LOST_PRECISION;
+    for (int64_t i = 0; i < span; i++) fit[i] = 0;
+    for (int k = 0; k < last; k++) blend(fit, 1, column(chain, k), chain->theta[k], span);
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) {
+        const double lower = problem->lower[i], upper = problem->upper[i], width = problem->width[i];
+        edges[i] = lower > -INFINITY ? tau * lower - fit[i] : lower;
+        edges[span + i] = upper < INFINITY ? tau * upper - fit[i] : upper;
+        chain->cells.widths[i] = width < INFINITY ? tau * width : width;
+    }
+    const int64_t *tight = chain->tight;
+    for (int b = 0; b <= last; b++)
+        if (tight[b] < chain->floors) chain->counts[observation_of(chain, tight[b])] = 0;
+    cells_weigh(&chain->cells, &normal, chain->counts);
+    cells_draw(&chain->cells, &normal, chain->counts, chain->rng, slacks);
+    for (int b = 0; b <= last; b++)
+        if (tight[b] < chain->floors) chain->counts[observation_of(chain, tight[b])] = 1, slacks[tight[b]] = 0;
+    double *restrict noise = column(chain, last);
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++)
+        noise[i] = slacks[i] < slacks[span + i] ? edges[i] + slacks[i] : edges[span + i] - slacks[span + i];
+    write_normals(chain, problem->factors);
+    return 0;
+}
+
+/* Draw the next set, and keep only the rows that may touch it. */
+static int next_set(Chain *chain, int learning) {
+    int status = draw_noise(chain);
+    if (!status) status = leave_infinity(chain);
+    for (int j = 0; !status && j < 2 * chain->problem.factors + 2; j++) {
+        Redraw *redraw = chain->redraws + j;
+        int accepted = 0;
+        const double rate = learning ? larger(redraw->rate, 4 / (redraw->tries + 1)) : redraw->rate;
+        if (open_uniform(chain->rng) > rate) continue;
+        status = redraw_noise(chain, j / 2, j % 2 == 0, &accepted);
+        if (!learning) continue;
+        redraw->tries++, redraw->successes += accepted;
+        redraw->rate = larger(EAGERNESS * redraw->successes / redraw->tries, RARELY);
+    }
+    return status ? status : polytope_prune(&chain->set);
+}
+
+static int next_anchor(Chain *chain) {
+    const int status = find_anchor(chain);
+    if (!status) move_effects(chain);
+    return status;
+}
+
+static int emit(Chain *chain, double *origin) {
+    Output *output = &chain->output;
+    const Polytope *set = &chain->set;
+    const int dim = chain->dim;
+    if (output->rows + set->count > output->capacity) {
+        const int64_t capacity = 2 * (output->rows + set->count);
+        double *normals = realloc(output->normals, capacity * dim * sizeof(double));
+        if (normals) output->normals = normals;
+        double *slacks = realloc(output->slacks, capacity * sizeof(double));
+        if (slacks) output->slacks = slacks;
+        if (!normals || !slacks) return OUT_OF_MEMORY;
+        output->capacity = capacity;
+    }
+    const double sigma = origin[dim - 1] = 1 / chain->theta[dim - 1];
+    for (int k = 0; k < dim - 1; k++) origin[k] = chain->theta[k] * sigma;
+    for (int64_t j = 0; j < set->count; j++, output->rows++) {
+        const int64_t row = set->kept[j];
+        const double thickness = row < chain->floors ? chain->problem.thickness[observation_of(chain, row)] : 1;
+        output->slacks[output->rows] = chain->slacks[row] * sigma * thickness;
+        for (int k = 0; k < dim; k++) output->normals[output->rows * dim + k] = chain->normals[k * set->rows + row];
+    }
+    return 0;
+}
+
+int mixed_warm_up(Chain *chain, int64_t sweeps) {
+    int status = 0;
+    for (int64_t sweep = 0; !status && sweep < sweeps; sweep++)
+        if (!(status = next_set(chain, 1))) status = next_anchor(chain);
+    return status;
+}
+
+int mixed_draw(Chain *chain, int64_t sweeps, double *origins, int64_t *ends) {
+    int status = 0;
+    chain->output.rows = 0;
+    for (int64_t sweep = 0; !status && sweep < sweeps; sweep++) {
+        if (!(status = next_set(chain, 0))) status = emit(chain, origins + sweep * chain->dim);
+        ends[sweep] = chain->output.rows;
+        if (!status) status = next_anchor(chain);
+    }
+    return status;
+}

@@ -1,0 +1,100 @@
+"""Bindings of the mixed model's chain. `randset.samplers.mixed` shapes the arrays."""
+
+cimport numpy as cnp
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
+from numpy.random cimport bitgen_t
+
+import numpy as np
+
+cnp.import_array()
+
+cdef extern from "mixed/chain.h" nogil:
+    enum: OUT_OF_MEMORY
+    ctypedef struct Problem:
+        int64_t observations
+        int fixed, factors, nests
+        const double *design
+        const double *lower
+        const double *upper
+        const double *width
+        const double *thickness
+        const int64_t *labels
+        const int64_t *levels
+        const int64_t *nesting
+        const int64_t *shifts
+        const double *shift_directions
+        double floor_weight
+    ctypedef struct Output:
+        int64_t rows
+        double *normals
+        double *slacks
+    ctypedef struct CChain "Chain":
+        int dim
+        Output output
+
+    int mixed_start(CChain *, const Problem *, bitgen_t *)
+    void mixed_free(CChain *)
+    int mixed_warm_up(CChain *, int64_t)
+    int mixed_draw(CChain *, int64_t, double *, int64_t *)
+
+
+cdef check(int status):
+    if status == OUT_OF_MEMORY:
+        raise MemoryError("no memory for the sampler's work space")
+    if status:
+        raise FloatingPointError("the sampler ran out of floating-point precision")
+
+
+cdef class Chain:
+    cdef CChain chain
+    cdef list held  # what the C chain points into
+
+    cdef void *hold(self, array, dtype) except NULL:
+        cdef cnp.ndarray kept = np.ascontiguousarray(array, dtype=dtype)
+        self.held.append(kept)
+        return cnp.PyArray_DATA(kept)
+
+    def __cinit__(self, problem, rng):
+        self.held = [rng]
+        cdef Problem p
+        p.fixed, p.observations = problem.design.shape
+        p.factors, p.nests = len(problem.levels), len(problem.nesting)
+        p.design = <double *>self.hold(problem.design, float)
+        p.lower = <double *>self.hold(problem.lower, float)
+        p.upper = <double *>self.hold(problem.upper, float)
+        p.width = <double *>self.hold(problem.width, float)
+        p.thickness = <double *>self.hold(problem.thickness, float)
+        p.labels = <int64_t *>self.hold(problem.labels, np.int64)
+        p.levels = <int64_t *>self.hold(problem.levels, np.int64)
+        p.nesting = <int64_t *>self.hold(problem.nesting, np.int64)
+        p.shifts = <int64_t *>self.hold([len(each) for each in problem.shifts], np.int64)
+        p.shift_directions = <double *>self.hold(np.concatenate(problem.shifts), float)
+        p.floor_weight = problem.floor_weight
+        cdef void *bits = PyCapsule_GetPointer(rng.bit_generator.capsule, "BitGenerator")
+        check(mixed_start(&self.chain, &p, <bitgen_t *>bits))
+
+    def __dealloc__(self):
+        mixed_free(&self.chain)
+
+    def warm_up(self, int64_t sweeps):
+        cdef int status
+        with nogil:
+            status = mixed_warm_up(&self.chain, sweeps)
+        check(status)
+
+    def draw(self, int64_t sweeps):
+        cdef int status, dim = self.chain.dim
+        cdef cnp.ndarray origins = np.empty((sweeps, dim)), starts = np.zeros(sweeps + 1, np.int64)
+        cdef double *places = <double *>cnp.PyArray_DATA(origins)
+        cdef int64_t *ends = <int64_t *>cnp.PyArray_DATA(starts) + 1
+        with nogil:
+            status = mixed_draw(&self.chain, sweeps, places, ends)
+        check(status)
+        cdef int64_t rows = self.chain.output.rows
+        cdef cnp.ndarray normals = np.empty((rows, dim)), slacks = np.empty(rows)
+        if rows:
+            memcpy(cnp.PyArray_DATA(normals), self.chain.output.normals, rows * dim * sizeof(double))
+            memcpy(cnp.PyArray_DATA(slacks), self.chain.output.slacks, rows * sizeof(double))
+        return origins, starts, normals, slacks

@@ -1,0 +1,198 @@
+"""Normal mixed models: Y = X β + Σ σ_factor Z[level] + σ U, for nested or crossed factors."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from randset._checks import as_floats, as_integer, as_positive, refuse_rows
+from randset._typing import Floats, Ints, Seed
+from randset.belief import Domain, RandomSet
+from randset.data import Intervals, as_intervals
+from randset.geometry import Batch
+from randset.models.design import Regression, outcome_names
+from randset.models.images import set_or_sets, solutions
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_PARAMETERS = 64
+
+
+class Mixed(Regression):
+    """Regression with normal random intercepts, one for each level of each factor.
+
+    ``groups`` maps each factor's name to its labels, one for each row of ``X``; a DataFrame will
+    do. Rows with equal labels share an effect, so a factor that is nested in another needs labels
+    that differ between the outer levels: tuples such as ``(lab, day)`` serve. The parameters are
+    the coefficients, named as in `Linear`, then ``sigma_NAME`` for each factor, then ``sigma``.
+    A factor's σ may be zero, so ``"sigma_NAME <= 0"`` has a plausibility of its own.
+
+    >>> Mixed(np.ones(4), groups={"batch": ["A", "A", "B", "B"]})
+    <Mixed: b0, sigma_batch, sigma; 2 levels of batch>
+    """
+
+    family = "mixed"
+
+    def __init__(
+        self, X: ArrayLike, groups: Mapping[str, Any], names: Sequence[str] | None = None
+    ) -> None:
+        if not hasattr(groups, "keys") or not all(isinstance(key, str) for key, _ in groups.items()):
+            raise TypeError("groups must be a dict of labels by name, such as {'batch': labels}")
+        if not len(groups.keys()):
+            raise ValueError("groups is empty: without a factor, use Linear")
+        self._set_design(X, names, (*(f"sigma_{factor}" for factor in groups), "sigma"))
+        if len(self.names) > MAX_PARAMETERS:
+            raise ValueError(
+                f"X and groups give {len(self.names)} parameters, and the limit is {MAX_PARAMETERS}"
+            )
+        coded = {factor: _code(groups[factor], factor, len(self.X)) for factor in groups}
+        #: Each factor's distinct labels, in the order in which they first appear.
+        self.levels = {factor: levels for factor, (_, levels) in coded.items()}
+        #: For each factor and row, the place of its label in `levels`.
+        self.codes: Ints = np.array([codes for codes, _ in coded.values()], dtype=np.int64)
+
+    @classmethod
+    def from_formula(cls, formula: str, frame: pd.DataFrame, **options: Any) -> Self:
+        """The model with the fixed effects ``formula``, and the factors ``groups=[columns]``.
+
+        An entry ``"lab:day"`` is the factor ``lab_day``, with a level for each pair of labels:
+        an interaction, or days nested in labs. This needs the ``formula`` extra.
+        """
+        groups = options.pop("groups", None)
+        if isinstance(groups, str):
+            groups = [groups]
+        if isinstance(groups, Sequence):
+            groups = groups_from_columns(frame, groups)
+        return super().from_formula(formula, frame, groups=groups, **options)
+
+    @property
+    def domain(self) -> Domain:
+        """Where the parameters may lie: σ is positive, and no factor's σ is negative."""
+        place = np.arange(len(self.names))
+        lower = np.where(place < len(self.columns), -np.inf, 0)
+        return Domain.box(lower, np.full(len(place), np.inf), open=place == place[-1])
+
+    def checked(self, data: Any) -> Intervals:
+        """``data`` as `Intervals`, once it is known to suit this model."""
+        data = as_intervals(data)
+        self.design(len(data))
+        return data
+
+    def simulate(
+        self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None
+    ) -> Floats:
+        """Unrounded responses with fresh effects, given each parameter's value by name."""
+        values, X = self._values(truth), self.design(None if n is None else as_integer(n, "n"))
+        fixed, generator = X.shape[1], np.random.default_rng(rng)
+        outcomes = X @ values[:fixed]
+        for (factor, levels), codes, scale in zip(
+            self.levels.items(), self.codes, values[fixed:-1], strict=True
+        ):
+            refuse_rows(scale < 0, f"sigma_{factor}", "is negative", scale)
+            outcomes += scale * generator.standard_normal(len(levels))[codes]
+        return outcomes + as_positive(values[-1], "sigma") * generator.standard_normal(len(X))
+
+    def inverse_image(self, data: Any, u: ArrayLike, z: Mapping[str, ArrayLike]) -> Any:
+        """Q(A, u): the parameters under which the noise ``u`` and effects ``z`` give ``data``.
+
+        ``z`` has, for each factor, a standardised effect for each of its `levels`. The rest is as
+        in `Linear.inverse_image`: matrices with a row for each draw give a `RandomSet`.
+
+        >>> model = Mixed(np.ones(4), {"batch": list("AABB")})
+        >>> data = Intervals([0, 2, 5, 6], [1, 3, 6, 7])
+        >>> model.inverse_image(data, u=[-1, 1, 0, 1], z={"batch": [-1, 1]}).is_empty
+        False
+        """
+        data = self.checked(data)
+        if not isinstance(z, Mapping) or set(z) != set(self.levels):
+            raise ValueError(f"z must be a dict with the keys {tuple(self.levels)}")
+        effects = [as_floats(z[factor], f"z[{factor!r}]") for factor in self.levels]
+        for (factor, levels), values in zip(self.levels.items(), effects, strict=True):
+            wanted = (*as_floats(u, "u").shape[:-1], len(levels))
+            if values.shape != wanted:
+                raise ValueError(f"z[{factor!r}] has shape {values.shape}, not {wanted}")
+        images = partial(self.images, data, [np.atleast_2d(values) for values in effects])
+        return set_or_sets(images, u, data.counts.sum(), self.names, self.domain)
+
+    def images(self, data: Intervals, effects: Sequence[Floats], noise: Floats) -> Batch:
+        """`inverse_image` of checked data, for each row of ``noise`` and of each of ``effects``."""
+        rows = np.repeat(np.arange(len(data)), data.counts.astype(np.int64))
+        fixed, factors = len(self.columns), len(effects)
+        # After the observations comes a row σ >= 0 for each factor.
+        columns = np.zeros((len(noise), len(rows) + factors, len(self.names)))
+        observed = columns[:, : len(rows)]
+        observed[..., :fixed], observed[..., -1] = self.X[rows], noise
+        for factor, (values, codes) in enumerate(zip(effects, self.codes, strict=True)):
+            observed[..., fixed + factor] = values[:, codes[rows]]
+        columns[:, len(rows) :, fixed:-1] = np.eye(factors)
+        lower = np.r_[data.lower[rows], np.zeros(factors)]
+        upper = np.r_[data.upper[rows], np.full(factors, np.inf)]
+        return solutions(columns, lower, upper, last_is_scale=True)
+
+    def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
+        """The random set of an unrounded response ``y`` from a new level of every factor.
+
+        Several rows of ``X_new`` give ``y0``, ``y1``, ..., each from new levels of its own.
+        ``X_new`` may be left out if all rows of ``X`` are the same, as for an intercept alone.
+        """
+        if X_new is None and (self.X == self.X[0]).all():
+            X_new = self.X[:1]
+        sets, rows = self._own(sets), self._new_rows(X_new)
+        shape = (len(sets), len(rows), len(self.levels) + 1)
+        noise = np.random.default_rng(rng).standard_normal(shape)
+        matrix = np.concatenate([np.broadcast_to(rows, (len(sets), *rows.shape)), noise], axis=2)
+        return sets.linear_map(matrix, outcome_names(len(rows)))
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{len(levels)} levels of {name}" for name, levels in self.levels.items())
+        return f"<Mixed: {', '.join(self.names)}; {sizes}>"
+
+
+def groups_from_columns(frame: pd.DataFrame, entries: Sequence[str]) -> dict[str, Any]:
+    """`Mixed`'s ``groups`` from a frame's columns; ``"a:b"`` gives ``a_b``, labelled by pairs."""
+    groups, known = {}, list(getattr(frame, "columns", ()))
+    for entry in entries:
+        if not isinstance(entry, str):
+            raise TypeError(f"groups must name columns, such as ['lab', 'lab:day'], not {entry!r}")
+        parts = [entry] if entry in known else [part.strip() for part in entry.split(":")]
+        for part in parts:
+            if part not in known:
+                raise ValueError(f"groups names {part!r}, but the columns are {known}")
+            _code(frame[part], part, len(frame))
+        name = "_".join(parts)
+        if name in groups:
+            raise ValueError(f"groups has the factor {name!r} twice")
+        labels = [frame[part] for part in parts]
+        groups[name] = labels[0] if len(parts) == 1 else list(zip(*labels, strict=True))
+    return groups
+
+
+def _code(labels: Any, factor: str, rows: int) -> tuple[Ints, NDArray[Any]]:
+    """Number one factor's labels from zero, and list the distinct ones."""
+    import pandas as pd
+
+    name = f"groups[{factor!r}]"
+    if not pd.api.types.is_list_like(labels, allow_sets=False) or getattr(labels, "ndim", 1) != 1:
+        raise TypeError(f"{name} must be a list of labels, one for each row")
+    series = pd.Series(labels.to_numpy() if isinstance(labels, pd.MultiIndex) else labels)
+    if len(series) != rows:
+        raise ValueError(f"{name} has {len(series)} labels, but X has {rows} rows")
+    try:
+        codes, distinct = pd.factorize(series)
+    except TypeError as error:
+        raise TypeError(f"{name} must be strings, numbers or tuples of them: {error}") from None
+
+    def is_blank(label: Any) -> bool:
+        if isinstance(label, tuple):
+            return any(map(is_blank, label))
+        return not label.strip() if isinstance(label, str) else bool(pd.isna(label))
+
+    levels = np.asarray(distinct)
+    blank = [is_blank(label) for label in levels] if levels.dtype == object else [False] * len(levels)
+    refuse_rows(np.array([*blank, True])[codes], name, "is missing")  # pandas codes NaN as -1
+    return codes, levels

@@ -1,0 +1,82 @@
+"""Mixed models. Given the effects they are regressions, so the anchor-vertex chain carries over."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from randset._native.mixed import Chain
+from randset._typing import Floats, Ints
+from randset.belief import RandomSet, Weights
+from randset.geometry import Batch, Pieces, PointPieces, PolyhedronPieces
+from randset.models.mixed import Mixed
+from randset.samplers.affine.chain import with_lines
+from randset.samplers.mixed.problem import Problem, mixed_problem, telling_rows
+from randset.samplers.rejection import keep_non_empty
+from randset.samplers.run import Run, Stream
+
+WARM_UP_SWEEPS = 200
+#: About how many multiplications to do between looks at Ctrl-C.
+_WORK_PER_CALL = 2_000_000
+
+
+def draw(model: Mixed, data: Any, run: Run) -> RandomSet:
+    data = model.checked(data)
+    rows = telling_rows(model, data)
+    if not len(rows):  # every proposal gives the whole domain
+        return reject(model, data, run)
+    problem = mixed_problem(model, data, rows)
+    step = max(_WORK_PER_CALL // ((len(rows) + 50) * problem.dim**2 + problem.dim**4), 1)
+
+    def stream(length: int, rng: np.random.Generator) -> Stream[tuple[Pieces, Floats] | None]:
+        chain = Chain(problem, rng)
+        for done in range(0, WARM_UP_SWEEPS, step):
+            chain.warm_up(min(step, WARM_UP_SWEEPS - done))
+            yield 0, None
+        for done in range(0, length, step):
+            points, *faces = chain.draw(min(step, length - done))
+            _check_limit(problem, points)
+            yield len(points), (_pieces(problem, points, *faces), points)
+
+    parts = [part for part in run.in_parallel(stream) if part]
+    weights = Weights.chains(run.lengths)
+    weights.warn_if_unconverged(np.concatenate([points for _, points in parts]))
+    pieces = Pieces.concatenate([pieces for pieces, _ in parts])
+    return RandomSet(Batch(pieces), model.names, weights, model.domain)
+
+
+def reject(model: Mixed, data: Any, run: Run) -> RandomSet:
+    data = model.checked(data)
+    telling_rows(model, data)
+    observations = int(data.counts.sum())
+
+    def propose(count: int, rng: np.random.Generator) -> Batch:
+        effects = [rng.standard_normal((count, len(levels))) for levels in model.levels.values()]
+        return model.images(data, effects, rng.standard_normal((count, observations)))
+
+    batch = keep_non_empty(propose, run, cost=2 * observations * len(model.names))
+    return RandomSet(batch, model.names, Weights.independent(run.draws), model.domain)
+
+
+def _check_limit(problem: Problem, points: Floats) -> None:
+    if problem.least_sigma and np.median(points[:, -1]) < problem.least_sigma:
+        raise ValueError(
+            "data have no proper limit: the exact values fit the model perfectly (they may be "
+            "equal within each group), and no other row keeps sigma above 0. Give their "
+            "resolution with randset.rounded"
+        )
+
+
+def _pieces(problem: Problem, points: Floats, starts: Ints, normals: Floats, slacks: Floats) -> Pieces:
+    origins = problem.offset + points @ problem.basis.T
+    if problem.is_point:
+        return with_lines(PointPieces(origins), problem.lines)
+    pieces = PolyhedronPieces(origins, problem.basis, starts, normals, slacks)
+    if len(slacks) > 4 * problem.dim**2 * len(origins):  # the chain only prunes bounded sets
+        pieces = pieces.pruned()
+    if not problem.lines.size:
+        return pieces
+    each = np.broadcast_to(problem.basis, (len(origins), *problem.basis.shape))
+    return with_lines(replace(pieces, basis=each), problem.lines)

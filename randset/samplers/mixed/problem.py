@@ -1,0 +1,143 @@
+"""A mixed model's data, centred and scaled, with the structure that the chain's moves use."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import permutations
+
+import numpy as np
+
+from randset._typing import Floats, Ints
+from randset.data import Intervals
+from randset.models.mixed import Mixed
+from randset.samplers.affine.linear import EXACT_WIDTH, _robust_centre
+from randset.samplers.affine.whiten import whiten
+
+MAX_OBSERVATIONS = 500_000
+#: The most that observations × parameters² may be, which is about the cost of one sweep.
+MAX_WORK = 100_000_000
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The fields up to `floor_weight` are those of ``Problem`` in csrc/mixed/chain.h."""
+
+    design: Floats
+    lower: Floats
+    upper: Floats
+    width: Floats
+    thickness: Floats
+    labels: Ints
+    levels: Ints
+    nesting: list[tuple[int, int]]
+    shifts: list[Floats]
+    floor_weight: float
+    #: The user's parameters are `offset` + `basis` @ the chain's, plus any multiples of `lines`.
+    offset: Floats
+    basis: Floats
+    lines: Floats
+    #: Whether the exact values leave each set a single point.
+    is_point: bool
+    #: With exact values, the chain's σ below which they fit perfectly, but for rounding error.
+    least_sigma: float
+
+    @property
+    def dim(self) -> int:
+        return self.basis.shape[1]
+
+
+def telling_rows(model: Mixed, data: Intervals) -> Ints:
+    """The row of each observation that has a finite end."""
+    counts = data.counts * (np.isfinite(data.lower) | np.isfinite(data.upper))
+    limit = min(MAX_OBSERVATIONS, MAX_WORK // len(model.names) ** 2)
+    if counts.sum() > limit:
+        raise ValueError(
+            f"data have {counts.sum():,.0f} observations, and the limit for a mixed model "
+            f"with {len(model.names)} parameters is {limit:,}"
+        )
+    return np.repeat(np.arange(len(data)), counts.astype(np.int64))
+
+
+def mixed_problem(model: Mixed, data: Intervals, rows: Ints) -> Problem:
+    X, factors = model.X[rows], len(model.levels)
+    labels = np.array([np.unique(codes[rows], return_inverse=True)[1] for codes in model.codes])
+    design, to_user, lines = whiten(X)
+    precise, *ends = (x.astype(np.longdouble) for x in (X, data.lower[rows], data.upper[rows]))
+    centre, spread = _robust_centre(precise, ends[0], ends[1], design, to_user, np.ones(len(rows)))
+    lower, upper = (((end - precise @ centre) / spread).astype(np.float64) for end in ends)
+    width = ((ends[1] - ends[0]) / spread).astype(np.float64)
+
+    # Ranks are the same for almost all effects, so any fixed random ones reveal them.
+    effects = np.random.default_rng(0).standard_normal((factors, labels.max() + 1))
+    columns = np.column_stack([design, *np.take_along_axis(effects, labels, axis=1)])
+    exact, thickness, is_point, least_sigma = width == 0, np.ones(len(rows)), False, 0.0
+    if exact.any():
+        tiny = EXACT_WIDTH * np.clip(_misfit(design, labels, np.clip(0, lower, upper)), 1e-3, 1)
+        least_sigma = max(10 * tiny, np.spacing(np.abs(data.lower[rows][exact]).max()) / spread)
+        rank = _rank(np.column_stack([columns, lower])[exact], 1e-13)
+        is_point = rank > columns.shape[1]
+        # Tied values bound σ at random, which only cells of some width can show.
+        thickness[exact] = rank < min(exact.sum(), _rank(columns[exact], 1e-13) + 1)
+        relative = data.widths[rows][exact]
+        width[exact] = tiny * relative / relative.max()
+        lower[exact] -= width[exact] / 2
+        upper[exact] = lower[exact] + width[exact]
+
+    normals = np.column_stack([np.tile(columns, (2, 1)), np.r_[lower, upper]])
+    normals = normals[np.isfinite(normals[:, -1])]
+    spanned = _rank(normals / (1 + np.abs(normals[:, -1:])), 1e-6) == normals.shape[1]
+    basis = np.zeros((len(model.names), design.shape[1] + factors + 1))
+    basis[: len(centre), : design.shape[1]] = to_user
+    basis[len(centre) :, design.shape[1] :] = np.eye(factors + 1)
+    return Problem(
+        design=np.ascontiguousarray(design.T),
+        lower=lower,
+        upper=upper,
+        width=width,
+        thickness=thickness,
+        labels=labels,
+        levels=labels.max(axis=1) + 1,
+        nesting=_nesting(labels),
+        shifts=[_shifts(design, codes) for codes in labels],
+        floor_weight=0.0 if spanned else len(rows) ** 2 / 100,
+        offset=np.r_[centre, np.zeros(factors + 1)],
+        basis=spread * basis,
+        lines=np.pad(lines, ((0, factors + 1), (0, 0))),
+        is_point=is_point,
+        least_sigma=least_sigma,
+    )
+
+
+def _rank(matrix: Floats, tolerance: float) -> int:
+    return int(np.linalg.matrix_rank(matrix, rtol=tolerance))
+
+
+def _misfit(design: Floats, labels: Ints, values: Floats) -> float:
+    """About the least residual that fixed effects for every level would leave."""
+    from scipy import sparse
+    from scipy.sparse.linalg import lsqr
+
+    rows = np.arange(len(values))
+    levels = [sparse.coo_array((np.bincount(codes)[codes] ** -0.5, (rows, codes))) for codes in labels]
+    matrix = sparse.hstack([sparse.coo_array(design / np.sqrt(len(rows))), *levels], format="csr")
+    return float(lsqr(matrix, values, iter_lim=20)[3] / np.sqrt(len(rows)))
+
+
+def _nesting(labels: Ints) -> list[tuple[int, int]]:
+    """Pairs of a factor and a finer one inside it. The noise, numbered last, is inside them all."""
+    pairs = [(outer, len(labels)) for outer in range(len(labels))]
+    for outer, inner in permutations(range(len(labels)), 2):
+        parents = np.empty(labels[inner].max() + 1, np.int64)
+        parents[labels[inner]] = labels[outer]
+        if np.array_equal(parents[labels[inner]], labels[outer]) and (inner, outer) not in pairs:
+            pairs.append((outer, inner))
+    return pairs
+
+
+def _shifts(design: Floats, codes: Ints) -> Floats:
+    """Coefficients, as rows, whose fits are constant in each level and orthonormal over levels."""
+    by_level = np.empty((codes.max() + 1, design.shape[1]))
+    by_level[codes] = design
+    _, singular, axes = np.linalg.svd(design - by_level[codes], full_matrices=False)
+    directions = axes[singular < 1e-11 * np.sqrt(len(codes))]
+    return np.linalg.solve(np.linalg.qr(by_level @ directions.T, mode="r").T, directions)
