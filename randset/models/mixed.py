@@ -41,7 +41,9 @@ class Mixed(Regression):
     def __init__(
         self, X: ArrayLike, groups: Mapping[str, Any], names: Sequence[str] | None = None
     ) -> None:
-        if not hasattr(groups, "keys") or not all(isinstance(key, str) for key, _ in groups.items()):
+        if not hasattr(groups, "keys") or not all(
+            isinstance(key, str) for key, _ in groups.items()
+        ):
             raise TypeError("groups must be a dict of labels by name, such as {'batch': labels}")
         if not len(groups.keys()):
             raise ValueError("groups is empty: without a factor, use Linear")
@@ -193,6 +195,8 @@ def _code(labels: Any, factor: str, rows: int) -> tuple[Ints, NDArray[Any]]:
         return not label.strip() if isinstance(label, str) else bool(pd.isna(label))
 
     levels = np.asarray(distinct)
-    blank = [is_blank(label) for label in levels] if levels.dtype == object else [False] * len(levels)
+    blank = (
+        [is_blank(label) for label in levels] if levels.dtype == object else [False] * len(levels)
+    )
     refuse_rows(np.array([*blank, True])[codes], name, "is missing")  # pandas codes NaN as -1
     return codes, levels

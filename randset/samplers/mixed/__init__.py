@@ -69,7 +69,9 @@ def _check_limit(problem: Problem, points: Floats) -> None:
         )
 
 
-def _pieces(problem: Problem, points: Floats, starts: Ints, normals: Floats, slacks: Floats) -> Pieces:
+def _pieces(
+    problem: Problem, points: Floats, starts: Ints, normals: Floats, slacks: Floats
+) -> Pieces:
     origins = problem.offset + points @ problem.basis.T
     if problem.is_point:
         return with_lines(PointPieces(origins), problem.lines)

@@ -118,7 +118,9 @@ def _misfit(design: Floats, labels: Ints, values: Floats) -> float:
     from scipy.sparse.linalg import lsqr
 
     rows = np.arange(len(values))
-    levels = [sparse.coo_array((np.bincount(codes)[codes] ** -0.5, (rows, codes))) for codes in labels]
+    levels = [
+        sparse.coo_array((np.bincount(codes)[codes] ** -0.5, (rows, codes))) for codes in labels
+    ]
     matrix = sparse.hstack([sparse.coo_array(design / np.sqrt(len(rows))), *levels], format="csr")
     return float(lsqr(matrix, values, iter_lim=20)[3] / np.sqrt(len(rows)))
 
