@@ -16,9 +16,9 @@ static double allowance_at(const Search *search, int64_t row) {
     return search->share * terms + (search->allowances ? search->allowances[row] : 0);
 }
 
-/* After a failed walk, some broken row is a combination of tight ones. Returns its gap if neither
- * rounding nor the allowances explain that; `relax` is set if only the allowances can. */
-static double proven_gap(const Simplex *walk, const Search *search, double error, int *relax) {
+/* After a failed walk, some broken row is a combination of tight ones. That is proof unless rounding
+ * or the allowances explain its gap; `relax` is set if only the allowances can. */
+static int is_proven_empty(const Simplex *walk, const Search *search, double error, int *relax) {
     for (int64_t row = 0; row < walk->rows; row++) {
         const double gap = -simplex_slacks(walk)[row];
         if (!(gap > error)) continue;
@@ -34,13 +34,13 @@ static double proven_gap(const Simplex *walk, const Search *search, double error
         for (k = 0; k < walk->dim; k++)
             if (walk->tight[k] != NO_ROW)
                 budget += fabs(simplex_rates(walk, k)[row]) * allowance_at(search, walk->tight[k]);
-        if (*relax == 2 || gap > error * weight + budget + allowance_at(search, row)) return gap;
+        if (*relax == 2 || gap > error * weight + budget + allowance_at(search, row)) return 1;
         *relax = 1;
     }
     return 0;
 }
 
-double find_feasible(Job *job, Search *search) {
+int find_feasible(Job *job, Search *search) {
     const int dim = search->dim;
     const int64_t rows = search->rows;
     Simplex *walk = &job->walk;
@@ -52,7 +52,7 @@ double find_feasible(Job *job, Search *search) {
         double worst = 0;
         for (int64_t row = 0; row < rows; row++) worst = larger(worst, -slacks[row] - margins[row]);
         if (worst == 0) break;
-        if (isinf(worst)) return worst;
+        if (isinf(worst)) return 0;
         walk_start(job, dim, rows);
         for (int64_t row = 0; row < rows; row++)
             simplex_set_row(walk, row, search->normals + row * dim,
@@ -62,11 +62,8 @@ double find_feasible(Job *job, Search *search) {
         const double *step = simplex_point(walk), error = ROUND_ERROR * (worst + largest(step, dim));
         for (int k = 0; k < dim; k++) exact_add(search->high + k, search->low + k, step[k]);
         if (status == WALK_STALLED && round == ROUNDS - 1) job_fail(job, JOB_STALLED);
-        if (status == WALK_EMPTY) {
-            const double gap = proven_gap(walk, search, error, &relax);
-            if (gap) return gap;
-            if (round == ROUNDS - 1) return worst;
-        }
+        if (status == WALK_EMPTY && (round == ROUNDS - 1 || is_proven_empty(walk, search, error, &relax)))
+            return 0;
         relax = relax ? 2 : 0;
         floor = larger(floor, 1e-17 * error);
         for (int64_t row = 0; row < rows; row++) {
@@ -78,10 +75,11 @@ double find_feasible(Job *job, Search *search) {
         }
     }
     for (int64_t row = 0; row < rows; row++) {
-        const double negligible = (relax ? NEGLIGIBLE : 1) * margins[row];
+        double negligible = (relax ? NEGLIGIBLE : 1) * margins[row];
+        if (search->snap && isfinite(slacks[row])) negligible += allowance_at(search, row);
         search->offsets[row] = slacks[row] > negligible ? slacks[row] : 0;
     }
-    return 0;
+    return 1;
 }
 
 void emit_polyhedron(Job *job, int64_t piece, const double *basis, const Search *search) {
@@ -110,6 +108,7 @@ void emit_polyhedron(Job *job, int64_t piece, const double *basis, const Search 
 static void cut_one(Job *job, int64_t piece) {
     const Polyhedron set = polyhedron_at(job, piece);
     const Rows cuts = job_rows(job, piece);
+    const double *origin = job->pieces.origins + piece * set.dim;
     const int dim = set.local_dim;
     const int64_t rows = set.rows + cuts.count;
     double *normals = BORROW(job, double, rows * dim), *offsets = BORROW(job, double, rows);
@@ -123,11 +122,11 @@ static void cut_one(Job *job, int64_t piece) {
     for (int64_t i = 0, row = set.rows; i < cuts.count; i++, row++) {
         const double *cut = cuts.normals + i * set.dim;
         double *normal = normals + row * dim, allowance;
-        const double offset = local_offset(job, piece, &cuts, i, &allowance);
+        double offset = local_offset(&cuts, i, origin, set.dim, &allowance);
+        if (job->pieces.remainders) offset -= dot(cut, job->pieces.remainders + piece * set.dim, set.dim);
         const double terms = pull_back(&set, cut, normal);
         if (largest(normal, dim) <= CANCELLED * terms) {
             /* A flat set lies along the cut, and its origin is on the flat only up to rounding. */
-            const double *origin = job->pieces.origins + piece * set.dim;
             if (terms > 0) allowance += TOUCHING * dot_size(cut, origin, set.dim);
             if (offset < -allowance) return;
             fill(normal, 0, dim), offsets[row] = INFINITY, allowances[row] = 0;
@@ -138,18 +137,19 @@ static void cut_one(Job *job, int64_t piece) {
     }
     job_tick(job, (rows + cuts.count * set.dim) * dim);
     Search search = {dim, rows, normals, allowances, offsets, BORROW(job, double, dim),
-                     BORROW(job, double, dim), 4 * TOUCHING};
-    double gap = find_feasible(job, &search);
-    if (gap && gap < CANCELLED * furthest) {
-        /* Near z = 0 the set's own rounding goes by its size, which only now is worth finding. */
+                     BORROW(job, double, dim), 4 * TOUCHING, 1};
+    int near_origin = 0;
+    for (int64_t row = set.rows; row < rows; row++)
+        near_origin |= offsets[row] && fabs(offsets[row]) < CANCELLED * furthest;
+    if (near_origin) {
+        /* There the set's own rounding goes by its size, which only now is worth finding. */
         double *widths = BORROW(job, double, dim);
         walk_load(job, &set), walk_widths(job, widths);
         for (int k = 0; k < dim; k++) widths[k] = isinf(widths[k]) ? 0 : widths[k];
-        for (int64_t row = 0; row < rows; row++)
+        for (int64_t row = set.rows; row < rows; row++)
             allowances[row] += TOUCHING * dot_size(normals + row * dim, widths, dim);
-        gap = find_feasible(job, &search);
     }
-    if (!gap) emit_polyhedron(job, piece, set.basis, &search);
+    if (find_feasible(job, &search)) emit_polyhedron(job, piece, set.basis, &search);
 }
 
 void polyhedron_cut(Job *job) { job_each(job, cut_one); }

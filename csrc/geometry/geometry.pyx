@@ -34,7 +34,8 @@ cdef extern from "geometry/kernels.h" nogil:
         char *data
         size_t used
     ctypedef struct Job:
-        Pieces pieces
+        Pieces pieces, others
+        const int64_t *pairs
         Halfspaces halfspaces
         const double *queries
         const int64_t *query_starts
@@ -59,6 +60,9 @@ cdef extern from "geometry/kernels.h" nogil:
     void polyhedron_generators(Job *)
     void polyhedron_prune(Job *)
     void solve_halfspaces(Job *)
+    void polygon_boxes(Job *)
+    void polyhedron_boxes(Job *)
+    void polygon_intersections(Job *)
     void interval_cut(Job *)
     void measure_pieces(Job *)
     void piece_dimensions(Job *)
@@ -204,6 +208,23 @@ cdef class Call:
         self.job.absolute = absolute
         self.run(polygon_support if self.job.pieces.vertices else polyhedron_support)
         return result
+
+    def boxes(self, absolute=False):
+        """Only polygons can add their origins."""
+        result = np.empty((self.job.pieces.count, self.job.pieces.dim, 2))
+        self.job.result = <double *>self.hold(result, result.shape)
+        self.job.absolute = absolute
+        self.run(polygon_boxes if self.job.pieces.vertices else polyhedron_boxes)
+        result.flags.writeable = False
+        return result
+
+    def intersect(self, Call others, pairs):
+        self.job.others, self.job.query_count = others.job.pieces, len(pairs)
+        self.job.pairs = <int64_t *>self.hold(pairs, (len(pairs), 2), np.int64)
+        for side, count in zip(pairs.T, [self.job.pieces.count, self.job.others.count]):
+            if len(side) and not 0 <= side.min() <= side.max() < count:
+                raise IndexError("pairs must name pieces")
+        return self.run(polygon_intersections, "iiff")
 
     def furthest(self, directions):
         result = self.queries(directions, (self.job.pieces.dim,))

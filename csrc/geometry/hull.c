@@ -219,6 +219,7 @@ static void emit_row(Job *job, int64_t piece, const Frame *frame, const double *
         double rest = sign * a[i];
         for (int later = i + 1; later < frame->rank; later++)
             rest -= normal[frame->order[later]] * frame->lower[frame->order[later] * dim + i];
+        if (fabs(rest) <= TOUCHING * largest(a, frame->rank)) rest = 0;
         normal[frame->order[i]] = rest / frame->lower[frame->order[i] * dim + i];
     }
     if (extra >= 0) {
@@ -226,7 +227,9 @@ static void emit_row(Job *job, int64_t piece, const Frame *frame, const double *
         normal[extra] = -sign;
         if (oblique) allowance += TOUCHING * dot_size(normal, job->pieces.origins + piece * dim, dim);
     }
-    if (job->pieces.remainders) offset += dot(normal, job->pieces.remainders + piece * dim, dim);
+    const double moved = job->pieces.remainders ? dot(normal, job->pieces.remainders + piece * dim, dim) : 0;
+    /* A flat set holds its own rounded points. */
+    offset += moved, allowance += extra >= 0 ? fabs(moved) : 0;
     *EXTEND(job, 2, double, 1) = offset;
     *EXTEND(job, 3, double, 1) = allowance;
 }

@@ -1,6 +1,5 @@
 /* A tree of nested boxes, to find which boxes overlap and which points a set covers. */
-#include "geometry/kernels.h"
-#include "geometry/numerics.h"
+#include "geometry/rows.h"
 
 #define LEAF 8
 

@@ -1,6 +1,5 @@
 /* Intervals, whose local ends are the job's queries. */
-#include "geometry/kernels.h"
-#include "geometry/numerics.h"
+#include "geometry/rows.h"
 
 static void cut_one(Job *job, int64_t piece) {
     const Rows cuts = job_rows(job, piece);
@@ -8,7 +7,7 @@ static void cut_one(Job *job, int64_t piece) {
     for (int64_t row = 0; row < cuts.count; row++) {
         const double slope = cuts.normals[row];
         double allowance;
-        const double offset = local_offset(job, piece, &cuts, row, &allowance);
+        const double offset = local_offset(&cuts, row, job->pieces.origins + piece, 1, &allowance);
         const double least = slope ? smaller(slope * low, slope * high) : 0;
         if (least > offset + allowance || offset == -INFINITY) return;
         if (slope > 0) high = smaller(high, larger(low, offset / slope));

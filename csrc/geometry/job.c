@@ -1,8 +1,7 @@
 #include "geometry/job.h"
 
 #include <stdlib.h>
-
-#include "geometry/numerics.h"
+#include <string.h>
 
 #define FIRST_BLOCK (1 << 17)
 
@@ -75,36 +74,4 @@ void *job_extend(Job *job, int output, size_t bytes) {
     }
     out->used += bytes;
     return out->data + out->used - bytes;
-}
-
-Rows job_rows(const Job *job, int64_t piece) {
-    const Halfspaces *all = &job->halfspaces;
-    const int dim = job->pieces.dim;
-    int64_t first = all->spans ? all->spans[2 * piece] : piece * all->offset_stride;
-    return (Rows){
-        .count = all->spans ? all->spans[2 * piece + 1] - first : all->rows,
-        .normals = all->normals + (all->spans ? first * dim : piece * all->normal_stride),
-        .offsets = all->offsets + first,
-        .allowances = all->allowances ? all->allowances + first : NULL,
-        .anchor = all->anchors ? all->anchors + piece * dim : NULL,
-    };
-}
-
-double local_offset(const Job *job, int64_t piece, const Rows *rows, int64_t row, double *allowance) {
-    const int dim = job->pieces.dim;
-    const double *normal = rows->normals + row * dim, *origin = job->pieces.origins + piece * dim;
-    double offset = rows->offsets[row], size = 0;
-    *allowance = 0;
-    if (isinf(offset)) return offset;
-    if (rows->anchor) {
-        for (int j = 0; j < dim; j++) {
-            double term = normal[j] * (origin[j] - rows->anchor[j]);
-            offset -= term, size += fabs(term);
-        }
-    } else {
-        offset = exact_residual(offset, normal, origin, dim);
-    }
-    if (job->pieces.remainders) offset -= dot(normal, job->pieces.remainders + piece * dim, dim);
-    *allowance = TOUCHING * (size + fabs(offset)) + (rows->allowances ? rows->allowances[row] : 0);
-    return offset;
 }

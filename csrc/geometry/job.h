@@ -40,7 +40,8 @@ typedef struct Block Block;
 #define JOB_OUTPUTS 8
 
 typedef struct {
-    Pieces pieces;
+    Pieces pieces, others;
+    const int64_t *pairs; /* query_count rows of a piece and an other */
     Halfspaces halfspaces;
     const double *queries; /* directions, random numbers or boxes, as the kernel says */
     const int64_t *query_starts;
@@ -93,14 +94,5 @@ void job_each(Job *job, void (*step)(Job *job, int64_t piece));
 void *job_extend(Job *job, int output, size_t bytes);
 #define EXTEND(job, output, type, count) \
     ((type *)job_extend(job, output, sizeof(type) * (size_t)(count)))
-
-/* The rows of one set of half-spaces. */
-typedef struct {
-    int64_t count;
-    const double *normals, *offsets, *allowances, *anchor;
-} Rows;
-Rows job_rows(const Job *job, int64_t piece);
-/* A row's offset measured from the piece's origin, and how much of that may be rounding error. */
-double local_offset(const Job *job, int64_t piece, const Rows *rows, int64_t row, double *allowance);
 
 #endif

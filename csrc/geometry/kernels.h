@@ -7,13 +7,18 @@
 /* result: each piece's support in each of the query directions. */
 void polygon_support(Job *job);
 void polyhedron_support(Job *job);
-/* result: a point at which that support is reached, or NaN. */
+/* result: each piece's lowest and highest value of each coordinate. */
+void polygon_boxes(Job *job);
+void polyhedron_boxes(Job *job);
+/* result: a point at which each support is reached, or NaN. */
 void polyhedron_furthest(Job *job);
 
 /* The pieces that meet their half-spaces; their ends. */
 void interval_cut(Job *job);
 /* The pieces that meet their half-spaces; their vertex counts; vertices. */
 void polygon_cut(Job *job);
+/* The pairs that meet; vertex counts; vertices; origins. */
+void polygon_intersections(Job *job);
 /* The pieces that meet their half-spaces; row counts; normals; slacks; origins; remainders. */
 void polyhedron_cut(Job *job);
 /* As polyhedron_cut for the whole space; then bases. */

@@ -1,5 +1,6 @@
 /* Volumes, centroids and uniform points, from a triangulation in the piece's own affine hull. */
 #include "geometry/hull.h"
+#include "geometry/polygon.h"
 
 typedef struct {
     int dim, stride; /* of the affine hull; doubles from one point to the next */
@@ -24,30 +25,23 @@ static void add_simplex(Job *job, Mesh *mesh, const int32_t *corners, double wei
 }
 
 static Mesh polygon_mesh(Job *job, int64_t piece) {
-    const int64_t first = job->pieces.starts[piece], count = job->pieces.starts[piece + 1] - first;
-    const double *points = job->pieces.vertices + 2 * first;
-    int32_t low[2] = {0, 0}, high[2] = {0, 0};
-    for (int32_t i = 0; i < count; i++)
-        for (int j = 0; j < 2; j++) {
-            low[j] = points[2 * i + j] < points[2 * low[j] + j] ? i : low[j];
-            high[j] = points[2 * i + j] > points[2 * high[j] + j] ? i : high[j];
-        }
-    double widths[2], units[2], noise = 0;
-    for (int j = 0; j < 2; j++) {
-        widths[j] = points[2 * high[j] + j] - points[2 * low[j] + j], units[j] = unit_scale(widths[j]);
-        noise += 2 * TOUCHING * units[j] * larger(fabs(points[2 * high[j] + j]), fabs(points[2 * low[j] + j]));
-    }
-    Mesh mesh = {.dim = 2, .stride = 2, .points = points};
-    for (int32_t i = 2; i < count; i++) {
-        const double *a = points + 2 * i - 2, *b = a + 2;
-        const double area = (a[0] - points[0]) * units[0] * ((b[1] - points[1]) * units[1]) -
-                            (a[1] - points[1]) * units[1] * ((b[0] - points[0]) * units[0]);
-        add_simplex(job, &mesh, (int32_t[]){0, i - 1, i}, larger(area, 0));
-    }
+    const Polygon polygon = polygon_at(&job->pieces, piece);
+    Mesh mesh = {.dim = 2, .stride = 2, .points = polygon.vertices};
+    for (int32_t i = 2; i < polygon.count; i++)
+        add_simplex(job, &mesh, (int32_t[]){0, i - 1, i}, larger(fan_area(&polygon, i), 0));
+    double noise = 0;
+    for (int j = 0; j < 2; j++)
+        noise += 2 * TOUCHING * polygon_reach(&polygon, j) * unit_scale(polygon_width(&polygon, j));
     if (mesh.count && mesh.totals[mesh.count - 1] > smaller(noise, 1e-3)) return mesh;
-    const int along = widths[1] > widths[0];
-    mesh = (Mesh){.dim = widths[along] > 0, .stride = 2, .points = points};
-    add_simplex(job, &mesh, (int32_t[]){low[along], high[along]}, 1);
+
+    const int along = polygon_width(&polygon, 1) > polygon_width(&polygon, 0);
+    int32_t ends[2] = {0, 0};
+    for (int32_t i = 0; i < polygon.count; i++) {
+        if (polygon.vertices[2 * i + along] == polygon.low[along]) ends[0] = i;
+        if (polygon.vertices[2 * i + along] == polygon.high[along]) ends[1] = i;
+    }
+    mesh = (Mesh){.dim = ends[0] != ends[1], .stride = 2, .points = polygon.vertices};
+    add_simplex(job, &mesh, ends, 1);
     return mesh;
 }
 

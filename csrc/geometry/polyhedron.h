@@ -2,8 +2,7 @@
 #ifndef RANDSET_GEOMETRY_POLYHEDRON_H
 #define RANDSET_GEOMETRY_POLYHEDRON_H
 
-#include "geometry/kernels.h"
-#include "geometry/numerics.h"
+#include "geometry/rows.h"
 
 typedef struct {
     int dim, local_dim;
@@ -54,15 +53,16 @@ Frame find_frame(Job *job, const Polyhedron *set, int pivoting);
 int64_t find_outline(Job *job, const Polyhedron *set, double **vertices);
 
 /* Find z = high + low that meets rows whose normals are about one long, and replace the offsets
- * with the slacks there. A row may be missed by its allowance plus `share` of its terms. Returns 0,
- * or if there is no such point, how far the rows are from having one. */
+ * with the slacks there. A row may be missed by its allowance plus `share` of its terms. Returns
+ * whether there is such a point. */
 typedef struct {
     int dim;
     int64_t rows;
     const double *normals, *allowances;
     double *offsets, *high, *low, share;
+    int snap; /* whether a slack within its allowance is zero: the set touches, and is no sliver */
 } Search;
-double find_feasible(Job *job, Search *search);
+int find_feasible(Job *job, Search *search);
 /* Append the set around the point that was found to the outputs of polyhedron_cut. */
 void emit_polyhedron(Job *job, int64_t piece, const double *basis, const Search *search);
 

@@ -190,8 +190,8 @@ static void solve_one(Job *job, int64_t piece, const Rows *rows, System system) 
     const int dim = system.dim;
     double *offsets = BORROW(job, double, rows->count + 2 * dim), *point = offsets + rows->count;
     for (int64_t row = 0; row < rows->count; row++) offsets[row] = system.scales[row] * rows->offsets[row];
-    Search search = {dim, rows->count, system.normals, NULL, offsets, point, point + dim, DBL_EPSILON};
-    if (find_feasible(job, &search)) return;
+    Search search = {dim, rows->count, system.normals, NULL, offsets, point, point + dim, DBL_EPSILON, 0};
+    if (!find_feasible(job, &search)) return;
     if (dim > 1) system = rounder(job, system, &search);
     emit_polyhedron(job, piece, system.basis, &search);
     copy(EXTEND(job, 6, double, dim * dim), system.basis, dim * dim);

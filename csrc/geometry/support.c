@@ -95,3 +95,30 @@ static void optimise(Job *job, int want_points) {
 
 void polyhedron_support(Job *job) { optimise(job, 0); }
 void polyhedron_furthest(Job *job) { optimise(job, 1); }
+
+void polyhedron_boxes(Job *job) {
+    const Pieces *all = &job->pieces;
+    const int dim = all->dim, local_dim = all->local_dim;
+    double *axes = BORROW(job, double, 2 * dim * local_dim), *lengths = BORROW(job, double, dim);
+    for (job->piece = 0; job->piece < all->count; job->piece++) {
+        const int64_t piece = job->piece;
+        const Polyhedron set = polyhedron_at(job, piece);
+        for (int j = 0; j < dim && (!piece || all->basis_stride); j++) {
+            double *down = axes + j * local_dim, *up = down + dim * local_dim;
+            copy(up, set.basis + j * local_dim, local_dim), lengths[j] = 1 / normalise(up, local_dim);
+            copy(down, up, local_dim), rescale(down, -1, local_dim);
+        }
+        walk_load(job, &set);
+        double *box = job->result + 2 * dim * piece;
+        /* Each direction is a quarter turn from the last, which keeps the walks short. */
+        for (int end = 0; end < 2; end++)
+            for (int j = 0; j < dim; j++) {
+                const double *axis = axes + (end * dim + j) * local_dim;
+                const int bounded = walk_along(job, axis);
+                const double reach = bounded ? lengths[j] * dot(axis, simplex_point(&job->walk), local_dim) : INFINITY;
+                const double moved = all->remainders ? all->remainders[piece * dim + j] : 0;
+                /* Rounding must not turn a flat set's ends inside out. */
+                box[2 * j + end] = end ? larger(moved + reach, box[2 * j]) : moved - reach;
+            }
+    }
+}

@@ -1,6 +1,7 @@
 """Batches of intervals, polygons and polyhedra in flat arrays. There is no probability here."""
 
-from randset.geometry.batch import Batch, FocalSet, concatenate
+from randset.geometry.batch import Batch, concatenate
+from randset.geometry.focal_set import FocalSet
 from randset.geometry.generators import MAX_VERTICES, Generators
 from randset.geometry.halfspaces import Halfspaces
 from randset.geometry.intervals import IntervalPieces

@@ -46,6 +46,12 @@ def as_rows(values: ArrayLike, name: str, count: int, dim: int) -> Floats:
     return array
 
 
+def read_only(array: Floats) -> Floats:
+    """Protect a cached array from its callers."""
+    array.flags.writeable = False
+    return array
+
+
 def apply(rows: Floats, points: Floats) -> Floats:
     """Each point's products with the rows, which are shared or its own."""
     return points @ rows.T if rows.ndim == 2 else np.einsum("nqd,nd->nq", rows, points)
@@ -90,4 +96,4 @@ def exact_origins(low: Floats, high: Floats) -> Floats:
     """An origin for values in each range, near them, from which differences are exact."""
     near = np.minimum(np.abs(low), np.abs(high))
     with np.errstate(invalid="ignore", over="ignore"):
-        return np.where(high - low <= near, low, 0.0)
+        return np.where(high - low < near, low, 0.0)

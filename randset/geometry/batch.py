@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from randset._typing import Bools, Floats, Ints
-from randset.geometry.arrays import apply, as_rows, check_starts
+from randset.geometry.arrays import apply, as_rows, check_starts, read_only
+from randset.geometry.focal_set import FocalSet, Listing
 from randset.geometry.generators import Generators
 from randset.geometry.pieces import Pieces
 from randset.geometry.ragged import (
@@ -23,6 +24,9 @@ from randset.geometry.ragged import (
     reduce_rows,
     starts_of,
 )
+
+#: How many sets share one computation of their vertices while a batch is iterated.
+_LISTED_TOGETHER = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +69,13 @@ class Batch:
         return len(self.pieces) if self.starts is None else len(self.starts) - 1
 
     def __getitem__(self, index: int) -> FocalSet:
-        return FocalSet(self.take([operator.index(index)]))
+        return FocalSet(Listing(self.take([operator.index(index)])), 0)
+
+    def __iter__(self) -> Iterator[FocalSet]:
+        for start in range(0, len(self), _LISTED_TOGETHER):
+            listing = Listing(self.take(slice(start, start + _LISTED_TOGETHER)))
+            for row in range(len(listing.batch)):
+                yield FocalSet(listing, row)
 
     @property
     def dim(self) -> int:
@@ -161,53 +171,7 @@ class Batch:
 
     def _around(self, boxes: Floats) -> Floats:
         low = self.reduce(np.minimum, boxes[..., 0], np.inf)
-        box = np.stack([low, self.reduce(np.maximum, boxes[..., 1], -np.inf)], axis=-1)
-        box.flags.writeable = False
-        return box
-
-
-@dataclass(frozen=True, eq=False)
-class FocalSet:
-    """One set of a batch. The vertices and rays of a union are those of all its `parts`."""
-
-    batch: Batch
-
-    @cached_property
-    def _generators(self) -> Generators:
-        return self.batch.pieces.generators()
-
-    @property
-    def vertices(self) -> Floats:
-        """One row for each vertex; anticlockwise for a bounded convex set in the plane."""
-        return self._generators.points
-
-    @property
-    def rays(self) -> Floats:
-        """The directions, of length one, that span the set's unbounded part."""
-        return self._generators.rays
-
-    @property
-    def box(self) -> Floats:
-        """The lowest and highest value of each coordinate, ``(dim, 2)``."""
-        return self.batch.box()[0]
-
-    @property
-    def is_empty(self) -> bool:
-        return not len(self.batch.pieces)
-
-    @property
-    def is_bounded(self) -> bool:
-        return self.is_empty or bool(np.isfinite(self.box).all())
-
-    @property
-    def parts(self) -> list[FocalSet]:
-        """The convex sets whose union this is."""
-        return [Batch(self.batch.pieces)[i] for i in range(len(self.batch.pieces))]
-
-    def __repr__(self) -> str:
-        if self.is_empty:
-            return "<empty set>"
-        return "<set within " + " × ".join(f"[{lo:g}, {hi:g}]" for lo, hi in self.box) + ">"
+        return read_only(np.stack([low, self.reduce(np.maximum, boxes[..., 1], -np.inf)], axis=-1))
 
 
 def concatenate(parts: Sequence[Any]) -> Any:

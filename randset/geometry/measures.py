@@ -1,8 +1,9 @@
 """The size and the middle of each set. Overlapping pieces of a union count once."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from randset._checks import as_integer, refuse_rows
+from randset._checks import as_counts, as_integer, per_row, refuse_rows
 from randset._native.geometry import Call
 from randset._typing import Bools, Floats, Ints
 from randset.geometry.batch import Batch
@@ -59,11 +60,13 @@ def centroids(batch: Batch) -> Floats:
     return batch.origins + centres
 
 
-def uniform_points(batch: Batch, rng: np.random.Generator, count: int | None = None) -> Floats:
-    """A point of each set, uniform by volume, ``(n, dim)``; or ``(n, count, dim)`` of them."""
-    each = 1 if count is None else as_integer(count, "count")
+def uniform_points(
+    batch: Batch, rng: np.random.Generator, counts: ArrayLike | None = None
+) -> Floats:
+    """Points that are uniform by volume, one for each set or ``counts[i]`` of set i, in order."""
+    each = per_row(as_counts(1 if counts is None else counts, "counts"), len(batch), "counts")
     batch = _measurable(batch, "uniform point")
-    chosen = np.repeat(np.arange(len(batch)), each)
+    chosen = np.repeat(np.arange(len(batch)), each.astype(np.int64))
     if batch.starts is not None:
         # Shares sum to one in each set, so set i's pieces cover (i, i + 1] of their running sum.
         ladder = np.cumsum(_shares(batch, measure(batch.pieces).volumes))
@@ -73,7 +76,7 @@ def uniform_points(batch: Batch, rng: np.random.Generator, count: int | None = N
     uniforms = rng.random((len(chosen), batch.dim + 1))
     points = batch.pieces.origins[chosen]
     points[np.argsort(chosen, kind="stable")] += measure(batch.pieces, starts, uniforms).points
-    return points if count is None else points.reshape(len(batch), each, batch.dim)
+    return points
 
 
 def _unbounded(batch: Batch) -> Bools:

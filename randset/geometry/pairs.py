@@ -11,9 +11,10 @@ from randset.geometry.batch import Batch
 from randset.geometry.halfspaces import Halfspaces
 from randset.geometry.pieces import Pieces
 from randset.geometry.points import PointPieces
+from randset.geometry.polygons import PolygonPieces
 from randset.geometry.polyhedra import PolyhedronPieces
 from randset.geometry.products import piece_products
-from randset.geometry.ragged import all_pairs
+from randset.geometry.ragged import all_pairs, starts_of
 
 #: The most pairs that `meeting_pairs` returns unless told otherwise.
 MAX_PAIRS = 20_000_000
@@ -29,6 +30,11 @@ class PairLimitError(ValueError):
 
 def meet(a: Pieces, i: Ints, b: Pieces, j: Ints) -> tuple[Pieces, Ints]:
     """The non-empty intersections of ``a[i]`` with ``b[j]``, and their places in ``i``."""
+    if isinstance(a, PolygonPieces) and isinstance(b, PolygonPieces):
+        kept, counts, vertices, origins = a.kernel().intersect(b.kernel(), np.column_stack([i, j]))
+        return PolygonPieces(
+            origins.reshape(-1, 2), starts_of(counts), vertices.reshape(-1, 2)
+        ), kept
     if _precedence(b) > _precedence(a):
         a, i, b, j = b, j, a, i
     if is_large_projection(b):

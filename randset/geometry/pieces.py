@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from randset._checks import as_floats
 from randset._typing import Floats, Ints
-from randset.geometry.arrays import apply, as_rows
+from randset.geometry.arrays import apply, as_rows, read_only
 from randset.geometry.generators import Generators
 from randset.geometry.halfspaces import Halfspaces
 from randset.geometry.ragged import as_index, owners_of
@@ -165,20 +165,14 @@ class Pieces(ABC):
 
     @cached_property
     def _local_box(self) -> Floats:
-        # Each direction is a quarter turn from the last, which keeps warm starts short.
         axes = np.eye(self.dim)
         reach = self.local_support(np.concatenate([-axes, axes]))
-        box = np.empty((len(self), self.dim, 2))
-        np.subtract(0.0, reach[:, : self.dim], out=box[..., 0])
+        low = 0.0 - reach[:, : self.dim]
         # Rounding must not turn a flat set's ends inside out.
-        np.maximum(reach[:, self.dim :], box[..., 0], out=box[..., 1])
-        box.flags.writeable = False
-        return box
+        return read_only(np.stack([low, np.maximum(reach[:, self.dim :], low)], axis=-1))
 
     @cached_property
     def _box(self) -> Floats:
-        box = np.empty_like(self.local_box())
-        for end in range(2):
-            np.add(self.local_box()[..., end], self.origins, out=box[..., end])
-        box.flags.writeable = False
-        return box
+        box = np.repeat(self.origins, 2).reshape(len(self), self.dim, 2)
+        box += self.local_box()
+        return read_only(box)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -63,6 +64,14 @@ class PolygonPieces(Pieces):
 
     def generators(self) -> Generators:
         return Generators.bounded(self.origins, self.starts, self.vertices)
+
+    @cached_property
+    def _local_box(self) -> Floats:
+        return self.kernel().boxes()
+
+    @cached_property
+    def _box(self) -> Floats:
+        return self.kernel().boxes(absolute=True)
 
     def _support(self, directions: Floats) -> Floats:
         return self.kernel().support(directions, True)

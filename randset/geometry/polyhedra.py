@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -123,6 +124,10 @@ class PolyhedronPieces(Pieces):
 
     def _basis_of(self, index: Ints) -> Floats:
         return self.basis if self.basis.ndim == 2 else self.basis.take(index, axis=0)
+
+    @cached_property
+    def _local_box(self) -> Floats:
+        return self.kernel().boxes()
 
     def _support(self, directions: Floats) -> Floats:
         return self.kernel().support(directions, True)
