@@ -1,0 +1,209 @@
+"""One point from each set, and the ordinary distribution that those points have."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from randset._checks import refuse_rows
+from randset._typing import Floats, Ints, Seed
+from randset.belief import boundary, questions
+from randset.belief.mixture import Mixture
+from randset.belief.results import Range
+from randset.belief.sources import as_names, columns_of
+from randset.belief.weights import Weights
+from randset.geometry import Batch, IntervalPieces
+from randset.rules import BUILT_IN, DEFAULT, Rule, RuleLike, as_rule, labelled
+from randset.rules.laws import Atoms
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from randset.belief.random_set import RandomSet
+
+#: Where a rule's law is not known, sets with exact weights are stood in for by this many points.
+SIMULATED_POINTS = 2**16
+
+
+def select(
+    sets: RandomSet,
+    *expressions: str,
+    rule: RuleLike = DEFAULT,
+    over: Sequence[str] | None = None,
+    rng: Seed = None,
+) -> Floats:
+    chosen = as_rule(rule)
+    problem = "has no point to select (normalize() drops such sets)"
+    refuse_rows(sets.batch.is_empty, "the empty set", problem)
+    target = Target(sets, expressions, over)
+    return target.evaluate(chosen.select(target.batch, np.random.default_rng(rng)))
+
+
+def selected_quantile(
+    sets: RandomSet,
+    expression: str,
+    q: ArrayLike,
+    rule: RuleLike = DEFAULT,
+    over: Sequence[str] | None = None,
+    rng: Seed = None,
+) -> tuple[Floats, Floats]:
+    """Quantiles of the selected value, and their standard errors."""
+    mixture = Target(sets.normalize(), [expression], over).mixture(as_rule(rule), rng)
+    return mixture.estimate(np.asarray(q, dtype=np.float64))
+
+
+def interval(
+    sets: RandomSet,
+    expression: str,
+    level: float = 0.95,
+    rule: RuleLike = DEFAULT,
+    over: Sequence[str] | None = None,
+    rng: Seed = None,
+) -> Range:
+    ends, errors = selected_quantile(sets, expression, questions.tails(level), rule, over, rng)
+    return Range(ends[0], ends[1], errors)
+
+
+def compare_rules(
+    sets: RandomSet,
+    *expressions: str,
+    rules: RuleLike | Sequence[RuleLike] | Mapping[str, RuleLike] | None = None,
+    level: float = 0.95,
+    over: Sequence[str] | None = None,
+    rng: Seed = None,
+) -> pd.DataFrame:
+    import pandas as pd
+
+    tails, sets = np.array(questions.tails(level)), sets.normalize()
+    named = BUILT_IN if rules is None else labelled(rules, "rules")
+    chosen = {label: as_rule(rule) for label, rule in named.items() if rule != "outer"}
+    rows = []
+    for text in _texts(sets, expressions, over):
+        target, found, notes = Target(sets, [text], over), {}, {}
+        for label, rule in chosen.items():
+            try:
+                found[label] = np.concatenate(target.mixture(rule, rng).estimate(tails))
+            except ValueError as error:
+                if rules is not None:
+                    raise
+                found[label], notes[label] = np.full(4, np.nan), str(error)
+        outer = sets.outer_interval(text, level)
+        found["outer"] = np.array([*outer, *outer.se])
+        for label, own in found.items():
+            row: dict[str, Any] = {"parameter": text, "rule": label}
+            row |= dict(zip(("low", "high", "low_se", "high_se"), own, strict=True))
+            row["length"] = difference(own[1:2], own[:1]).item()
+            for other, ends in found.items():
+                row[f"distance_to_{other}"] = np.abs(difference(own[:2], ends[:2])).max()
+            rows.append(row | {"note": notes.get(label, "")})
+    return pd.DataFrame(rows)
+
+
+def difference(left: Floats, right: Floats) -> Floats:
+    """``left - right``, in which equal infinities differ by nothing."""
+    return np.subtract(left, right, out=np.zeros(len(left)), where=left != right)
+
+
+def as_space(over: str | Sequence[str], names: tuple[str, ...]) -> tuple[str, ...]:
+    """``over``, checked against the parameters' names."""
+    space = (over,) if isinstance(over, str) else tuple(over)
+    if not space:
+        raise ValueError(f"over needs at least one of the names {', '.join(names)}")
+    columns_of(names, space)
+    return as_names(space, len(space))
+
+
+def _texts(sets: RandomSet, expressions: Sequence[Any], over: Sequence[str] | None) -> list[str]:
+    if len(expressions) == 1 and isinstance(expressions[0], list | tuple):
+        expressions = expressions[0]
+    for text in expressions:
+        if not isinstance(text, str):
+            raise TypeError(f"expressions must be strings, not {text!r}; a rule goes in rule=")
+    return list(expressions or (sets.names if over is None else as_space(over, sets.names)))
+
+
+class Target:
+    """What to select on, and how to get from its points to the expressions. Rules can share one."""
+
+    def __init__(
+        self, sets: RandomSet, expressions: Sequence[str], over: Sequence[str] | None
+    ) -> None:
+        self.sets, self.texts = sets, _texts(sets, expressions, over)
+        self.space = list(dict.fromkeys(self.texts) if over is None else as_space(over, sets.names))
+
+    @cached_property
+    def image(self) -> RandomSet:
+        """The sets in the space of selection."""
+        if set(self.space) <= set(self.sets.names):
+            return self.sets.project(*self.space)
+        return self.sets.map(**{f"x{i}": text for i, text in enumerate(self.space)})
+
+    @cached_property
+    def batch(self) -> Any:
+        whole = self.sets.batch
+        if len(self.space) > 1 or not isinstance(whole, Batch) or whole.starts is not None:
+            return self.image.batch
+        # A convex set's image is an interval, even under a non-linear expression.
+        return Batch(IntervalPieces.from_bounds(self.sets.bounds(self.space[0])))
+
+    def mixture(self, rule: Rule, rng: Seed) -> Mixture:
+        """The distribution of the one expression. Without ``rng``, random numbers are fixed ones."""
+        weights, law = self.sets.weighting, rule.law(self.batch)
+        if isinstance(law, Atoms):
+            values = self.evaluate(law.points, law.owners)
+            return Mixture(weights, Atoms(values, law.owners, law.shares))
+        if law is not None and self.texts == self.space:
+            return Mixture(weights, law)
+        generator = np.random.default_rng(0 if rng is None else rng)
+        if not weights.is_exact:
+            values = self.evaluate(rule.select(self.batch, generator))
+            return Mixture(weights, Atoms.equally(values[:, None]))
+        counts = np.ceil(weights.values * SIMULATED_POINTS).astype(np.int64)
+        owners = np.repeat(np.arange(len(counts)), counts)
+        values = self.evaluate(rule.select(self.batch.take(owners), generator), owners)
+        simulated = Weights.independent((weights.values / counts)[owners])
+        return Mixture(simulated, Atoms.equally(values[:, None]))
+
+    def evaluate(self, points: Floats, owners: Ints | None = None) -> Floats:
+        """The expressions at points of the space of selection, which lie in the sets ``owners``."""
+        if len(self.space) > 1:
+            points = self._onto_faces(points, owners)
+        if self.texts == self.space:
+            return points
+        if set(self.texts) <= set(self.space):
+            return points[:, columns_of(tuple(self.space), self.texts)]
+        from randset.assertions import parse_expression
+
+        values = np.column_stack(
+            [parse_expression(text, self.space).evaluate(points) for text in self.texts]
+        )
+        undefined = np.isnan(values)
+        if undefined.any():
+            row, column = np.argwhere(undefined)[0]
+            point = dict(zip(self.space, points[row].tolist(), strict=True))
+            raise ValueError(
+                f"{self.texts[column]} is undefined at the point {point}, which is selected from "
+                f"the set in row {row if owners is None else owners[row]}"
+            )
+        return values
+
+    def _onto_faces(self, points: Floats, owners: Ints | None) -> Floats:
+        """A vertex on a face of the domain must have sigma = 0, not -1e-17."""
+        domain, points = self.image.domain, points.copy()
+        for axis in np.flatnonzero(np.isfinite(domain.lower) | np.isfinite(domain.upper)):
+            ends = self.batch.box()[:, axis]
+            mended = boundary.within(ends, domain.lower[axis], domain.upper[axis])
+            for side, limit in enumerate((domain.lower[axis], domain.upper[axis])):
+                touching = np.isfinite(limit) & (mended[:, side] == limit)
+                if touching.any():
+                    widths = np.nan_to_num(difference(ends[:, 1], ends[:, 0]), posinf=0.0)
+                    slack = np.where(touching, 1e-12 * widths + np.abs(ends[:, side] - limit), 0)
+                    near = np.abs(points[:, axis] - limit) <= (
+                        slack if owners is None else slack[owners]
+                    )
+                    points[near, axis] = limit
+        return points
