@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from randset._typing import Floats
 from randset.belief.weights import Weights
 from randset.rules.laws import Atoms, Spread
-
-#: A quantile's error is read from its neighbours this many standard errors to either side.
-_REACH = 1.5
 
 
 @dataclass(frozen=True)
@@ -23,9 +22,8 @@ class Mixture:
 
     def quantile(self, levels: Floats) -> Floats:
         """The least values at which the CDF reaches ``levels``."""
-        return Mixture(Weights(self.weights.size, self.weights.unequal), self.law).estimate(levels)[
-            0
-        ]
+        as_if_exact = Weights(self.weights.size, self.weights.unequal)
+        return Mixture(as_if_exact, self.law).estimate(levels)[0]
 
     def estimate(self, levels: Floats) -> tuple[Floats, Floats]:
         """The quantiles and their standard errors."""
@@ -35,44 +33,50 @@ class Mixture:
                 return weights.quantile(law.points[:, 0], levels)
             return weights.quantile(law.points[:, 0], levels, law.owners, law.shares)
         if (law.ends[:, 0] == law.ends[:, 1]).all():
-            return weights.quantile(law.ends[:, 0], levels, law.owners, law.chance())
+            return weights.quantile(law.ends[:, 0], levels, law.owners, law.chances)
         cdf = _SpreadCdf(law, weights)
-        values = np.array([cdf.inverse(level) for level in levels.flat])
-        errors = np.zeros_like(values)
-        for i, level in enumerate([] if weights.is_exact else levels.flat):
-            spread = weights.mean(np.bincount(law.owners, law.below(values[i]))).se
-            below, above = (cdf.inverse(level + side * spread, 1e-2) for side in (-_REACH, _REACH))
-            errors[i] = (above / 2 - below / 2) / _REACH if np.isfinite(spread) else np.inf
-        return values.reshape(levels.shape), errors.reshape(levels.shape)
+        found = np.reshape([cdf.estimate(level) for level in levels.flat], (*levels.shape, 2))
+        return found[..., 0], found[..., 1]
 
 
 class _SpreadCdf:
-    """The CDF lies between those of the intervals' low and high ends, which bracket a quantile."""
+    """A CDF that lies between those of the intervals' low and high ends."""
 
     def __init__(self, law: Spread, weights: Weights) -> None:
-        self.law, self.weights = law, weights.values[law.owners]
-        self.masses = self.weights * law.chance()
-        self.ends, self.reached = [], []
-        equal = weights.unequal is None and len(law.ends) == len(weights)
-        for end in law.ends.T:
-            order = slice(None) if equal else np.argsort(end)
-            self.ends.append(np.sort(end) if equal else end[order])
-            self.reached.append(np.cumsum(self.masses[order]))
+        self.law, self.weighting, self.weights = law, weights, weights.values[law.owners]
+        self.masses = self.weights * law.chances
+        if weights.unequal is None and len(law.ends) == len(weights):
+            reached = np.arange(1, len(weights) + 1) / len(weights)
+            self.steps = [(np.sort(ends), reached) for ends in law.ends.T]
+        else:
+            orders = ((ends, np.argsort(ends)) for ends in law.ends.T)
+            self.steps = [(ends[order], np.cumsum(self.masses[order])) for ends, order in orders]
 
-    def inverse(self, level: float, precision: float = 1e-13) -> float:
-        """To ``precision``, as a share of the bracket."""
+    def estimate(self, level: float) -> tuple[float, float]:
+        """A quantile, and its error: that of the CDF, over the slope of the CDF."""
+        value = self._inverse(level * (1 - 1e-12))  # so that rounding cannot cross a gap
+        if self.weighting.is_exact:
+            return value, 0.0
+        spread = self.weighting.mean(np.bincount(self.law.owners, self.law.below(value))).se
+        if not math.isfinite(spread):
+            return value, spread
+        step = (sum(self._bracket(level + spread)) - sum(self._bracket(level - spread))) / 2
+        rise = self.weights @ (self.law.below(value + step) - self.law.below(value - step))
+        return value, 2 * step * spread / rise if rise > 0 else step
+
+    def _bracket(self, level: float) -> list[float]:
+        return [float(ends[min(sums.searchsorted(level), len(ends) - 1)]) for ends, sums in self.steps]
+
+    def _inverse(self, level: float) -> float:
         from scipy.optimize import brentq
 
-        level *= 1 - 1e-12  # so that rounding cannot carry a level over a gap between sets
-        start, stop = (
-            float(ends.take(np.searchsorted(reached, level), mode="clip"))
-            for ends, reached in zip(self.ends, self.reached, strict=True)
-        )
+        start, stop = self._bracket(level)
         low, high = self.law.ends.T
-        rows = np.flatnonzero((high > start) & (low <= stop))
+        rows = ((high > start) & (low <= stop)).nonzero()[0]
         near, weights = self.law.take(rows), self.weights[rows]
         missing = level - self.masses @ (high <= start)
 
+        @cache
         def excess(x: float) -> float:
             return float(weights @ near.below(x) - missing)
 
@@ -80,9 +84,8 @@ class _SpreadCdf:
             return start
         if excess(stop) <= 0:
             return stop
-        tolerance = max(precision * (stop - start), np.spacing(max(-start, stop)))
+        tolerance = max(1e-12 * (stop - start), 4 * math.ulp(max(-start, stop)))
         root = brentq(excess, start, stop, xtol=tolerance, maxiter=3000)
-        # At a jump of the CDF, give the very point that makes it.
+        # At a jump or a gap, give the very end that makes it.
         gaps = np.abs(near.ends.ravel() - root)
-        at_jump = gaps.min() <= 4 * tolerance and precision < 1e-9
-        return float(near.ends.flat[gaps.argmin()] if at_jump else root)
+        return float(near.ends.flat[gaps.argmin()] if gaps.min() <= 4 * tolerance else root)

@@ -164,7 +164,7 @@ class Target:
             return Mixture(weights, Atoms.equally(values[:, None]))
         counts = np.ceil(weights.values * SIMULATED_POINTS).astype(np.int64)
         owners = np.repeat(np.arange(len(counts)), counts)
-        values = self.evaluate(rule.select(self.batch.take(owners), generator), owners)
+        values = self.evaluate(rule.repeat(self.batch, counts, generator), owners)
         simulated = Weights.independent((weights.values / counts)[owners])
         return Mixture(simulated, Atoms.equally(values[:, None]))
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from randset._checks import refuse_rows
-from randset._typing import Floats
+from randset._typing import Floats, Ints
 from randset.geometry import Batch
 from randset.rules.laws import Atoms, Spread
 
@@ -28,6 +28,10 @@ class Rule(ABC):
     @abstractmethod
     def select(self, batch: Batch, rng: np.random.Generator) -> Floats:
         """One point for each set, ``(n, dim)``."""
+
+    def repeat(self, batch: Batch, counts: Ints, rng: np.random.Generator) -> Floats:
+        """``counts[i]`` points for set i, set after set."""
+        return self.select(batch.take(np.repeat(np.arange(len(batch)), counts)), rng)
 
     def law(self, batch: Batch) -> Atoms | Spread | None:
         """The point's exact law on each set, if it is known. Intervals then need no random numbers."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from randset._checks import refuse_rows
-from randset._typing import Floats
+from randset._typing import Floats, Ints
 from randset.geometry import Batch
 from randset.rules.base import ExactRule, Rule
 from randset.rules.laws import Atoms
@@ -21,7 +21,10 @@ class CoordinateEnds(Rule):
     """Each coordinate's lowest or highest value, by independent fair coins. Ends may be infinite."""
 
     def select(self, batch: Batch, rng: np.random.Generator) -> Floats:
-        box = batch.box()
+        return self.repeat(batch, np.ones(len(batch), np.int64), rng)
+
+    def repeat(self, batch: Batch, counts: Ints, rng: np.random.Generator) -> Floats:
+        box = batch.box().repeat(counts, axis=0)
         return np.where(rng.integers(2, size=box.shape[:2], dtype=bool), box[..., 1], box[..., 0])
 
     def law(self, batch: Batch) -> Atoms | None:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from randset._checks import as_floats
-from randset._typing import Floats
+from randset._typing import Floats, Ints
 from randset.geometry import Batch, FocalSet
 from randset.rules.base import Rule
 
@@ -36,7 +37,7 @@ class Batched(Rule):
         return name_of(self.function)
 
     def select(self, batch: Batch, rng: np.random.Generator) -> Floats:
-        return _checked(self.function(batch, rng), batch, self.name)
+        return _checked(self.function(batch, rng), len(batch), batch.dim, self.name)
 
 
 @dataclass(frozen=True)
@@ -50,17 +51,19 @@ class SetBySet(Rule):
         return name_of(self.function)
 
     def select(self, batch: Batch, rng: np.random.Generator) -> Floats:
-        points = [self.function(one_set, rng) for one_set in self._explicit(batch)]
-        return _checked(points, batch, self.name)
+        return self.repeat(batch, np.ones(len(batch), np.int64), rng)
+
+    def repeat(self, batch: Batch, counts: Ints, rng: np.random.Generator) -> Floats:
+        sets = zip(self._explicit(batch), counts.tolist(), strict=True)
+        points = [self.function(one, rng) for one, count in sets for _ in range(count)]
+        return _checked(points, len(points), batch.dim, self.name)
 
 
-def _checked(given: ArrayLike | list[ArrayLike], batch: Batch, name: str) -> Floats:
-    points = as_floats(given, f"the point from the rule {name}", finite=False)  # type: ignore[arg-type]
-    if points.shape == (len(batch),) and batch.dim == 1:
-        return points[:, None].copy()
-    if points.shape != (len(batch), batch.dim):
+def _checked(given: Any, count: int, dim: int, name: str) -> Floats:
+    points = as_floats(given, f"the point from the rule {name}", finite=False)
+    if points.shape != (count, dim) and (points.shape, dim) != ((count,), 1):
         raise ValueError(
-            f"the rule {name} must give a point of {batch.dim} coordinates for each of "
-            f"{len(batch)} sets, not an array of shape {points.shape}"
+            f"the rule {name} must give a point of {dim} coordinates for each of {count} sets, "
+            f"not an array of shape {points.shape}"
         )
-    return points.copy()
+    return points.reshape(count, dim).copy()

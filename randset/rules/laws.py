@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -46,9 +47,8 @@ class Spread:
     a: float
 
     def take(self, rows: Ints) -> Spread:
-        return Spread(
-            self.ends[rows], self.owners[rows], self.before[rows], self.shares[rows], self.a
-        )
+        ends = self.ends.take(rows, axis=0)
+        return Spread(ends, self.owners[rows], self.before[rows], self.shares[rows], self.a)
 
     def draw(self, rng: np.random.Generator) -> Floats:
         sets = self.owners[-1] + 1 if len(self.owners) else 0
@@ -59,22 +59,27 @@ class Spread:
             low, high = low[rows], high[rows]
         return np.clip(low * (1 - place) + high * place, low, high)[:, None]
 
-    def chance(self, fractions: Floats | float = 1.0) -> Floats:
-        """The probability, given its set, of the first ``fractions`` of each interval."""
-        if self.a == 1:
-            return self.shares * fractions
-        from scipy.special import betainc
-
-        reached = np.minimum(self.before + self.shares * fractions, 1.0)
-        return betainc(self.a, self.a, reached) - betainc(self.a, self.a, self.before)
+    @cached_property
+    def chances(self) -> Floats:
+        """The probability of each interval, given its set."""
+        if self.a == 1 or (self.shares == 1).all():
+            return self.shares
+        return self._law_between(self.before, self.before + self.shares)
 
     def below(self, x: float) -> Floats:
         """The probability, given its set, of each interval's part at or below ``x``."""
-        low, high = self.ends.T
-        fractions = np.divide(
-            x - low, high - low, out=1.0 * (high <= x), where=(low < x) & (x < high)
-        )
-        return self.chance(fractions)
+        low, high = self.ends[:, 0], self.ends[:, 1]
+        result = self.chances * (high <= x)
+        rows = ((low < x) & (x < high)).nonzero()[0]
+        low, before = low[rows], self.before[rows]
+        parts = self.shares[rows] * ((x - low) / (high[rows] - low))
+        result[rows] = parts if self.a == 1 else self._law_between(before, before + parts)
+        return result
+
+    def _law_between(self, start: Floats, stop: Floats) -> Floats:
+        from scipy.special import betainc
+
+        return betainc(self.a, self.a, np.minimum(stop, 1.0)) - betainc(self.a, self.a, start)
 
 
 def _locate(owners: Ints, shares: Floats, places: Floats) -> tuple[Ints, Floats]:

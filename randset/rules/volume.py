@@ -8,7 +8,7 @@ import numpy as np
 
 from randset import geometry
 from randset._checks import as_positive
-from randset._typing import Floats
+from randset._typing import Floats, Ints
 from randset.geometry import Batch
 from randset.rules.base import ExactRule, Rule
 from randset.rules.laws import Atoms, Spread
@@ -31,6 +31,9 @@ class Uniform(Rule):
     def select(self, batch: Batch, rng: np.random.Generator) -> Floats:
         law = self.law(batch)
         return geometry.uniform_points(batch, rng) if law is None else law.draw(rng)
+
+    def repeat(self, batch: Batch, counts: Ints, rng: np.random.Generator) -> Floats:
+        return geometry.uniform_points(self._explicit(batch), rng, counts)
 
     def law(self, batch: Batch) -> Spread | None:
         self._refuse_unbounded(self._explicit(batch).box())
