@@ -1,0 +1,50 @@
+"""Free coordinates for parameters that have limits."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import special
+
+from randset._typing import Bools, Floats
+
+
+class Chart:
+    """Maps all of space onto an open box: by exp beside one limit, and by expit between two."""
+
+    def __init__(self, limits: Floats) -> None:
+        self.low, self.high = np.asarray(limits, dtype=np.float64).T
+        has_low, has_high = np.isfinite(self.low), np.isfinite(self.high)
+        self.two_sided, self.one_sided = has_low & has_high, has_low ^ has_high
+        self._end = np.where(has_low, self.low, self.high)[self.one_sided]
+        self._sign = np.where(has_low, 1.0, -1.0)[self.one_sided]
+        self._start = self.low[self.two_sided]
+        self._span = (self.high - self.low)[self.two_sided]
+
+    def inside(self, points: Floats) -> Bools:
+        return np.asarray(((points > self.low) & (points < self.high)).all(axis=-1))
+
+    def room(self, points: Floats) -> Floats:
+        """Each coordinate's distance from its nearer limit."""
+        return np.minimum(points - self.low, self.high - points)
+
+    def points(self, free: Floats) -> Floats:
+        points = free.copy()
+        with np.errstate(over="ignore"):
+            points[:, self.one_sided] = self._end + self._sign * np.exp(free[:, self.one_sided])
+        points[:, self.two_sided] = self._start + self._span * special.expit(free[:, self.two_sided])
+        return points
+
+    def free(self, points: Floats) -> Floats:
+        """The inverse of `points`; not finite outside the box."""
+        free = points.copy()
+        with np.errstate(all="ignore"):
+            free[:, self.one_sided] = np.log(self._sign * (points[:, self.one_sided] - self._end))
+            share = (points[:, self.two_sided] - self._start) / self._span
+        free[:, self.two_sided] = special.logit(share)
+        return free
+
+    def log_slope(self, free: Floats) -> Floats:
+        """log |d points / d free|."""
+        between = free[:, self.two_sided]
+        logistic = special.log_expit(between) + special.log_expit(-between) + np.log(self._span)
+        return free[:, self.one_sided].sum(axis=1) + logistic.sum(axis=1)

@@ -1,0 +1,73 @@
+"""Central differences at many points at once, with steps that need no knowledge of units."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from randset._typing import Floats, Ints
+
+#: A first step, as a share of the variable's size.
+STEP = 1e-5
+#: A step is too long if the second difference exceeds this share of the first. The error of the
+#: derivative is about its square.
+_BEND = 3e-4
+#: A step is too short if it changes the function by less than this share of its size.
+_FAINT = 1e-8
+_PASSES = 6
+
+
+def slopes(
+    function: Callable[[Ints, Floats], Floats],
+    at: Floats,
+    centre: Floats,
+    step: Floats,
+    longest: Floats | float = np.inf,
+) -> Floats:
+    """The derivatives of k groups of r outputs, each by its own variable, at m points.
+
+    ``function(which, moved)`` gives the (len(which), k, r) outputs of the points ``which`` when
+    their variables ``at`` (m, k) are replaced by ``moved``. ``centre`` is its value at ``at``.
+    """
+    result = np.empty_like(centre)
+    shortest = 4 * np.spacing(np.abs(at))
+    ceiling = np.maximum(np.broadcast_to(longest, at.shape), shortest)
+    step = np.clip(step, shortest, ceiling)
+    which = np.arange(len(at))
+    for _ in range(_PASSES):
+        size = (at[which] + step) - at[which]  # a step that floats can take exactly
+        up, down = function(which, at[which] + size), function(which, at[which] - size)
+        change = up - down
+        result[which] = change / (2 * size[..., None])
+        first = np.abs(change).max(axis=2)
+        second = np.abs(up + down - 2 * centre).max(axis=2)
+        faint = first <= _FAINT * np.abs(centre).max(axis=2)
+        bent = ~faint & ~(second <= _BEND * first)  # NaN too: the step left the function's domain
+        ceiling = np.where(bent, step / 2, ceiling)
+        shrink = np.fmax(0.1 * _BEND * first / second, 1e-4)
+        better = np.where(faint, 1e3 * step, np.where(bent, shrink * step, step))
+        better = np.maximum(np.minimum(better, ceiling), shortest[which])
+        again = (better != step).any(axis=1)
+        if not again.any():
+            break
+        which, step, ceiling, centre = which[again], better[again], ceiling[again], centre[again]
+    return result
+
+
+def partial_slopes(
+    function: Callable[[Floats], Floats], points: Floats, centre: Floats, room: Floats, index: int
+) -> Floats:
+    """The derivative of ``function``, (m, p) to (m, n), by the parameter ``index``.
+
+    ``room`` is that parameter's distance from its nearer limit.
+    """
+
+    def shifted(which: Ints, moved: Floats) -> Floats:
+        changed = points[which]
+        changed[:, index] = moved[:, 0]
+        return function(changed)[:, None]
+
+    at, room = points[:, index, None], room[:, None]
+    size = np.where(np.isfinite(room), room, np.where(at == 0, 1, np.abs(at)))
+    return slopes(shifted, at, centre[:, None], STEP * size, 1e-3 * room)[:, 0]

@@ -1,0 +1,90 @@
+"""The integral of a density of several parameters, with its relative error."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import special, stats
+
+from randset._typing import Floats
+from randset.samplers.limit.mixture import Mixture
+from randset.samplers.limit.modes import Mode, find_modes
+from randset.samplers.limit.target import Target, effective_share
+from randset.samplers.limit.walkers import tune
+
+_LATTICE_TOLERANCE, _SAMPLING_TOLERANCE = 1e-6, 1e-4
+_REPLICATES = 8
+#: The lattice is even within about this many standard deviations, and geometric beyond.
+_EVEN = 4.0
+
+
+def log_integral(target: Target) -> tuple[float, float, Mode]:
+    """The log of the integral, its error, and the greatest mode."""
+    modes = find_modes(target)
+    answers = []
+    if target.dim == 2 and len(modes) == 1:
+        answers.append(_on_lattice(target, modes[0]))
+    if not answers or answers[0][1] > _SAMPLING_TOLERANCE:
+        answers.append(_by_importance(target, modes))
+    return *min(answers, key=lambda answer: answer[1]), modes[0]
+
+
+def _on_lattice(target: Target, mode: Mode) -> tuple[float, float]:
+    """The trapezoid rule, which converges geometrically if the density is smooth.
+
+    The lattice spreads from the mode as far as there is mass, and is then halved until two
+    spacings agree.
+    """
+    known: dict[complex, float] = {}
+    budget, spacing = target.affordable(2e7, 2_000, 100_000), 1.0
+    around = np.array([1, -1, 1j, -1j, 1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j])
+
+    def log_terms(sites: np.ndarray) -> Floats:
+        place = np.c_[sites.real, sites.imag] / _EVEN
+        free = mode.centre + _EVEN * np.sinh(place) @ mode.root.T
+        return target.free_log_density(free) + np.log(np.cosh(place)).sum(axis=1)
+
+    fresh, value, error = np.array([0j]), -np.inf, np.inf
+    heights = np.array([mode.height])
+    while error > _LATTICE_TOLERANCE:
+        while len(fresh):
+            sites = np.unique(fresh[:, None] + spacing * around).tolist()
+            fresh = np.array([site for site in sites if site not in known], dtype=complex)
+            if len(known) + len(fresh) > budget or np.any(np.abs(fresh) > 50 * _EVEN):
+                return value, error
+            found = log_terms(fresh)
+            known.update(zip(fresh.tolist(), found.tolist(), strict=True))
+            fresh = fresh[found > heights.max() - 20]
+        heights = np.array(list(known.values()))
+        finer = special.logsumexp(heights) + 2 * np.log(spacing) + mode.log_mass - mode.height
+        value, error = float(finer), float(abs(finer - value))
+        fresh, spacing = np.array(list(known))[heights > heights.max() - 20], spacing / 2
+    return value, error
+
+
+def _by_importance(target: Target, modes: list[Mode]) -> tuple[float, float]:
+    """Scrambled Sobol points from a mixture; independent scramblings give the error."""
+    rng = np.random.default_rng(0)
+    mixture = Mixture.around(modes).blend(Mixture.around(modes, widen=1.5, freedom=1.5), 0.05)
+    trial = mixture.draw(256, rng)
+    share = effective_share(target.free_log_density(trial, rng) - mixture.log_density(trial))
+    if share < 0.7 or target.equation.cost < 1_000:
+        mixture = tune(target, rng, modes).mixture
+    engines = [stats.qmc.Sobol(target.dim + 2, rng=rng) for _ in range(_REPLICATES)]
+    sums, count, size = np.full(_REPLICATES, -np.inf), 0, 64
+    budget = target.affordable(4e6 / target.dim, 512, 131_072)
+    while True:
+        points = _transform(mixture, np.concatenate([engine.random(size) for engine in engines]))
+        weights = target.free_log_density(points) - mixture.log_density(points)
+        sums = np.logaddexp(sums, special.logsumexp(weights.reshape(_REPLICATES, -1), axis=1))
+        size = count = count + size
+        error = float(stats.sem(_REPLICATES * special.softmax(sums)))
+        if error < _SAMPLING_TOLERANCE or 2 * count * _REPLICATES > budget:
+            return float(special.logsumexp(sums) - np.log(count * _REPLICATES)), error
+
+
+def _transform(mixture: Mixture, uniforms: Floats) -> Floats:
+    uniforms = uniforms + 2.0**-31  # the middle of each Sobol cell, which is never 0
+    which = np.searchsorted(np.cumsum(mixture.shares)[:-1], uniforms[:, 0])
+    freedom = mixture.freedom[which]
+    stretch = np.sqrt(freedom / special.chdtri(freedom, uniforms[:, -1]))
+    return mixture.centres[which] + mixture.shaped(which, special.ndtri(uniforms[:, 1:-1]), stretch)

@@ -1,0 +1,178 @@
+"""Every mode of a density that a search from many starts finds, with its local shape.
+
+All searches advance together, so that each step is one vectorised call of the density.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from randset._typing import Floats
+from randset.samplers.limit.target import Target
+
+#: A mode whose log mass is this far below the greatest is dropped.
+_NEGLIGIBLE = 25.0
+_MAX_MODES = 32
+#: Costs from here up mean a density of zero; those of positive densities stay below 711.
+_OUTSIDE = 2000.0
+_STEPS = 2.0 ** np.arange(-6, 7, 1.5)
+
+Surface = Callable[[Floats], Floats]
+
+
+@dataclass(frozen=True)
+class Mode:
+    """In free coordinates: ``root @ root.T`` is the covariance of a matching normal law."""
+
+    centre: Floats
+    root: Floats
+    height: float
+
+    @property
+    def log_mass(self) -> float:
+        return float(self.height + np.linalg.slogdet(self.root)[1])
+
+    def covers(self, point: Floats, height: float) -> bool:
+        """Whether ``point`` lies on this mode's own slope."""
+        distance = np.square(np.linalg.solve(self.root, point - self.centre)).sum()
+        return bool(distance < 1 + 4 * (self.height - height) and distance < 9 * len(point))
+
+
+def find_modes(target: Target) -> list[Mode]:
+    """The modes that hold any mass, greatest first. The search is the same each time."""
+
+    def log_density(free: Floats) -> Floats:
+        return target.free_log_density(free, np.random.default_rng(0))
+
+    def cost(free: Floats) -> Floats:
+        costs = np.arcsinh(-log_density(free))
+        zero = np.isinf(costs)
+        if zero.any():
+            violation = target.violation(target.chart.points(free[zero]))
+            costs[zero] = _OUTSIDE + np.log(np.clip(violation, 1e-300, 1e300)) + 700
+        return costs
+
+    points, costs = _descend(cost, _starts(target, cost))
+    if costs.min() >= _OUTSIDE:
+        raise target.nowhere(bool(target.violation(target.chart.points(points)).min() > 0))
+    modes: list[Mode] = []
+    for best in np.argsort(costs)[:_MAX_MODES]:
+        point, height = points[best], -np.sinh(min(costs[best], 700))
+        if modes and height < modes[0].height - 4 * _NEGLIGIBLE:
+            break
+        if not any(mode.covers(point, height) for mode in modes):
+            mode = polish(log_density, point)
+            if not any(other.covers(mode.centre, mode.height) for other in modes):
+                modes.append(mode)
+    modes.sort(key=lambda mode: -mode.log_mass)
+    return [mode for mode in modes if mode.log_mass > modes[0].log_mass - _NEGLIGIBLE]
+
+
+def _starts(target: Target, cost: Surface) -> Floats:
+    """The equation's own starts, then the best and a random few of a wide scatter."""
+    equation, rng = target.equation, np.random.default_rng(0)
+    given = target.chart.free(equation.starts)
+    given = given[np.isfinite(given).all(axis=1)]
+    if equation.starts_suffice and len(given):
+        costs = cost(given)
+        if costs.min() < _OUTSIDE:
+            best = np.argsort(costs)[: target.affordable(2e3, 2, 8)]
+            return given[best[costs[best] < _OUTSIDE]]
+    scattered = equation.scatter(target.affordable(1e6, 256, 2048), rng)
+    order, count = np.argsort(cost(scattered)), target.affordable(2e4, 6, 24)
+    others = rng.choice(order[count : len(order) // 3], count, replace=False)
+    return np.concatenate([given[:count], scattered[order[:count]], scattered[others]])
+
+
+def _descend(cost: Surface, starts: Floats) -> tuple[Floats, Floats]:
+    """Nelder-Mead from each start, restarted once because a simplex can collapse too early."""
+    count, p = starts.shape
+    points = starts
+    for share in (0.1, 0.02):
+        steps = share * np.maximum(np.abs(points), 1)[:, None, :] * np.eye(p + 1, p, -1)
+        corners = points[:, None, :] + steps
+        costs = cost(corners.reshape(-1, p)).reshape(count, p + 1)
+        live = np.arange(count)
+        for _ in range(min(100 * p, 600)):
+            order = np.argsort(costs[live], axis=1)
+            corners[live] = corners[live[:, None], order]
+            costs[live] = costs[live[:, None], order]
+            best, worst = costs[live, 0], costs[live, -1]
+            spread = np.sinh(np.minimum(worst, 700)) - np.sinh(np.minimum(best, 700))
+            live = live[np.where(best < _OUTSIDE, spread > 0.03, worst > best)]
+            if not len(live):
+                break
+            corners[live], costs[live] = _move(cost, corners[live], costs[live])
+        lowest = np.arange(count), costs.argmin(axis=1)
+        points = corners[lowest]
+    return points, costs[lowest]
+
+
+def _move(cost: Surface, corners: Floats, costs: Floats) -> tuple[Floats, Floats]:
+    """One step of each sorted simplex."""
+    count, _, p = corners.shape
+    centre = corners[:, :-1].mean(axis=1)
+    away = centre - corners[:, -1]
+    trial = centre + away
+    tried = cost(trial)
+    expand, contract = tried < costs[:, 0], tried >= costs[:, -2]
+    reach = np.where(expand, 2, np.where(tried < costs[:, -1], 0.5, -0.5))
+    second, second_cost = centre + reach[:, None] * away, np.full(count, np.inf)
+    second_cost[expand | contract] = cost(second[expand | contract])
+    stuck = contract & (second_cost >= np.minimum(tried, costs[:, -1]))
+    corners[~stuck, -1] = np.where((second_cost < tried)[:, None], second, trial)[~stuck]
+    costs[~stuck, -1] = np.minimum(second_cost, tried)[~stuck]
+    if stuck.any():
+        corners[stuck, 1:] = (corners[stuck, 1:] + corners[stuck, :1]) / 2
+        costs[stuck, 1:] = cost(corners[stuck, 1:].reshape(-1, p)).reshape(-1, p)
+    return corners, costs
+
+
+def polish(log_density: Surface, point: Floats) -> Mode:
+    """Newton steps, with differences taken over the mode's own width so that kinks do no harm."""
+    p = len(point)
+    height = float(log_density(point[None])[0])
+    root = np.diag(1e-3 * np.maximum(np.abs(point), 1))
+    rows, columns = np.triu_indices(p, 1)
+    for _ in range(30):
+        root = root * _widths(log_density, point, height, root)
+        axes = root.T / 2
+        moves = np.concatenate([axes, axes[rows] + axes[columns]])
+        up, down = log_density(np.concatenate([point + moves, point - moves])).reshape(2, -1)
+        if not np.isfinite(up + down).all():  # the support ends nearby
+            break
+        bends = 2 * height - up - down
+        curvature = np.diag(bends[:p])
+        mixed = (bends[p:] - bends[rows] - bends[columns]) / 2
+        curvature[rows, columns] = curvature[columns, rows] = mixed
+        sizes, directions = np.linalg.eigh(4 * curvature)
+        turn = directions / np.sqrt(np.maximum(np.abs(sizes), 1e-3))
+        root = root @ turn
+        trials = point + np.outer(_STEPS, root @ turn.T @ (up - down)[:p])
+        heights = log_density(trials)
+        gain = heights.max() - height
+        if gain > 0:
+            point, height = trials[heights.argmax()], float(heights.max())
+        if gain < 0.05 and sizes.min() > 0.1:
+            break
+    return Mode(point, root, height)
+
+
+def _widths(log_density: Surface, point: Floats, height: float, root: Floats) -> Floats:
+    """The multiple of each axis at which the density has fallen as a normal's does at 1 sd."""
+    widths, live = np.ones(len(point)), np.arange(len(point))
+    for _ in range(8):
+        moves = (widths[live, None] * _STEPS)[:, :, None] * root.T[live, None, :]
+        both = np.stack([point + moves, point - moves])
+        found = log_density(both.reshape(-1, len(point))).reshape(2, len(live), -1)
+        # Beside the end of the support, only the side that stays inside it counts.
+        falls = height - np.where(np.isinf(found).any(0), found.max(0), found.mean(0))
+        within = np.logical_and.accumulate(falls < 0.5, axis=1).sum(axis=1)
+        widths[live] *= _STEPS[np.minimum(within, len(_STEPS) - 1)] / 1.7
+        live = live[(within == 0) | (within == len(_STEPS))]
+        if not len(live):
+            break
+    return widths

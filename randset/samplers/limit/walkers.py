@@ -1,0 +1,138 @@
+"""Many Metropolis chains in step, so that each move is one vectorised call of the density.
+
+A jump is a fresh draw from a mixture that covers every mode. A stroll is a local step, which
+reaches what the mixture misses. The mixture is refitted to the walkers until it matches them,
+and is then fixed, so that the draws come from an ordinary Markov chain.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from randset._typing import Floats
+from randset.samplers.limit.mixture import Mixture
+from randset.samplers.limit.modes import Mode, find_modes
+from randset.samplers.limit.target import Rng, Target
+from randset.samplers.run import Stream
+
+POPULATION = 512
+_ROUNDS, _SWEEPS, _MAX_COMPONENTS, _MAX_THINNING = 14, 6, 24, 16
+#: When this share of jumps is accepted, and the walkers have stopped spreading, tuning ends.
+_GOOD_ACCEPTANCE = 0.65
+#: A logarithm or logit of this size is at the end of the floats' range.
+_ESCAPED = 200.0
+
+
+@dataclass
+class Walkers:
+    """Points in free coordinates, with the (perhaps estimated) log density of each."""
+
+    target: Target
+    points: Floats
+    heights: Floats
+
+    def take(self, count: int, rng: Rng) -> Walkers:
+        rows = rng.choice(len(self.points), count, replace=False)
+        return Walkers(self.target, self.points[rows], self.heights[rows])
+
+    def jump(self, mixture: Mixture, rng: Rng) -> float:
+        proposed = mixture.draw(len(self.points), rng)
+        here, there = mixture.log_density(np.concatenate([self.points, proposed])).reshape(2, -1)
+        return self._accept(proposed, here - there, rng)
+
+    def stroll(self, mixture: Mixture, rng: Rng) -> float:
+        """A symmetric step, shaped like a component that is chosen by where the walker stands."""
+        count, p = self.points.shape
+        here = special.log_softmax(mixture.log_parts(self.points), axis=0)
+        which = np.argmax(here + rng.gumbel(size=here.shape), axis=0)
+        size = np.exp(rng.uniform(-1.5, 1.2, (count, 1))) / np.sqrt(p)
+        proposed = self.points + size * mixture.steps(which, rng)
+        there = special.log_softmax(mixture.log_parts(proposed), axis=0)
+        return self._accept(proposed, (there - here)[which, np.arange(count)], rng)
+
+    def _accept(self, proposed: Floats, log_correction: Floats, rng: Rng) -> float:
+        heights = self.target.free_log_density(proposed, rng)
+        moved = heights - self.heights + log_correction > -rng.exponential(size=len(heights))
+        self.points = np.where(moved[:, None], proposed, self.points)
+        self.heights = np.where(moved, heights, self.heights)
+        return float(moved.mean())
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """A fixed proposal, walkers that have reached the target, and how often they jump."""
+
+    mixture: Mixture
+    walkers: Walkers
+    acceptance: float
+
+    def stream(self, length: int, rng: Rng) -> Stream[Floats]:
+        """One chain: a few walkers' paths, laid end to end."""
+        count = int(np.clip(length // 20, 1, POPULATION))
+        walkers, steps = self.walkers.take(count, rng), -(-length // count)
+        # Enough sweeps between draws for about two walkers in three to have jumped.
+        sweeps = int(np.clip(np.ceil(0.65 / max(self.acceptance, 1e-3)), 1, _MAX_THINNING))
+        paths = np.empty((count, steps, walkers.target.dim))
+        for step in range(-2, steps):
+            for _ in range(sweeps):
+                walkers.jump(self.mixture, rng)
+                if self.acceptance < _GOOD_ACCEPTANCE or step % 4 == 0:
+                    walkers.stroll(self.mixture, rng)
+                yield 0, paths[0, :0]
+            paths[:, max(step, 0)] = walkers.points
+            if 0 <= step < steps - 1:
+                yield count, paths[0, :0]
+        yield length - count * (steps - 1), paths.reshape(count * steps, -1)[:length]
+
+
+def tune(target: Target, rng: Rng, modes: list[Mode] | None = None) -> Tuned:
+    modes = modes or find_modes(target)
+    guard = Mixture.around(modes, widen=1.5, freedom=1.5)
+    fitted = Mixture.around(modes)
+    walkers = _first_walkers(target, fitted.blend(guard, 0.1), modes[0], rng)
+    sweeps = target.affordable(6e3, 2, _SWEEPS)
+    history: list[Floats] = []
+    reach, best = np.zeros(target.dim), 0.0
+    for done in range(_ROUNDS):
+        # Heavy-tailed copies keep the far tails and the small modes within reach.
+        tails = Mixture(fitted.shares, fitted.centres, 1.5 * fitted.roots, 0 * fitted.freedom + 2)
+        mixture = fitted.blend(tails, 0.08).blend(guard, 0.04)
+        acceptance = 0.0
+        for _ in range(sweeps):
+            acceptance += walkers.jump(mixture, rng) / sweeps
+            walkers.stroll(mixture, rng)
+            history.append(walkers.points)
+        _refuse_improper(target, walkers.points)
+        before, reach = reach, np.ptp(np.quantile(walkers.points, [0.03, 0.97], axis=0), axis=0)
+        settled = np.all(reach < 1.3 * before)
+        if settled and (acceptance > _GOOD_ACCEPTANCE or (done > 5 and acceptance < best + 0.01)):
+            break
+        best = max(best, acceptance)
+        history = history[-2 * sweeps if done > 1 else -sweeps :]
+        if done and acceptance < _GOOD_ACCEPTANCE:
+            points_per_component = 16 * target.dim**2
+            most = min(len(history) * POPULATION // points_per_component, _MAX_COMPONENTS)
+            fitted = fitted.split(min(most, len(fitted.shares) + 4), rng)
+        fitted = fitted.fitted(np.concatenate(history))
+    return Tuned(mixture, walkers, acceptance)
+
+
+def _first_walkers(target: Target, mixture: Mixture, top: Mode, rng: Rng) -> Walkers:
+    """An importance sample, resampled. The top mode is in it, so one point at least is valid."""
+    points = np.concatenate([top.centre[None], mixture.draw(2 * POPULATION, rng)])
+    heights = target.free_log_density(points, rng)
+    weights = special.softmax(heights - mixture.log_density(points))
+    weights = np.minimum(weights, 0.02)  # one lucky point must not take every walker
+    rows = rng.choice(len(points), POPULATION, p=weights / weights.sum())
+    return Walkers(target, points[rows], heights[rows])
+
+
+def _refuse_improper(target: Target, free: Floats) -> None:
+    """Walkers on an improper density drift to the end of the floats' range."""
+    limited = target.chart.one_sided | target.chart.two_sided
+    escaped = (np.abs(free) > np.where(limited, _ESCAPED, np.exp(_ESCAPED))).mean(axis=0)
+    if escaped.max() > 0.05:
+        raise target.improper(int(escaped.argmax()))
