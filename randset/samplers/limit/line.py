@@ -107,7 +107,7 @@ def _first_knots(target: Target, log_density: Curve) -> tuple[Floats, Floats]:
         if np.isfinite(found).any():
             return _merged(knots, heights, near, found)
         violation = target.violation(near[:, None])
-    raise target.nowhere(violation.min() > 0)
+    raise target.nowhere(near[:, None])
 
 
 def _merged(knots: Floats, heights: Floats, more: Floats, found: Floats) -> tuple[Floats, Floats]:
@@ -133,7 +133,7 @@ def _sharpen(log_density: Curve, knots: Floats, heights: Floats) -> tuple[Floats
         peaks = _peaks(heights)
         peaks[1:-1] &= (finite[:-2] == finite[2:]) | matters[:-1] | matters[1:]
         with np.errstate(invalid="ignore"):
-            steep = np.abs(np.diff(heights)) > _STEEP + 1e-6 * np.abs(heights[:-1] * finite[:-1])
+            steep = np.abs(np.diff(heights)) > _STEEP + 1e-6 * np.abs(heights[:-1])
             steep |= finite[:-1] != finite[1:]
         edge = (finite[:-1] != finite[1:]) & (log_masses > log_masses.max() + np.log(_TOLERANCE) - 4)
         steep_peaks = peaks & (np.r_[False, steep] | np.r_[steep, False])

@@ -57,7 +57,7 @@ def find_modes(target: Target) -> list[Mode]:
 
     points, costs = _descend(cost, _starts(target, cost))
     if costs.min() >= _OUTSIDE:
-        raise target.nowhere(bool(target.violation(target.chart.points(points)).min() > 0))
+        raise target.nowhere(target.chart.points(points))
     modes: list[Mode] = []
     for best in np.argsort(costs)[:_MAX_MODES]:
         point, height = points[best], -np.sinh(min(costs[best], 700))
@@ -79,7 +79,7 @@ def _starts(target: Target, cost: Surface) -> Floats:
     if equation.starts_suffice and len(given):
         costs = cost(given)
         if costs.min() < _OUTSIDE:
-            best = np.argsort(costs)[: target.affordable(2e3, 2, 8)]
+            best = np.argsort(costs)[: target.affordable(4e3, 2, 16)]
             return given[best[costs[best] < _OUTSIDE]]
     scattered = equation.scatter(target.affordable(1e6, 256, 2048), rng)
     order, count = np.argsort(cost(scattered)), target.affordable(2e4, 6, 24)

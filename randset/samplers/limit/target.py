@@ -2,23 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 import numpy as np
 from scipy import special
 
-from randset._native import minors
-from randset._typing import Floats
+from randset._typing import Floats, Ints
 from randset.samplers.limit.chart import Chart
 
 MAX_PARAMETERS = 50
-#: The sum over tuples is exact up to this many row operations, and estimated beyond.
-_EXACT_WORK = 300_000
-_EXACT_WORK_WHEN_DRAWING = 1_000
-#: A density's estimate of that sum has this many parts, and a sampler's the smaller number.
-_REPEATS, _REPEATS_WHEN_DRAWING = 32, 2
 #: Entries of dx/dξ that are held at once. It also bounds the time between checks for Ctrl-C.
 _CHUNK = 100_000
 
@@ -30,8 +23,10 @@ class Equation(ABC):
 
     names: tuple[str, ...]
     chart: Chart
-    #: The exact values, and their relative precisions w.
+    #: The exact values, the data's row of each, how often it was seen, and its relative width w.
     values: Floats
+    rows: Ints
+    counts: Floats
     widths: Floats
     #: Points from which to search for modes, (k, p).
     starts: Floats
@@ -44,11 +39,11 @@ class Equation(ABC):
         return len(self.values)
 
     @abstractmethod
-    def terms(self, points: Floats, rng: Rng | None) -> tuple[Floats, Floats]:
-        """The log likelihood (m,), and dx/dξ with rows divided by w, stored as (m, p, n).
+    def terms(self, points: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """The log likelihood (m,), and dx/dξ with each row times its weight, stored as (m, p, n).
 
-        A factor may be moved from the one to the other. Given ``rng``, the matrix may be a random
-        one whose sum of minors is unbiased.
+        A factor common to all minors may be moved into the likelihood, and rows of weight zero
+        may be left out.
         """
 
     @abstractmethod
@@ -56,8 +51,12 @@ class Equation(ABC):
         """At other exact ``values``: a term for each, (m, n), or (m, 1) if they are dependent."""
 
     def violation(self, points: Floats) -> Floats:
-        """How far the data lie outside the support. It leads a search to where the density is."""
-        return np.zeros(len(points))
+        """(m, n): how far each value is outside the support. It leads a search to the density."""
+        return np.zeros((len(points), 1))
+
+    def thinned(self, weights: Floats, rng: Rng) -> Floats:
+        """Independent random weights with these means, if zeros among them would save time."""
+        return weights
 
     def scatter(self, count: int, rng: Rng) -> Floats:
         """Free coordinates of every plausible size: near 1, like the data, and far from both."""
@@ -72,62 +71,32 @@ class Equation(ABC):
         return np.where(np.isfinite(placed) & (rng.random(shape) < 0.5), placed, free)
 
 
-def log_minor_estimates(columns: Floats) -> Floats:
-    """(m, parts) logs whose exponentials average to (3.5); one part if it is exact."""
-    count, p, n = columns.shape
-    if _is_exact(n, p, _EXACT_WORK):
-        return minors.log_sums(columns)[:, None]
-    # Fixed and stratified, so that a density gives the same answer each time.
-    rng = np.random.default_rng(0)
-    strata = rng.permuted(np.tile(np.arange(_REPEATS), (p, 1)), axis=1).T
-    uniforms = (strata + rng.random(strata.shape)) / _REPEATS
-    return minors.log_estimates(columns, np.tile(uniforms, (count, 1, 1)))
-
-
-def _is_exact(n: int, p: int, work: int) -> bool:
-    return p <= 2 or n == p or math.comb(n, p - 1) * p <= work
-
-
-def log_minor_sum(columns: Floats, rng: Rng | None) -> Floats:
-    """The log of (3.5). With ``rng``, of an unbiased estimate, which leaves Metropolis exact."""
-    count, p, n = columns.shape
-    if rng is None or _is_exact(n, p, _EXACT_WORK_WHEN_DRAWING):
-        parts = log_minor_estimates(columns)
-    else:
-        parts = minors.log_estimates(columns, rng.random((count, _REPEATS_WHEN_DRAWING, p)))
-    return np.logaddexp.reduce(parts, axis=1) - np.log(parts.shape[1])
+#: The log of likelihood × Jacobian. Given a generator, it may be that of an unbiased estimate,
+#: which leaves Metropolis exact.
+Formula = Callable[[Equation, Floats, Rng | None], Floats]
 
 
 class Target:
-    """Likelihood × Jacobian. ``log_jacobian`` takes the matrices of `Equation.terms`."""
+    """An equation's density, made safe to call anywhere."""
 
-    def __init__(
-        self,
-        equation: Equation,
-        log_jacobian: Callable[[Floats, Rng | None], Floats] = log_minor_sum,
-    ) -> None:
-        self.equation, self.log_jacobian = equation, log_jacobian
+    def __init__(self, equation: Equation, formula: Formula) -> None:
+        self.equation, self.formula = equation, formula
         self.chart, self.names, self.dim = equation.chart, equation.names, len(equation.names)
         if self.dim > MAX_PARAMETERS:
             raise ValueError(f"model has {self.dim} parameters, and the limit is {MAX_PARAMETERS}")
 
     def log_density(self, points: Floats, rng: Rng | None = None) -> Floats:
         """Never NaN: where the equation is undefined, the density is zero."""
-
-        def evaluate(part: Floats) -> Floats:
-            log_likelihood, columns = self.equation.terms(part, rng)
-            return log_likelihood + self.log_jacobian(np.ascontiguousarray(columns), rng)
-
-        return self.in_chunks(evaluate, points, -np.inf)
+        return self._in_chunks(lambda part: self.formula(self.equation, part, rng), points, -np.inf)
 
     def free_log_density(self, free: Floats, rng: Rng | None = None) -> Floats:
         """The density of the chart's free coordinates."""
         return self.log_density(self.chart.points(free), rng) + self.chart.log_slope(free)
 
     def violation(self, points: Floats) -> Floats:
-        return self.in_chunks(self.equation.violation, points, np.inf)
+        return self._in_chunks(lambda part: self.equation.violation(part).sum(axis=1), points, np.inf)
 
-    def in_chunks(
+    def _in_chunks(
         self, function: Callable[[Floats], Floats], points: Floats, otherwise: float
     ) -> Floats:
         """``function`` where it is finite and the point is inside the limits."""
@@ -144,16 +113,21 @@ class Target:
         """How many points ``work`` observations' worth of evaluation buys."""
         return int(np.clip(work / self.equation.cost, least, most))
 
-    def nowhere(self, outside_support: bool) -> ValueError:
+    def nowhere(self, tried: Floats) -> ValueError:
         """The error for a density that was zero wherever the search went."""
-        if outside_support:
+        violations, names = self.violation(tried), ", ".join(self.names)
+        if 0 < violations.min() < np.inf:
+            with np.errstate(all="ignore"):
+                worst = self.equation.violation(tried[[violations.argmin()]]).argmax()
             return ValueError(
-                "data lie outside the model's support for every value of "
-                f"{', '.join(self.names)} that was tried, so there is no proper limit"
+                f"data is outside the model's support in row {self.equation.rows[worst]}: "
+                f"{self.equation.values[worst]}. No {names} allows all the values at once, so "
+                "there is no proper limit"
             )
         return ValueError(
-            f"the density of {', '.join(self.names)} is zero wherever it was tried: the data do "
-            "not determine every parameter, or they are impossible under the model"
+            f"data have no proper limit: the density of {names} is zero or undefined wherever it "
+            "was tried. A value may be outside the support or on its edge, or the values may not "
+            "determine every parameter"
         )
 
     def improper(self, index: int) -> ValueError:

@@ -1,0 +1,165 @@
+"""Exact values from any scipy family: the equation (3.6) and the Jacobian (3.7)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from randset._typing import Bools, Floats
+from randset.belief import RandomSet
+from randset.data import Intervals
+from randset.samplers.limit.chart import Chart
+from randset.samplers.limit.differences import partial_slopes
+from randset.samplers.limit.independent import log_cell_masses
+from randset.samplers.limit.points import draw_points
+from randset.samplers.limit.target import Equation, Rng
+from randset.samplers.run import Run
+
+if TYPE_CHECKING:
+    from randset.models.family import Family
+
+#: A sampler estimates the Jacobian of more than twice this many values from about this many.
+_KEPT_ROWS = 400
+_SHAPES_TRIED = 24
+
+
+def draw_family(model: Family, data: Intervals, run: Run) -> RandomSet:
+    """The limit is a point if there are as many distinct exact values as free parameters."""
+    return draw_points(FamilyEquation(model, data), run)
+
+
+class FamilyEquation(Equation):
+    """u = F(x; ξ). Rows of ``data`` that are intervals multiply the likelihood only."""
+
+    starts_suffice = True
+
+    def __init__(self, model: Family, data: Intervals) -> None:
+        self.names, self.chart = model.names, Chart(model.limits)
+        self._law, self._fixed = model.distribution, dict(model.fixed)
+        exact = np.flatnonzero(data.is_exact & (data.counts > 0))
+        self.rows, self.counts = _merge(data.lower, data.widths, data.counts, exact)
+        self.values, self.widths = data.lower[self.rows], data.widths[self.rows]
+        distinct = len(np.unique(self.values))
+        if distinct < len(self.names):
+            raise ValueError(
+                f"data have no proper limit: {len(self.names)} free parameters need as many "
+                f"distinct exact values, and there are {distinct}. Fix a parameter, or give the "
+                "values' resolution with randset.rounded"
+            )
+        others = np.flatnonzero(~data.is_exact & (data.counts > 0))
+        cells, self._cell_counts = _merge(data.lower, data.upper, data.counts, others)
+        self._lower, self._upper = data.lower[cells], data.upper[cells]
+        with np.errstate(all="ignore"):
+            self.starts = self._matched_starts()
+
+    @property
+    def cost(self) -> float:
+        return len(self.values) + len(self._lower)
+
+    def _arguments(self, points: Floats) -> dict[str, Any]:
+        return self._fixed | dict(zip(self.names, points.T[:, :, None], strict=True))
+
+    def log_likelihood(self, points: Floats, values: Floats) -> Floats:
+        terms = self._law.logpdf(values, **self._arguments(points)) * self.counts
+        return np.c_[terms, self._log_cells(points)]
+
+    def _log_cells(self, points: Floats) -> Floats:
+        if not len(self._lower):
+            return np.zeros(len(points))
+        law, arguments = self._law, self._arguments(points)
+        tails = (lambda x: law.cdf(x, **arguments)), (lambda x: law.sf(x, **arguments))
+        return log_cell_masses(*tails, self._lower, self._upper) @ self._cell_counts
+
+    def terms(self, points: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        log_densities = self._law.logpdf(self.values, **self._arguments(points))
+        log_likelihood = log_densities @ self.counts + self._log_cells(points)
+        live, used = np.isfinite(log_likelihood), weights > 0
+        columns = np.zeros((len(points), len(self.names), used.sum()))
+        if live.any():
+            found = self._columns(points[live], self.values[used], log_densities[live][:, used])
+            columns[live] = found * weights[used]
+        return log_likelihood, columns
+
+    def _columns(self, points: Floats, values: Floats, log_densities: Floats) -> Floats:
+        """-(dF/dξ) / f. Shapes are differenced on the logit scale, which is smooth in the tails."""
+        arguments, room = self._arguments(points), self.chart.room(points)
+        columns = np.ones((len(points), len(self.names), len(values)))
+        if "scale" in self.names:
+            standard = (values - arguments.get("loc", 0)) / arguments["scale"]
+            columns[:, self.names.index("scale")] = standard
+        shapes = [index for index, name in enumerate(self.names) if name not in ("loc", "scale")]
+        if not shapes:
+            return columns
+
+        def logits(points: Floats) -> Floats:
+            return _logit(*self._log_tails(points, values))
+
+        below, above = self._log_tails(points, values)
+        centre, factor = _logit(below, above), -np.exp(below + above - log_densities)
+        for index in shapes:
+            columns[:, index] = factor * partial_slopes(logits, points, centre, room[:, index], index)
+        return columns
+
+    def _log_tails(self, points: Floats, values: Floats) -> tuple[Floats, Floats]:
+        """log F and log(1 - F). scipy's careful forms are slow, so they serve only where needed."""
+        law, arguments = self._law, self._arguments(points)
+        cdf = law.cdf(values, **arguments)
+
+        def where(method: Any, chosen: Bools) -> Floats:
+            if not chosen.any():
+                return np.empty(0)
+            given = {"x": values} | arguments
+            return method(**{key: np.broadcast_to(given[key], cdf.shape)[chosen] for key in given})
+
+        below, above = np.log(cdf), np.log1p(-cdf)
+        above[cdf > 0.9999] = np.log(where(law.sf, cdf > 0.9999))
+        for logs, method in ((below, law.logcdf), (above, law.logsf)):
+            logs[logs < -690] = where(method, logs < -690)
+        return below, above
+
+    def violation(self, points: Floats) -> Floats:
+        low, high = self._law.support(**self._arguments(points))
+        return np.maximum(np.maximum(low - self.values, self.values - high), 0) + 0 * points[:, :1]
+
+    def thinned(self, weights: Floats, rng: Rng) -> Floats:
+        """Values near either end, and common ones, move the Jacobian most and are kept more."""
+        count = len(weights)
+        if count <= 2 * _KEPT_ROWS:
+            return weights
+        from_end = np.minimum(np.arange(count), np.arange(count)[::-1]) + 1
+        chances = np.minimum(_KEPT_ROWS * weights / weights.sum() + 10 / from_end, 1)
+        return np.where(rng.random(count) < chances, weights / chances, 0)
+
+    def _matched_starts(self) -> Floats:
+        """Random shapes, each with the loc and scale that match two of the data's quantiles."""
+        free = np.random.default_rng(0).normal(0.3, 1.2, (_SHAPES_TRIED, len(self.names)))
+        points = self.chart.points(free)
+        if not {"loc", "scale"} & set(self.names):
+            return points
+        total, starts = self.counts.sum(), []
+        standard = self._arguments(points) | {"loc": 0 * points[:, :1], "scale": 1}
+        for tail in (0.25, 1 / (total + 1)):  # matching the extremes keeps all in the support
+            levels = np.array([tail, 1 - tail])
+            seen = self.values[np.searchsorted(np.cumsum(self.counts), levels * total)]
+            expected = self._law.ppf(levels, **standard)
+            if "loc" in self.names:
+                scale = self._fixed.get("scale") or np.diff(seen) / np.diff(expected)
+                matched = {"scale": scale, "loc": seen[0] - scale * expected[:, :1]}
+            else:
+                ratios = np.abs(seen - self._fixed.get("loc", 0)).sum() / np.abs(expected).sum(1)
+                matched = {"scale": ratios[:, None]}
+            chosen = self._arguments(points) | matched
+            starts.append(np.hstack([chosen[name] for name in self.names]))
+        return np.unique(np.concatenate(starts), axis=0)
+
+
+def _logit(log_below: Floats, log_above: Floats) -> Floats:
+    """Zero at the very end of the support, where F does not move with the parameters."""
+    return np.nan_to_num(log_below - log_above, nan=np.nan, posinf=0, neginf=0)
+
+
+def _merge(first: Floats, second: Floats, counts: Floats, rows: Any) -> tuple[Any, Floats]:
+    """One of ``rows`` for each distinct (first, second), in order, with the total count."""
+    _, kept, group = np.unique(np.c_[first, second][rows], True, True, axis=0)
+    return rows[kept], np.bincount(group.ravel(), counts[rows], len(kept))

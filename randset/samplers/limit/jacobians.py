@@ -1,0 +1,121 @@
+"""Hannig's Jacobian (3.5), and the two data-dependent priors of Fraser, Reid, Marras and Yi.
+
+All three are functions of the n × p matrix V = dx/dξ, taken with the noise held fixed.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from scipy import optimize
+
+from randset._native import minors
+from randset._typing import Floats
+from randset.samplers.limit.modes import find_modes
+from randset.samplers.limit.target import Equation, Formula, Rng, Target
+
+#: The sum over tuples is exact up to this many row operations, and estimated beyond.
+_EXACT_WORK, _EXACT_WORK_WHEN_DRAWING = 300_000, 1_000
+#: The number of parts in such an estimate.
+_REPEATS, _REPEATS_WHEN_DRAWING = 32, 2
+
+
+def hannig(equation: Equation, points: Floats, rng: Rng | None) -> Floats:
+    """The sum of |det| over every p rows of V."""
+    weights = equation.counts / equation.widths
+    if rng is not None:
+        weights = equation.thinned(weights, rng)
+    log_likelihood, columns = equation.terms(points, weights)
+    parts = log_minor_sums(columns, rng)
+    return log_likelihood + np.logaddexp.reduce(parts, axis=1) - np.log(parts.shape[1])
+
+
+def log_minor_sums(columns: Floats, rng: Rng | None = None) -> Floats:
+    """(m, parts): logs of unbiased estimates of (3.5), or the one log of its exact value."""
+    columns = np.ascontiguousarray(columns)
+    count, p, n = columns.shape
+    work = _EXACT_WORK if rng is None else _EXACT_WORK_WHEN_DRAWING
+    if p <= 2 or n == p or math.comb(n, p - 1) * p <= work:
+        return minors.log_sums(columns)[:, None]
+    if rng is not None:
+        return minors.log_estimates(columns, rng.random((count, _REPEATS_WHEN_DRAWING, p)))
+    # Fixed and stratified, so that a density gives the same answer each time.
+    fixed = np.random.default_rng(0)
+    strata = fixed.permuted(np.tile(np.arange(_REPEATS), (p, 1)), axis=1).T
+    uniforms = (strata + fixed.random(strata.shape)) / _REPEATS
+    return minors.log_estimates(columns, np.tile(uniforms, (count, 1, 1)))
+
+
+def hannig_error(equation: Equation, point: Floats) -> float:
+    """The relative standard error of `hannig` at one point."""
+    _, columns = equation.terms(point[None], equation.counts / equation.widths)
+    parts = log_minor_sums(columns)[0]
+    sums = np.exp(parts - parts.max())
+    return float(sums.std() / sums.mean() / np.sqrt(max(len(sums) - 1, 1)))
+
+
+def fraser_l2(equation: Equation, points: Floats, rng: Rng | None) -> Floats:
+    """det(VᵀV)^(1/2), which needs no derivative of the likelihood."""
+    log_likelihood, columns = equation.terms(points, np.sqrt(equation.counts) / equation.widths)
+    triangles = np.linalg.qr(columns.transpose(0, 2, 1), mode="r")
+    return log_likelihood + np.log(np.abs(np.einsum("mii->mi", triangles))).sum(axis=1)
+
+
+def fraser(equation: Equation) -> Formula:
+    """|det(HV)|, with H = d²ℓ/dξdx at the maximum of the likelihood ℓ."""
+    with np.errstate(all="ignore"):
+        free, root = _maximum_likelihood(equation)
+        cross, check = (_cross_derivative(equation, free, root, step) for step in (1e-3, 3e-3))
+    size = np.linalg.norm(cross)
+    if not (size > 0 and np.linalg.norm(cross - check) < 0.02 * size):
+        raise ValueError(
+            "jacobian='fraser' needs a likelihood with second derivatives at its maximum, and "
+            "this one has none. For that case its authors propose jacobian='fraser_l2'"
+        )
+
+    def formula(equation: Equation, points: Floats, rng: Rng | None) -> Floats:
+        log_likelihood, columns = equation.terms(points, np.ones(len(equation.values)))
+        return log_likelihood + np.linalg.slogdet(columns @ cross.T)[1]
+
+    return formula
+
+
+def _maximum_likelihood(equation: Equation) -> tuple[Floats, Floats]:
+    """The maximum in free coordinates, and the root of its covariance."""
+    chart = equation.chart
+
+    def formula(equation: Equation, points: Floats, rng: Rng | None) -> Floats:
+        total = equation.log_likelihood(points, equation.values).sum(axis=1)
+        return total - chart.log_slope(chart.free(points))  # a maximum is not a density's mode
+
+    target = Target(equation, formula)
+    mode = max(find_modes(target), key=lambda mode: mode.height)
+    best = optimize.minimize(
+        lambda shift: -target.free_log_density((mode.centre + mode.root @ shift)[None])[0],
+        np.zeros(target.dim),
+        method="BFGS",
+        options={"eps": 1e-5, "gtol": 1e-4},
+    )
+    return mode.centre + mode.root @ best.x, mode.root
+
+
+def _cross_derivative(equation: Equation, free: Floats, root: Floats, step: float) -> Floats:
+    """H, (p, n), up to a constant p × p factor, which normalising removes."""
+    values, chart = equation.values, equation.chart
+    axes = root.T * np.sqrt(equation.counts.sum())  # as far as one observation can tell
+    points = chart.points(np.concatenate([free + step * axes, free - step * axes]))
+
+    def scores(moved: Floats) -> Floats:
+        up, down = np.split(equation.log_likelihood(points, moved)[:, : len(values)], 2)
+        return (up - down) / step
+
+    if scores(values).shape[1] < len(values):  # dependent values must be moved one at a time
+        nudge = step * values.std()
+        moves = (nudge * (np.arange(len(values)) == row) for row in range(len(values)))
+        return np.hstack([scores(values + move) - scores(values - move) for move in moves]) / nudge
+    _, columns = equation.terms(chart.points(free[None]), np.ones(len(values)))
+    spans = np.abs(points[: len(free)] - points[len(free) :]).max(axis=0) / 2
+    nudges = spans @ np.abs(columns[0])  # how far each value moves with the parameters
+    nudges = np.where(nudges > 0, nudges, np.median(nudges))
+    return (scores(values + nudges) - scores(values - nudges)) / nudges

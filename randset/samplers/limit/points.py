@@ -1,0 +1,36 @@
+"""Draws from the limit density, as a random set of points."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from randset.belief import Domain, RandomSet, Weights
+from randset.geometry import Batch, PointPieces
+from randset.samplers.limit.jacobians import hannig
+from randset.samplers.limit.line import Line
+from randset.samplers.limit.target import Equation, Rng, Target
+from randset.samplers.limit.walkers import tune
+from randset.samplers.run import Run, Stream
+from randset._typing import Floats
+
+_BLOCK = 50_000
+
+
+def draw_points(equation: Equation, run: Run) -> RandomSet:
+    """Independent draws of one parameter, or chains of several."""
+    target, chart = Target(equation, hannig), equation.chart
+    if target.dim == 1:
+        line = Line(target)
+
+        def stream(length: int, rng: Rng) -> Stream[Floats]:
+            for start in range(0, length, _BLOCK):
+                shares = rng.random(min(_BLOCK, length - start))
+                yield len(shares), line.ppf(shares)[:, None]
+
+        points, weights = np.concatenate(run.in_parallel(stream)), Weights.independent(run.draws)
+    else:
+        free = np.concatenate(run.in_parallel(tune(target, run.rng).stream))
+        points, weights = chart.points(free), Weights.chains(run.lengths)
+        weights.warn_if_unconverged(free)
+    domain = Domain.box(chart.low, chart.high, open=np.ones(target.dim, dtype=bool))
+    return RandomSet(Batch(PointPieces(points)), target.names, weights, domain)

@@ -1,0 +1,174 @@
+"""A user's own equation u = G⁻¹(x, ξ): the likelihood (3.1) and the Jacobian (3.5)."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from randset._native import minors
+from randset._typing import Bools, Floats, Ints
+from randset.data import Intervals
+from randset.models.functions import Batched, Function
+from randset.models.structural import Structural
+from randset.samplers.limit.chart import Chart
+from randset.samplers.limit.differences import STEP, partial_slopes, slopes
+from randset.samplers.limit.target import Equation
+
+#: The most values in an equation where some noise value depends on more than one of them.
+MAX_DEPENDENT_VALUES = 2_000
+
+
+class StructuralEquation(Equation):
+    """du/dx is held as bands, so that a recursion costs little more than independent rows do."""
+
+    def __init__(self, model: Structural, data: Intervals) -> None:
+        self.model, self.names, self.chart = model, model.names, Chart(model.limits)
+        self.rows = model.exact_rows(data)
+        self.values, self.widths = data.lower[self.rows], data.widths[self.rows]
+        self.counts, self.starts = np.ones(len(self.rows)), model.starts
+        if len(self.rows) < len(self.names):
+            raise ValueError(
+                f"data have no proper limit: {len(self.names)} parameters need as many values, "
+                f"and there are {len(self.rows)}"
+            )
+        self._size = np.maximum(np.abs(self.values), np.std(self.values)) + (self.values == 0).all()
+        with np.errstate(all="ignore"):
+            scattered = self.chart.points(self.scatter(64, np.random.default_rng(0)))
+            tried = np.concatenate([self.starts, scattered])
+            self._inverse = Batched(model.inverse, "inverse", self.values, tried)
+            probes = self._inverse.probes
+            self._below, self._width = self._find_bands(probes)
+            self._refuse_unidentified(probes)
+
+    @property
+    def cost(self) -> float:
+        count = len(self.values)
+        elimination = count * count / 100 if self._width > 1 else 0
+        calls = 0 if self._inverse.is_vectorised else 50
+        return (count + calls) * (1 + min(self._width, count) / 4) + elimination
+
+    def _noise(self, points: Floats) -> Floats:
+        return self._inverse(self.values, points)
+
+    def log_likelihood(self, points: Floats, values: Floats) -> Floats:
+        noise = self._inverse(values, points)
+        densities, bands = self.model.noise_log_density(noise), self._bands(points, values, noise)
+        if self._width == 1 and densities.shape == noise.shape:
+            return densities + np.log(np.abs(bands[:, 0]))
+        log_determinant, _ = self._eliminate(bands, np.empty((len(points), 0, len(values))))
+        return (densities.sum(axis=1) + log_determinant)[:, None]
+
+    def terms(self, points: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        noise = self._noise(points)
+        total = self.model.noise_log_density(noise).sum(axis=1)
+        columns, live = np.zeros((len(points), *points.shape[1:], len(weights))), np.isfinite(total)
+        if live.any():
+            points, noise = points[live], noise[live]
+            bands = self._bands(points, self.values, noise)
+            log_factor, basis = self._eliminate(bands, self._border(points, noise))
+            total[live] += log_factor
+            columns[live] = basis * weights
+        return total, columns
+
+    def _eliminate(self, bands: Floats, border: Floats) -> tuple[Floats, Floats]:
+        if self._width == 1:
+            return np.log(np.abs(bands[:, 0])).sum(axis=1), -border / bands
+        return minors.null_bases(bands, self._below, border)
+
+    def violation(self, points: Floats) -> Floats:
+        low, high = self.model.noise_support()
+        noise = self._noise(points)
+        return np.maximum(np.maximum(low - noise, noise - high), 0)
+
+    def _border(self, points: Floats, noise: Floats) -> Floats:
+        """du/dξ, (m, p, n)."""
+        if self.model.du_dtheta is not None:
+            shape = len(self.values), len(self.names)
+            given = [_given(self.model.du_dtheta, "du_dtheta", self.values, at, shape) for at in points]
+            return np.ascontiguousarray(np.transpose(given, (0, 2, 1)))
+        room = self.chart.room(points).T
+        columns = [partial_slopes(self._noise, points, noise, room[k], k) for k in range(len(room))]
+        return np.stack(columns, axis=1)
+
+    def _bands(self, points: Floats, values: Floats, noise: Floats) -> Floats:
+        """(m, width, n): entry [b, i] is du_i / dx_(i + b - below)."""
+        count, width = len(values), self._width
+        if self.model.du_dx is not None:
+            return np.array([self._given_bands(self.model.du_dx, values, point) for point in points])
+        bands = np.zeros((len(points), width, count))
+        # Values that lie `width` apart share no noise value, so they can be moved together.
+        for first in range(min(width, count)):
+            moved = np.arange(first, count, width)
+            rows = moved[:, None] + self._below - np.arange(width)
+            real = (rows >= 0) & (rows < count)
+            rows = np.where(real, rows, moved[:, None])
+            found = self._slopes_in_x(points, values, noise, moved, rows)
+            bands[:, np.nonzero(real)[1], rows[real]] = found[:, real]
+        return bands
+
+    def _slopes_in_x(
+        self, points: Floats, values: Floats, noise: Floats, moved: Ints, rows: Ints
+    ) -> Floats:
+        def shifted(which: Ints, at: Floats) -> Floats:
+            changed = np.tile(values, (len(which), 1))
+            changed[:, moved] = at
+            return self._inverse(changed, points[which])[:, rows]
+
+        at = np.tile(values[moved], (len(points), 1))
+        return slopes(shifted, at, noise[:, rows], STEP * self._size[moved])
+
+    def _given_bands(self, du_dx: Function, values: Floats, point: Floats) -> Floats:
+        count = len(values)
+        shapes = [(count, count)] if self._width > 1 else [(count,), (), (1,), (count, count)]
+        given = _given(du_dx, "du_dx", values, point, *shapes)
+        if given.ndim < 2:
+            return np.broadcast_to(given, (1, count))
+        rows = np.arange(count)
+        columns = rows + np.arange(self._width)[:, None] - self._below
+        return given[rows, np.clip(columns, 0, count - 1)]
+
+    def _find_bands(self, probes: Floats) -> tuple[int, int]:
+        """How many earlier values, and how many values in all, a noise value may depend on."""
+        if not len(probes):
+            raise ValueError(
+                "inverse is not finite at any parameters that were tried: the data may be outside "
+                "the model's support. If they are not, give Structural starts="
+            )
+        count, noise = len(self.values), self._noise(probes)
+        rows, nudge = np.arange(count), 1e-3 * self._size * np.random.default_rng(0).random(count)
+
+        def reached(moved: Bools) -> Bools:
+            return (self._inverse(self.values + nudge * moved, probes) != noise).any(axis=0)
+
+        # Two different rows differ in some bit, so these few moves reveal any dependence.
+        halves = [(rows >> bit) % 2 == side for bit in range(count.bit_length()) for side in (0, 1)]
+        if not any(reached(half)[~half].any() for half in halves):
+            return 0, 1
+        if count > MAX_DEPENDENT_VALUES:
+            raise ValueError(
+                f"data has {count:,} values, and the limit is {MAX_DEPENDENT_VALUES:,} where a "
+                "noise value depends on several of them"
+            )
+        lags = np.concatenate([[0], *(rows[reached(rows == row)] - row for row in rows)])
+        return int(lags.max()), int(lags.max() - lags.min() + 1)
+
+    def _refuse_unidentified(self, probes: Floats) -> None:
+        """Differences leave rounding noise in a Jacobian that should be zero, so look first."""
+        border = self._border(probes, self._noise(probes))
+        border = border[np.isfinite(border).all(axis=(1, 2))]
+        for axis in (2, 1):
+            border = border / np.maximum(np.abs(border).max(axis=axis, keepdims=True), 1e-300)
+        if len(border) and np.all(np.linalg.svd(border, compute_uv=False)[:, -1] < 1e-8):
+            raise ValueError(
+                f"data have no proper limit: they do not determine all of {', '.join(self.names)}. "
+                "The values may be all equal, or inverse may use some parameters only together"
+            )
+
+
+def _given(function: Function, name: str, x: Floats, point: Floats, *shapes: tuple) -> Floats:
+    """A derivative that the user supplies."""
+    found = np.asarray(function(x.copy(), point.copy()), dtype=np.float64)
+    if shapes[0] == (*found.shape, 1):
+        return found[..., None]
+    if found.shape not in shapes:
+        raise ValueError(f"{name} must return shape {shapes[0]}, not {found.shape}")
+    return found
