@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from randset._checks import as_floats
-from randset._typing import Floats
+from randset._checks import as_floats, as_integer, refuse_rows
+from randset._typing import Floats, Ints
+from randset.data import Intervals
 
 Function = Callable[[Any, Any], ArrayLike]
 Layout = Callable[[Function, Floats, Floats], Any]
+MAX_VALUES = 10_000_000
 _PROBES = 7
 
 
@@ -40,6 +42,19 @@ def as_limits(parameters: Mapping[str, tuple[float, float]]) -> tuple[tuple[str,
             raise ValueError(f"parameters[{name!r}] must have low < high, not {pair!r}")
         limits.append((low, high))
     return tuple(parameters), np.array(limits)
+
+
+def within(point: Floats, limits: Floats, name: str) -> Floats:
+    if np.any((point < limits[:, 0]) | (point > limits[:, 1])):
+        raise ValueError(f"{name} is outside the parameters' limits: {point}")
+    return point
+
+
+def exact_rows(data: Intervals) -> Ints:
+    """The row of ``data`` behind each entry of x."""
+    refuse_rows(~data.is_exact, "data", "must be exact for this model, but is an interval")
+    as_integer(data.counts.sum(), "the number of values", most=MAX_VALUES)
+    return np.repeat(np.arange(len(data)), data.counts.astype(np.int64))
 
 
 def as_noise(noise: Any, name: str) -> Any:

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from randset._checks import as_integer, refuse_rows
-from randset._typing import Floats, Ints, Seed
-from randset.data import Intervals
+from randset._checks import as_integer
+from randset._typing import Floats, Seed
+from randset.belief import RandomSet
 from randset.models.base import Model
-from randset.models.functions import Batched, Function, as_function, as_limits, as_noise
+from randset.models.functions import MAX_VALUES, Batched, Function, as_function, as_limits, as_noise, within
+from randset.models.pointwise import points_of, predicted
 
-if TYPE_CHECKING:
-    from randset.belief import RandomSet
-
-MAX_VALUES = 10_000_000
 _SIZES = np.r_[1e-300, 10.0 ** np.arange(-12, 13, 2), 1e300]
 _LADDER = np.r_[-_SIZES[::-1], _SIZES]
 
@@ -59,23 +56,11 @@ class Structural(Model):
         self.du_dtheta = None if du_dtheta is None else as_function(du_dtheta, "du_dtheta")
         self.forward = None if forward is None else as_function(forward, "forward")
         given = [starts] if isinstance(starts, Mapping) else starts
-        points = [self._point(start, "starts") for start in given]
+        points = [within(self._values(start), self.limits, "starts") for start in given]
         self.starts = np.reshape(points, (len(given), len(self.names)))
 
     def __repr__(self) -> str:
         return f"<Structural: {', '.join(self.names)}>"
-
-    def _point(self, values: Mapping[str, float], name: str) -> Floats:
-        point = self._values(values)
-        if np.any((point <= self.limits[:, 0]) | (point >= self.limits[:, 1])):
-            raise ValueError(f"{name} is outside the parameters' limits: {dict(values)}")
-        return point
-
-    def exact_rows(self, data: Intervals) -> Ints:
-        """The row of ``data`` behind each entry of x."""
-        refuse_rows(~data.is_exact, "data", "must be exact for this model, but is an interval")
-        as_integer(data.counts.sum(), "the number of values", most=MAX_VALUES)
-        return np.repeat(np.arange(len(data)), data.counts.astype(np.int64))
 
     def noise_log_density(self, noise: Floats) -> Floats:
         """A term for each entry of (m, n) noise, or one for each row if its law is multivariate."""
@@ -85,7 +70,8 @@ class Structural(Model):
         return self.noise.support() if hasattr(self.noise, "support") else (-np.inf, np.inf)
 
     def simulate(self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None) -> Floats:
-        theta, count = self._point(truth, "truth"), as_integer(n, "n", most=MAX_VALUES)
+        theta = within(self._values(truth), self.limits, "truth")
+        count = as_integer(n, "n", most=MAX_VALUES)
         size = count if hasattr(self.noise, "support") else None
         noise = np.ravel(self.noise.rvs(size=size, random_state=np.random.default_rng(rng)))
         if len(noise) != count:
@@ -96,8 +82,6 @@ class Structural(Model):
 
     def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
         """A new observation. That needs independent observations with one law."""
-        from randset.models.pointwise import points_of, predicted
-
         if X_new is not None:
             raise ValueError("X_new has no meaning for Structural, which has no covariates")
         points = points_of(sets, self.names)

@@ -11,9 +11,8 @@ from randset.belief import RandomSet
 from randset.data import Intervals
 from randset.samplers.limit.chart import Chart
 from randset.samplers.limit.differences import partial_slopes
-from randset.samplers.limit.independent import log_cell_masses
 from randset.samplers.limit.points import draw_points
-from randset.samplers.limit.target import Equation, Rng
+from randset.samplers.limit.target import GeneralEquation, Rng, beyond, log_cell_masses
 from randset.samplers.run import Run
 
 if TYPE_CHECKING:
@@ -29,7 +28,7 @@ def draw_family(model: Family, data: Intervals, run: Run) -> RandomSet:
     return draw_points(FamilyEquation(model, data), run)
 
 
-class FamilyEquation(Equation):
+class FamilyEquation(GeneralEquation):
     """u = F(x; ξ). Rows of ``data`` that are intervals multiply the likelihood only."""
 
     starts_suffice = True
@@ -67,9 +66,8 @@ class FamilyEquation(Equation):
     def _log_cells(self, points: Floats) -> Floats:
         if not len(self._lower):
             return np.zeros(len(points))
-        law, arguments = self._law, self._arguments(points)
-        tails = (lambda x: law.cdf(x, **arguments)), (lambda x: law.sf(x, **arguments))
-        return log_cell_masses(*tails, self._lower, self._upper) @ self._cell_counts
+        masses = log_cell_masses(self._law, self._lower, self._upper, **self._arguments(points))
+        return masses @ self._cell_counts
 
     def terms(self, points: Floats, weights: Floats) -> tuple[Floats, Floats]:
         log_densities = self._law.logpdf(self.values, **self._arguments(points))
@@ -120,7 +118,7 @@ class FamilyEquation(Equation):
 
     def violation(self, points: Floats) -> Floats:
         low, high = self._law.support(**self._arguments(points))
-        return np.maximum(np.maximum(low - self.values, self.values - high), 0) + 0 * points[:, :1]
+        return beyond(np.tile(self.values, (len(points), 1)), low, high)
 
     def thinned(self, weights: Floats, rng: Rng) -> Floats:
         """Values near either end, and common ones, move the Jacobian most and are kept more."""

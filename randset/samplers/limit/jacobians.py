@@ -13,7 +13,7 @@ from scipy import optimize
 from randset._native import minors
 from randset._typing import Floats
 from randset.samplers.limit.modes import find_modes
-from randset.samplers.limit.target import Equation, Formula, Rng, Target
+from randset.samplers.limit.target import Equation, Formula, GeneralEquation, Rng, Target
 
 #: The sum over tuples is exact up to this many row operations, and estimated beyond.
 _EXACT_WORK, _EXACT_WORK_WHEN_DRAWING = 300_000, 1_000
@@ -62,7 +62,7 @@ def fraser_l2(equation: Equation, points: Floats, rng: Rng | None) -> Floats:
     return log_likelihood + np.log(np.abs(np.einsum("mii->mi", triangles))).sum(axis=1)
 
 
-def fraser(equation: Equation) -> Formula:
+def fraser(equation: GeneralEquation) -> Formula:
     """|det(HV)|, with H = d²ℓ/dξdx at the maximum of the likelihood ℓ."""
     with np.errstate(all="ignore"):
         free, root = _maximum_likelihood(equation)
@@ -81,11 +81,11 @@ def fraser(equation: Equation) -> Formula:
     return formula
 
 
-def _maximum_likelihood(equation: Equation) -> tuple[Floats, Floats]:
+def _maximum_likelihood(equation: GeneralEquation) -> tuple[Floats, Floats]:
     """The maximum in free coordinates, and the root of its covariance."""
     chart = equation.chart
 
-    def formula(equation: Equation, points: Floats, rng: Rng | None) -> Floats:
+    def formula(_: Equation, points: Floats, rng: Rng | None) -> Floats:
         total = equation.log_likelihood(points, equation.values).sum(axis=1)
         return total - chart.log_slope(chart.free(points))  # a maximum is not a density's mode
 
@@ -100,7 +100,7 @@ def _maximum_likelihood(equation: Equation) -> tuple[Floats, Floats]:
     return mode.centre + mode.root @ best.x, mode.root
 
 
-def _cross_derivative(equation: Equation, free: Floats, root: Floats, step: float) -> Floats:
+def _cross_derivative(equation: GeneralEquation, free: Floats, root: Floats, step: float) -> Floats:
     """H, (p, n), up to a constant p × p factor, which normalising removes."""
     values, chart = equation.values, equation.chart
     axes = root.T * np.sqrt(equation.counts.sum())  # as far as one observation can tell

@@ -13,6 +13,7 @@ import numpy as np
 from randset._typing import Floats
 from randset.samplers.limit.target import Target
 
+MAX_PARAMETERS = 50
 #: A mode whose log mass is this far below the greatest is dropped.
 _NEGLIGIBLE = 25.0
 _MAX_MODES = 32
@@ -43,6 +44,8 @@ class Mode:
 
 def find_modes(target: Target) -> list[Mode]:
     """The modes that hold any mass, greatest first. The search is the same each time."""
+    if target.dim > MAX_PARAMETERS:
+        raise ValueError(f"model has {target.dim} parameters, and the limit is {MAX_PARAMETERS}")
 
     def log_density(free: Floats) -> Floats:
         return target.free_log_density(free, np.random.default_rng(0))

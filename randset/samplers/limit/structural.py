@@ -7,22 +7,22 @@ import numpy as np
 from randset._native import minors
 from randset._typing import Bools, Floats, Ints
 from randset.data import Intervals
-from randset.models.functions import Batched, Function
+from randset.models.functions import Batched, Function, exact_rows
 from randset.models.structural import Structural
 from randset.samplers.limit.chart import Chart
 from randset.samplers.limit.differences import STEP, partial_slopes, slopes
-from randset.samplers.limit.target import Equation
+from randset.samplers.limit.target import GeneralEquation, beyond
 
 #: The most values in an equation where some noise value depends on more than one of them.
 MAX_DEPENDENT_VALUES = 2_000
 
 
-class StructuralEquation(Equation):
+class StructuralEquation(GeneralEquation):
     """du/dx is held as bands, so that a recursion costs little more than independent rows do."""
 
     def __init__(self, model: Structural, data: Intervals) -> None:
         self.model, self.names, self.chart = model, model.names, Chart(model.limits)
-        self.rows = model.exact_rows(data)
+        self.rows = exact_rows(data)
         self.values, self.widths = data.lower[self.rows], data.widths[self.rows]
         self.counts, self.starts = np.ones(len(self.rows)), model.starts
         if len(self.rows) < len(self.names):
@@ -75,9 +75,7 @@ class StructuralEquation(Equation):
         return minors.null_bases(bands, self._below, border)
 
     def violation(self, points: Floats) -> Floats:
-        low, high = self.model.noise_support()
-        noise = self._noise(points)
-        return np.maximum(np.maximum(low - noise, noise - high), 0)
+        return beyond(self._noise(points), *self.model.noise_support())
 
     def _border(self, points: Floats, noise: Floats) -> Floats:
         """du/dξ, (m, p, n)."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -11,7 +12,6 @@ from scipy import special
 from randset._typing import Floats, Ints
 from randset.samplers.limit.chart import Chart
 
-MAX_PARAMETERS = 50
 #: Entries of dx/dξ that are held at once. It also bounds the time between checks for Ctrl-C.
 _CHUNK = 100_000
 
@@ -32,6 +32,8 @@ class Equation(ABC):
     starts: Floats
     #: Whether `starts` lie near every mode that matters.
     starts_suffice = False
+    #: The log of the integral of likelihood × Jacobian, where there is a formula for it.
+    log_integral: float | None = None
 
     @property
     def cost(self) -> float:
@@ -47,12 +49,8 @@ class Equation(ABC):
         """
 
     @abstractmethod
-    def log_likelihood(self, points: Floats, values: Floats) -> Floats:
-        """At other exact ``values``: a term for each, (m, n), or (m, 1) if they are dependent."""
-
     def violation(self, points: Floats) -> Floats:
         """(m, n): how far each value is outside the support. It leads a search to the density."""
-        return np.zeros((len(points), 1))
 
     def thinned(self, weights: Floats, rng: Rng) -> Floats:
         """Independent random weights with these means, if zeros among them would save time."""
@@ -71,6 +69,14 @@ class Equation(ABC):
         return np.where(np.isfinite(placed) & (rng.random(shape) < 0.5), placed, free)
 
 
+class GeneralEquation(Equation):
+    """One whose Jacobian depends on the data, so that the proposals for it differ."""
+
+    @abstractmethod
+    def log_likelihood(self, points: Floats, values: Floats) -> Floats:
+        """At other exact ``values``: a term for each, then any others; or one if they are dependent."""
+
+
 #: The log of likelihood × Jacobian. Given a generator, it may be that of an unbiased estimate,
 #: which leaves Metropolis exact.
 Formula = Callable[[Equation, Floats, Rng | None], Floats]
@@ -82,8 +88,6 @@ class Target:
     def __init__(self, equation: Equation, formula: Formula) -> None:
         self.equation, self.formula = equation, formula
         self.chart, self.names, self.dim = equation.chart, equation.names, len(equation.names)
-        if self.dim > MAX_PARAMETERS:
-            raise ValueError(f"model has {self.dim} parameters, and the limit is {MAX_PARAMETERS}")
 
     def log_density(self, points: Floats, rng: Rng | None = None) -> Floats:
         """Never NaN: where the equation is undefined, the density is zero."""
@@ -143,3 +147,15 @@ def effective_share(log_weights: Floats) -> float:
         return 0.0
     weights = special.softmax(log_weights)
     return float(1 / (len(weights) * (weights @ weights)))
+
+
+def log_cell_masses(law: Any, lower: Floats, upper: Floats, **arguments: Any) -> Floats:
+    """log P(lower < X <= upper), from the tail in which the difference keeps its digits."""
+    below, above = law.cdf(lower, **arguments), law.sf(lower, **arguments)
+    from_below, from_above = law.cdf(upper, **arguments) - below, above - law.sf(upper, **arguments)
+    return np.log(np.where(below < 0.5, from_below, from_above))
+
+
+def beyond(values: Floats, low: Any, high: Any) -> Floats:
+    """How far each value is outside (low, high)."""
+    return np.maximum(np.maximum(low - values, values - high), 0)

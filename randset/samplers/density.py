@@ -1,0 +1,159 @@
+"""`density`: the normalised fiducial density of exact values."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from randset._checks import as_floats, refuse_rows
+from randset.data import Intervals, as_intervals, exact
+from randset.models.base import Model
+from randset.models.linear import Linear
+from randset.models.structural import Structural
+
+if TYPE_CHECKING:
+    from randset.samplers.limit.line import Line
+    from randset.samplers.limit.target import Equation, Target
+
+JACOBIANS = ("hannig", "fraser", "fraser_l2")
+
+
+class Density:
+    """What `randset.density` returns.
+
+    Attributes:
+        names: the parameters, in the order of a point's coordinates.
+        error: the estimated relative error of `pdf`. It comes from the normalising integral and,
+            with more than two parameters and many values, from estimating the sum over tuples.
+    """
+
+    def __init__(self, target: Target, log_integral: float, error: float, line: Line | None):
+        self.names, self.error = target.names, error
+        self._target, self._log_integral, self._line = target, log_integral, line
+
+    def __repr__(self) -> str:
+        return f"<Density of {', '.join(self.names)}; relative error {self.error:.0e}>"
+
+    def logpdf(self, points: ArrayLike | Mapping[str, ArrayLike]) -> Any:
+        """The log density at ``points``: (..., parameters), or a dict or DataFrame by name.
+
+        With one parameter, any array of its values will do.
+        """
+        at = self._points(points)
+        found = self._target.log_density(at.reshape(-1, len(self.names))) - self._log_integral
+        return found.reshape(at.shape[:-1])[()]
+
+    def pdf(self, points: ArrayLike | Mapping[str, ArrayLike]) -> Any:
+        """The density at ``points``, which are as in `logpdf`."""
+        return np.exp(self.logpdf(points))
+
+    def cdf(self, x: ArrayLike) -> Any:
+        """The probability that the one parameter is at most ``x``."""
+        at = as_floats(x, "x", finite=False)
+        return self._only_line("cdf").cdf(at.ravel()).reshape(at.shape)[()]
+
+    def ppf(self, q: ArrayLike) -> Any:
+        """The quantiles of the one parameter."""
+        shares = as_floats(q, "q")
+        refuse_rows((shares < 0) | (shares > 1), "q", "is not between 0 and 1", shares)
+        return self._only_line("ppf").ppf(shares.ravel()).reshape(shares.shape)[()]
+
+    def _only_line(self, method: str) -> Line:
+        if self._line is None:
+            raise ValueError(
+                f"{method} needs one parameter, and there are {len(self.names)}. For a marginal "
+                "distribution, use randset.sample(model, randset.exact(values))"
+            )
+        return self._line
+
+    def _points(self, points: Any) -> Any:
+        if isinstance(points, Mapping) or hasattr(points, "columns"):
+            if not set(self.names) <= set(points):
+                raise ValueError(f"points must have the keys {self.names}, not {tuple(points)}")
+            columns = [as_floats(points[name], name, finite=False) for name in self.names]
+            return np.stack(np.broadcast_arrays(*columns), axis=-1)
+        at = as_floats(points, "points", finite=False)
+        if len(self.names) == 1:
+            return at[..., None]
+        if at.shape[-1:] != (len(self.names),):
+            raise ValueError(
+                f"points must have a last axis for {', '.join(self.names)}, not the shape {at.shape}"
+            )
+        return at
+
+
+def density(
+    model: Model, values: Any, jacobian: Literal["hannig", "fraser", "fraser_l2"] = "hannig"
+) -> Density:
+    """The fiducial density of exact ``values``: likelihood × Jacobian, normalised.
+
+    This is equation (3.4) of Hannig (2013), for `Location`, `LocationScale`, `Linear`, `Family`
+    and `Structural`. ``values`` are numbers, or ``randset.exact(values, widths)`` for instruments
+    of different precision. Except in `Structural`, censored rows and intervals may be among them.
+
+    With V = dx/dξ at fixed noise, ``"hannig"`` sums |det| over every p rows of V. The other two
+    are the priors of Fraser, Reid, Marras and Yi: ``"fraser"`` is |det HV|, where H is the mixed
+    second derivative of the log likelihood at its maximum, and ``"fraser_l2"`` is det(VᵀV)^(1/2).
+
+    >>> import randset as rs
+    >>> mu = density(rs.models.Location(), [0.2, 1.1, 0.4, 2.3])
+    >>> mu.ppf([0.025, 0.975]).round(3), float(mu.cdf(1.0).round(3))
+    (array([0.02, 1.98]), 0.5)
+    """
+    # These import scipy, which `import randset` must not.
+    from randset.samplers.limit import integral, jacobians
+    from randset.samplers.limit.line import Line
+    from randset.samplers.limit.target import GeneralEquation, Target
+
+    if jacobian not in JACOBIANS:
+        raise ValueError(f"jacobian must be one of {JACOBIANS}, not {jacobian!r}")
+    equation = _equation(model, _as_data(values))
+    if jacobian == "hannig" or not isinstance(equation, GeneralEquation):
+        target = Target(equation, jacobians.hannig)
+    elif jacobian == "fraser":
+        target = Target(equation, jacobians.fraser(equation))
+    else:
+        target = Target(equation, jacobians.fraser_l2)
+
+    if target.dim == 1:
+        line = Line(target)
+        return Density(target, line.log_integral, line.error, line)
+    if equation.log_integral is not None:
+        return Density(target, equation.log_integral, 0.0, None)
+    log_integral, error, mode = integral.log_integral(target)
+    if jacobian == "hannig":
+        top = target.chart.points(mode.centre[None])[0]
+        error = float(np.hypot(error, jacobians.hannig_error(equation, top)))
+    return Density(target, log_integral, error, None)
+
+
+def _as_data(values: Any) -> Intervals:
+    try:
+        return as_intervals(values)
+    except TypeError:  # bare numbers, which here can only mean exact values
+        return exact(values)
+
+
+def _equation(model: Any, data: Intervals) -> Equation:
+    from randset.samplers.limit.family import FamilyEquation
+    from randset.samplers.limit.linear import LinearEquation
+    from randset.samplers.limit.structural import StructuralEquation
+
+    if not data.counts @ data.is_exact:
+        raise ValueError(
+            "values has no exact value. Intervals give a random set, not a density: use "
+            "randset.sample"
+        )
+    if isinstance(model, Linear):
+        return LinearEquation(model, data)
+    if isinstance(model, Structural):
+        return StructuralEquation(model, data)
+    if getattr(model, "family", None) == "family":
+        return FamilyEquation(model, data)
+    raise TypeError(
+        "model must be Location, LocationScale, Linear, Family or Structural to have a density, "
+        f"not {model!r}: use randset.sample"
+    )
