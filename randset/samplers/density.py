@@ -106,17 +106,13 @@ def density(
     # These import scipy, which `import randset` must not.
     from randset.samplers.limit import integral, jacobians
     from randset.samplers.limit.line import Line
-    from randset.samplers.limit.target import GeneralEquation, Target
+    from randset.samplers.limit.target import GeneralEquation
 
     if jacobian not in JACOBIANS:
         raise ValueError(f"jacobian must be one of {JACOBIANS}, not {jacobian!r}")
     equation = _equation(model, _as_data(values))
-    if jacobian == "hannig" or not isinstance(equation, GeneralEquation):
-        target = Target(equation, jacobians.hannig)
-    elif jacobian == "fraser":
-        target = Target(equation, jacobians.fraser(equation))
-    else:
-        target = Target(equation, jacobians.fraser_l2)
+    proposal = jacobian if isinstance(equation, GeneralEquation) else "hannig"
+    target = getattr(jacobians, proposal)(equation)
 
     if target.dim == 1:
         line = Line(target)

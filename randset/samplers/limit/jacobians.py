@@ -6,6 +6,7 @@ All three are functions of the n × p matrix V = dx/dξ, taken with the noise he
 from __future__ import annotations
 
 import math
+from functools import partial
 
 import numpy as np
 from scipy import optimize
@@ -13,7 +14,7 @@ from scipy import optimize
 from randset._native import minors
 from randset._typing import Floats
 from randset.samplers.limit.modes import find_modes
-from randset.samplers.limit.target import Equation, Formula, GeneralEquation, Rng, Target
+from randset.samplers.limit.target import Equation, GeneralEquation, Rng, Target
 
 #: The sum over tuples is exact up to this many row operations, and estimated beyond.
 _EXACT_WORK, _EXACT_WORK_WHEN_DRAWING = 300_000, 1_000
@@ -21,8 +22,19 @@ _EXACT_WORK, _EXACT_WORK_WHEN_DRAWING = 300_000, 1_000
 _REPEATS, _REPEATS_WHEN_DRAWING = 32, 2
 
 
-def hannig(equation: Equation, points: Floats, rng: Rng | None) -> Floats:
+def hannig(equation: Equation) -> Target:
     """The sum of |det| over every p rows of V."""
+    return Target(equation, partial(_hannig, equation), partial(_hannig_sketch, equation))
+
+
+def _hannig_sketch(equation: Equation, points: Floats, rng: Rng | None) -> Floats:
+    weights = equation.thinned(equation.counts / equation.widths, np.random.default_rng(0))
+    log_likelihood, columns = equation.terms(points, weights)
+    is_cheap = columns.shape[1] <= 2
+    return log_likelihood + (log_minor_sums(columns)[:, 0] if is_cheap else _log_volume(columns))
+
+
+def _hannig(equation: Equation, points: Floats, rng: Rng | None) -> Floats:
     weights = equation.counts / equation.widths
     if rng is not None:
         weights = equation.thinned(weights, rng)
@@ -49,20 +61,29 @@ def log_minor_sums(columns: Floats, rng: Rng | None = None) -> Floats:
 
 def hannig_error(equation: Equation, point: Floats) -> float:
     """The relative standard error of `hannig` at one point."""
-    _, columns = equation.terms(point[None], equation.counts / equation.widths)
+    with np.errstate(all="ignore"):
+        _, columns = equation.terms(point[None], equation.counts / equation.widths)
     parts = log_minor_sums(columns)[0]
     sums = np.exp(parts - parts.max())
     return float(sums.std() / sums.mean() / np.sqrt(max(len(sums) - 1, 1)))
 
 
-def fraser_l2(equation: Equation, points: Floats, rng: Rng | None) -> Floats:
+def fraser_l2(equation: Equation) -> Target:
     """det(VᵀV)^(1/2), which needs no derivative of the likelihood."""
-    log_likelihood, columns = equation.terms(points, np.sqrt(equation.counts) / equation.widths)
+
+    def formula(points: Floats, rng: Rng | None) -> Floats:
+        log_likelihood, columns = equation.terms(points, np.sqrt(equation.counts) / equation.widths)
+        return log_likelihood + _log_volume(columns)
+
+    return Target(equation, formula)
+
+
+def _log_volume(columns: Floats) -> Floats:
     triangles = np.linalg.qr(columns.transpose(0, 2, 1), mode="r")
-    return log_likelihood + np.log(np.abs(np.einsum("mii->mi", triangles))).sum(axis=1)
+    return np.log(np.abs(np.einsum("mii->mi", triangles))).sum(axis=1)
 
 
-def fraser(equation: GeneralEquation) -> Formula:
+def fraser(equation: GeneralEquation) -> Target:
     """|det(HV)|, with H = d²ℓ/dξdx at the maximum of the likelihood ℓ."""
     with np.errstate(all="ignore"):
         free, root = _maximum_likelihood(equation)
@@ -74,18 +95,18 @@ def fraser(equation: GeneralEquation) -> Formula:
             "this one has none. For that case its authors propose jacobian='fraser_l2'"
         )
 
-    def formula(equation: Equation, points: Floats, rng: Rng | None) -> Floats:
+    def formula(points: Floats, rng: Rng | None) -> Floats:
         log_likelihood, columns = equation.terms(points, np.ones(len(equation.values)))
         return log_likelihood + np.linalg.slogdet(columns @ cross.T)[1]
 
-    return formula
+    return Target(equation, formula)
 
 
 def _maximum_likelihood(equation: GeneralEquation) -> tuple[Floats, Floats]:
     """The maximum in free coordinates, and the root of its covariance."""
     chart = equation.chart
 
-    def formula(_: Equation, points: Floats, rng: Rng | None) -> Floats:
+    def formula(points: Floats, rng: Rng | None) -> Floats:
         total = equation.log_likelihood(points, equation.values).sum(axis=1)
         return total - chart.log_slope(chart.free(points))  # a maximum is not a density's mode
 

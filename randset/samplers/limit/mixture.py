@@ -85,12 +85,12 @@ class Mixture:
             centres[half] += sign * apart
         return Mixture(shares, centres, self.roots[which], self.freedom[which])
 
-    def fitted(self, points: Floats, steps: int = 10) -> Mixture:
-        """Steps of EM. Each component keeps a few points' worth of its old shape."""
+    def fitted(self, points: Floats, weights: Floats, steps: int = 10) -> Mixture:
+        """Steps of EM, for weights whose mean is one. Each component keeps a few points' worth of its old shape."""
         mixture, (count, p) = self, points.shape
         for _ in range(steps):
             distances = mixture._distances(points)
-            owned = special.softmax(mixture._log_parts(distances), axis=0)
+            owned = special.softmax(mixture._log_parts(distances), axis=0) * weights
             keep = owned.sum(axis=1) > min(2, count / len(owned) / 2)
             owned, freedom, roots = owned[keep], mixture.freedom[keep], mixture.roots[keep]
             pull = owned * (freedom[:, None] + p) / (freedom[:, None] + distances[keep])

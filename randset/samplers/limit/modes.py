@@ -36,6 +36,12 @@ class Mode:
     def log_mass(self) -> float:
         return float(self.height + np.linalg.slogdet(self.root)[1])
 
+    @property
+    def is_degenerate(self) -> bool:
+        sizes = np.abs(self.root).max(axis=1, keepdims=True)
+        is_sound = np.all((sizes > 0) & (sizes < 1e120))
+        return not (is_sound and np.linalg.cond(self.root / sizes) < 1e13)
+
     def covers(self, point: Floats, height: float) -> bool:
         """Whether ``point`` lies on this mode's own slope."""
         distance = np.square(np.linalg.solve(self.root, point - self.centre)).sum()
@@ -46,9 +52,7 @@ def find_modes(target: Target) -> list[Mode]:
     """The modes that hold any mass, greatest first. The search is the same each time."""
     if target.dim > MAX_PARAMETERS:
         raise ValueError(f"model has {target.dim} parameters, and the limit is {MAX_PARAMETERS}")
-
-    def log_density(free: Floats) -> Floats:
-        return target.free_log_density(free, np.random.default_rng(0))
+    log_density = Target(target.equation, target.sketch).free_log_density
 
     def cost(free: Floats) -> Floats:
         costs = np.arcsinh(-log_density(free))
@@ -68,7 +72,10 @@ def find_modes(target: Target) -> list[Mode]:
             break
         if not any(mode.covers(point, height) for mode in modes):
             mode = polish(log_density, point)
-            if not any(other.covers(mode.centre, mode.height) for other in modes):
+            if mode.is_degenerate:
+                if not modes:  # the highest point lies on an endless ridge
+                    raise target.improper(int(np.abs(mode.root).max(axis=1).argmax()))
+            elif not any(other.covers(mode.centre, mode.height) for other in modes):
                 modes.append(mode)
     modes.sort(key=lambda mode: -mode.log_mass)
     return [mode for mode in modes if mode.log_mass > modes[0].log_mass - _NEGLIGIBLE]
@@ -142,6 +149,8 @@ def polish(log_density: Surface, point: Floats) -> Mode:
     rows, columns = np.triu_indices(p, 1)
     for _ in range(30):
         root = root * _widths(log_density, point, height, root)
+        if Mode(point, root, height).is_degenerate:
+            break
         axes = root.T / 2
         moves = np.concatenate([axes, axes[rows] + axes[columns]])
         up, down = log_density(np.concatenate([point + moves, point - moves])).reshape(2, -1)

@@ -8,7 +8,7 @@ from randset.belief import Domain, RandomSet, Weights
 from randset.geometry import Batch, PointPieces
 from randset.samplers.limit.jacobians import hannig
 from randset.samplers.limit.line import Line
-from randset.samplers.limit.target import Equation, Rng, Target
+from randset.samplers.limit.target import Equation, Rng
 from randset.samplers.limit.walkers import tune
 from randset.samplers.run import Run, Stream
 from randset._typing import Floats
@@ -18,7 +18,7 @@ _BLOCK = 50_000
 
 def draw_points(equation: Equation, run: Run) -> RandomSet:
     """Independent draws of one parameter, or chains of several."""
-    target, chart = Target(equation, hannig), equation.chart
+    target, chart = hannig(equation), equation.chart
     if target.dim == 1:
         line = Line(target)
 

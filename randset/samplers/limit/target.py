@@ -79,19 +79,22 @@ class GeneralEquation(Equation):
 
 #: The log of likelihood × Jacobian. Given a generator, it may be that of an unbiased estimate,
 #: which leaves Metropolis exact.
-Formula = Callable[[Equation, Floats, Rng | None], Floats]
+Formula = Callable[[Floats, Rng | None], Floats]
 
 
 class Target:
-    """An equation's density, made safe to call anywhere."""
+    """An equation's density, made safe to call anywhere.
 
-    def __init__(self, equation: Equation, formula: Formula) -> None:
-        self.equation, self.formula = equation, formula
+    ``sketch`` is a smooth and cheap likeness of ``formula``, in which to search for modes.
+    """
+
+    def __init__(self, equation: Equation, formula: Formula, sketch: Formula | None = None) -> None:
+        self.equation, self.formula, self.sketch = equation, formula, sketch or formula
         self.chart, self.names, self.dim = equation.chart, equation.names, len(equation.names)
 
     def log_density(self, points: Floats, rng: Rng | None = None) -> Floats:
         """Never NaN: where the equation is undefined, the density is zero."""
-        return self._in_chunks(lambda part: self.formula(self.equation, part, rng), points, -np.inf)
+        return self._in_chunks(lambda part: self.formula(part, rng), points, -np.inf)
 
     def free_log_density(self, free: Floats, rng: Rng | None = None) -> Floats:
         """The density of the chart's free coordinates."""

@@ -7,7 +7,8 @@ and is then fixed, so that the draws come from an ordinary Markov chain.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -20,8 +21,9 @@ from randset.samplers.run import Stream
 
 POPULATION = 512
 _ROUNDS, _SWEEPS, _MAX_COMPONENTS, _MAX_THINNING = 14, 6, 24, 16
-#: When this share of jumps is accepted, and the walkers have stopped spreading, tuning ends.
-_GOOD_ACCEPTANCE = 0.65
+#: Tuning ends once this share of jumps is accepted, the walkers have stopped spreading, and
+#: hardly any stands where the density exceeds the mixture by more than this factor.
+_GOOD_ACCEPTANCE, _GOOD_EXCESS = 0.6, 3.5
 #: A logarithm or logit of this size is at the end of the floats' range.
 _ESCAPED = 200.0
 
@@ -94,29 +96,30 @@ def tune(target: Target, rng: Rng, modes: list[Mode] | None = None) -> Tuned:
     fitted = Mixture.around(modes)
     walkers = _first_walkers(target, fitted.blend(guard, 0.1), modes[0], rng)
     sweeps = target.affordable(6e3, 2, _SWEEPS)
-    history: list[Floats] = []
-    reach, best = np.zeros(target.dim), 0.0
+    history: deque[tuple[Floats, Floats]] = deque(maxlen=2 * sweeps)
+    reach = np.zeros(target.dim)
     for done in range(_ROUNDS):
         # Heavy-tailed copies keep the far tails and the small modes within reach.
-        tails = Mixture(fitted.shares, fitted.centres, 1.5 * fitted.roots, 0 * fitted.freedom + 2)
+        tails = replace(fitted, roots=1.5 * fitted.roots, freedom=np.full(len(fitted.shares), 2.0))
         mixture = fitted.blend(tails, 0.08).blend(guard, 0.04)
         acceptance = 0.0
         for _ in range(sweeps):
             acceptance += walkers.jump(mixture, rng) / sweeps
             walkers.stroll(mixture, rng)
-            history.append(walkers.points)
+            history.append((walkers.points, walkers.heights))
         _refuse_improper(target, walkers.points)
-        before, reach = reach, np.ptp(np.quantile(walkers.points, [0.03, 0.97], axis=0), axis=0)
-        settled = np.all(reach < 1.3 * before)
-        if settled and (acceptance > _GOOD_ACCEPTANCE or (done > 5 and acceptance < best + 0.01)):
+        points, heights = map(np.concatenate, zip(*history, strict=True))
+        excess = heights - mixture.log_density(points)
+        excess = np.exp(np.minimum(excess - np.median(excess), np.log(20)))
+        before, reach = reach, np.ptp(np.quantile(points, [0.02, 0.98], axis=0), axis=0)
+        is_good = acceptance > _GOOD_ACCEPTANCE and np.quantile(excess, 0.998) < _GOOD_EXCESS
+        if is_good and np.all(reach < 1.2 * before):
             break
-        best = max(best, acceptance)
-        history = history[-2 * sweeps if done > 1 else -sweeps :]
-        if done and acceptance < _GOOD_ACCEPTANCE:
-            points_per_component = 16 * target.dim**2
-            most = min(len(history) * POPULATION // points_per_component, _MAX_COMPONENTS)
+        if done and not is_good:
+            most = min(len(points) // (16 * target.dim**2), _MAX_COMPONENTS)
             fitted = fitted.split(min(most, len(fitted.shares) + 4), rng)
-        fitted = fitted.fitted(np.concatenate(history))
+        # Where the mixture is too thin, walkers arrive late and then stick: fit those most.
+        fitted = fitted.fitted(points, excess / excess.mean())
     return Tuned(mixture, walkers, acceptance)
 
 
