@@ -36,7 +36,9 @@ def as_limits(parameters: Mapping[str, tuple[float, float]]) -> tuple[tuple[str,
             raise ValueError(f"parameters has the name {name!r}, which an assertion cannot use")
         if np.shape(pair) != (2,):
             raise ValueError(f"parameters[{name!r}] must be (low, high), not {pair!r}")
-        ends = [far if end is None else end for end, far in zip(pair, (-np.inf, np.inf), strict=True)]
+        ends = [
+            far if end is None else end for end, far in zip(pair, (-np.inf, np.inf), strict=True)
+        ]
         low, high = as_floats(ends, f"parameters[{name!r}]", finite=False)
         if not low < high:
             raise ValueError(f"parameters[{name!r}] must have low < high, not {pair!r}")
@@ -61,7 +63,11 @@ def as_noise(noise: Any, name: str) -> Any:
     """A continuous scipy law, from itself or its name."""
     from scipy import stats
 
-    law = getattr(stats, {"normal": "norm"}.get(noise, noise), None) if isinstance(noise, str) else noise
+    law = (
+        getattr(stats, {"normal": "norm"}.get(noise, noise), None)
+        if isinstance(noise, str)
+        else noise
+    )
     if isinstance(law, stats.rv_continuous):
         law = None if law.shapes else law()
     if not (hasattr(law, "logpdf") and hasattr(law, "rvs")):
@@ -114,7 +120,9 @@ class Batched:
         expected = self(varied, self.probes)
         tolerance = 1e-12 * np.abs(np.nan_to_num(expected)).max(axis=1, keepdims=True)
         for layout in (_shared_values,) if scalar else (_points_first, _points_last):
-            with contextlib.suppress(Exception):  # any failure means only that it does not broadcast
+            with contextlib.suppress(
+                Exception
+            ):  # any failure means only that it does not broadcast
                 found = layout(function, varied, self.probes)
                 close = np.isclose(found, expected, 1e-10, tolerance, equal_nan=True)
                 if np.shape(found) == expected.shape and close.all() and np.isfinite(found).any():

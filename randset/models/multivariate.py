@@ -52,7 +52,9 @@ class MultivariateNormal(Model):
             raise ValueError(f"the model has {self.variables} variables, not {variables}")
         return MultivariateNormal(self.group, variables)
 
-    def simulate(self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None) -> Floats:
+    def simulate(
+        self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None
+    ) -> Floats:
         """An (n, variables) matrix."""
         model = self._named_by(truth)
         return model._outcomes(model._values(truth)[None], as_integer(n, "n"), rng, "truth")
@@ -67,7 +69,9 @@ class MultivariateNormal(Model):
         if X_new is not None:
             raise ValueError("X_new has no meaning for MultivariateNormal, which has no covariates")
         model = self._named_by(getattr(sets, "names", ()))
-        return predicted(sets, model._outcomes(points_of(sets, model.names), len(sets), rng, "sets"))
+        return predicted(
+            sets, model._outcomes(points_of(sets, model.names), len(sets), rng, "sets")
+        )
 
     def _named_by(self, names: Any) -> MultivariateNormal:
         return self.sized(self.variables or sum(str(name).startswith("mu") for name in names) or 1)

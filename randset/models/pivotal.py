@@ -62,12 +62,16 @@ class Pivotal(Model):
     def __repr__(self) -> str:
         return f"<Pivotal: {self.names[0]}>"
 
-    def simulate(self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None) -> Floats:
+    def simulate(
+        self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None
+    ) -> Floats:
         """The values that ``simulator`` gives."""
         if self.simulator is None:
             raise ValueError("a pivot does not say how data arise: give Pivotal simulator= as well")
         theta = within(self._values(truth), self.limits, "truth")
-        values = self.simulator(theta, as_integer(n, "n", most=MAX_VALUES), np.random.default_rng(rng))
+        values = self.simulator(
+            theta, as_integer(n, "n", most=MAX_VALUES), np.random.default_rng(rng)
+        )
         return as_vector(values, "simulator's result")
 
     def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:

@@ -11,7 +11,15 @@ from randset._checks import as_integer
 from randset._typing import Floats, Seed
 from randset.belief import RandomSet
 from randset.models.base import Model
-from randset.models.functions import MAX_VALUES, Batched, Function, as_function, as_limits, as_noise, within
+from randset.models.functions import (
+    MAX_VALUES,
+    Batched,
+    Function,
+    as_function,
+    as_limits,
+    as_noise,
+    within,
+)
 from randset.models.pointwise import points_of, predicted
 
 _SIZES = np.r_[1e-300, 10.0 ** np.arange(-12, 13, 2), 1e300]
@@ -69,7 +77,9 @@ class Structural(Model):
     def noise_support(self) -> tuple[Any, Any]:
         return self.noise.support() if hasattr(self.noise, "support") else (-np.inf, np.inf)
 
-    def simulate(self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None) -> Floats:
+    def simulate(
+        self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None
+    ) -> Floats:
         theta = within(self._values(truth), self.limits, "truth")
         count = as_integer(n, "n", most=MAX_VALUES)
         size = count if hasattr(self.noise, "support") else None
@@ -116,7 +126,9 @@ def _solve(inverse: Callable[[Floats], Floats], noise: Floats, *, coupled: bool 
 
     def solves(x: Floats) -> bool:
         grain = np.abs(inverse(x + 4 * np.spacing(x)) - inverse(x))
-        return bool(np.all(np.abs(inverse(x) - noise) <= np.fmax(1e-7 * (1 + np.abs(noise)), grain)))
+        return bool(
+            np.all(np.abs(inverse(x) - noise) <= np.fmax(1e-7 * (1 + np.abs(noise)), grain))
+        )
 
     with np.errstate(all="ignore"):
         x = _bisect(lambda x: inverse(x) - noise, len(noise))

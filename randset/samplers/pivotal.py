@@ -30,7 +30,9 @@ def draw(model: Pivotal, data: Any, run: Run) -> RandomSet:
     data = as_intervals(data)
     x = data.lower[exact_rows(data)]
     knots = _first_knots(x, *model.limits[0])
-    batched = Batched(model.pivot, "pivot", x, np.random.default_rng(0).choice(knots, (64, 1)), scalar=True)
+    batched = Batched(
+        model.pivot, "pivot", x, np.random.default_rng(0).choice(knots, (64, 1)), scalar=True
+    )
 
     def pivot(theta: Floats) -> Floats:
         return batched(x, theta.reshape(-1, 1)).reshape(theta.shape)
@@ -50,7 +52,9 @@ def draw(model: Pivotal, data: Any, run: Run) -> RandomSet:
 
     # One thread, because the user's function need not be safe in several.
     batch = Batch.concatenate(replace(run, workers=1).in_parallel(stream))
-    return RandomSet(batch, model.names, Weights.independent(run.draws), Domain.box(*model.limits.T))
+    return RandomSet(
+        batch, model.names, Weights.independent(run.draws), Domain.box(*model.limits.T)
+    )
 
 
 #: The draws apply the definition directly already.
@@ -89,7 +93,9 @@ class _Table:
         slopes = np.where(np.abs(slopes) > 1e-3 * self._grain, np.sign(slopes), 0)
         starts = np.flatnonzero(np.r_[True, slopes[1:] != slopes[:-1]])
         ends = np.r_[starts[1:], len(slopes)]
-        self._stretches = [(a, b + 1, slopes[a]) for a, b in zip(starts, ends, strict=True) if slopes[a]]
+        self._stretches = [
+            (a, b + 1, slopes[a]) for a, b in zip(starts, ends, strict=True) if slopes[a]
+        ]
         if len(self._stretches) > MAX_STRETCHES:
             raise ValueError(
                 f"pivot turns more than {MAX_STRETCHES:,} times: narrow the parameter's limits"

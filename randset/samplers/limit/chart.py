@@ -31,7 +31,9 @@ class Chart:
         points = free.copy()
         with np.errstate(over="ignore"):
             points[:, self.one_sided] = self._end + self._sign * np.exp(free[:, self.one_sided])
-        points[:, self.two_sided] = self._start + self._span * special.expit(free[:, self.two_sided])
+        points[:, self.two_sided] = self._start + self._span * special.expit(
+            free[:, self.two_sided]
+        )
         return points
 
     def free(self, points: Floats) -> Floats:

@@ -96,7 +96,9 @@ class FamilyEquation(GeneralEquation):
         below, above = self._log_tails(points, values)
         centre, factor = _logit(below, above), -np.exp(below + above - log_densities)
         for index in shapes:
-            columns[:, index] = factor * partial_slopes(logits, points, centre, room[:, index], index)
+            columns[:, index] = factor * partial_slopes(
+                logits, points, centre, room[:, index], index
+            )
         return columns
 
     def _log_tails(self, points: Floats, values: Floats) -> tuple[Floats, Floats]:

@@ -135,7 +135,9 @@ def _sharpen(log_density: Curve, knots: Floats, heights: Floats) -> tuple[Floats
         with np.errstate(invalid="ignore"):
             steep = np.abs(np.diff(heights)) > _STEEP + 1e-6 * np.abs(heights[:-1])
             steep |= finite[:-1] != finite[1:]
-        edge = (finite[:-1] != finite[1:]) & (log_masses > log_masses.max() + np.log(_TOLERANCE) - 4)
+        edge = (finite[:-1] != finite[1:]) & (
+            log_masses > log_masses.max() + np.log(_TOLERANCE) - 4
+        )
         steep_peaks = peaks & (np.r_[False, steep] | np.r_[steep, False])
         wide = np.diff(knots) > 4 * np.spacing(np.abs(knots[1:]))
         rough = np.flatnonzero(wide & (edge | steep & (steep_peaks[:-1] | steep_peaks[1:])))

@@ -72,7 +72,9 @@ class Mixture:
         constant = special.gammaln((freedom + p) / 2) - special.gammaln(freedom / 2)
         constant += np.log(self.shares) - p / 2 * np.log(np.pi * freedom)
         constant -= np.linalg.slogdet(self.roots)[1]
-        return constant[:, None] - (freedom[:, None] + p) / 2 * np.log1p(distances / freedom[:, None])
+        return constant[:, None] - (freedom[:, None] + p) / 2 * np.log1p(
+            distances / freedom[:, None]
+        )
 
     def split(self, most: int, rng: Rng) -> Mixture:
         """The heaviest components cut in two, up to ``most`` in all."""

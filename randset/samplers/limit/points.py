@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from randset._typing import Floats
 from randset.belief import Domain, RandomSet, Weights
 from randset.geometry import Batch, PointPieces
 from randset.samplers.limit.jacobians import hannig
@@ -11,7 +12,6 @@ from randset.samplers.limit.line import Line
 from randset.samplers.limit.target import Equation, Rng
 from randset.samplers.limit.walkers import tune
 from randset.samplers.run import Run, Stream
-from randset._typing import Floats
 
 _BLOCK = 50_000
 

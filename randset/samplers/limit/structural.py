@@ -81,7 +81,9 @@ class StructuralEquation(GeneralEquation):
         """du/dξ, (m, p, n)."""
         if self.model.du_dtheta is not None:
             shape = len(self.values), len(self.names)
-            given = [_given(self.model.du_dtheta, "du_dtheta", self.values, at, shape) for at in points]
+            given = [
+                _given(self.model.du_dtheta, "du_dtheta", self.values, at, shape) for at in points
+            ]
             return np.ascontiguousarray(np.transpose(given, (0, 2, 1)))
         room = self.chart.room(points).T
         columns = [partial_slopes(self._noise, points, noise, room[k], k) for k in range(len(room))]
@@ -91,7 +93,9 @@ class StructuralEquation(GeneralEquation):
         """(m, width, n): entry [b, i] is du_i / dx_(i + b - below)."""
         count, width = len(values), self._width
         if self.model.du_dx is not None:
-            return np.array([self._given_bands(self.model.du_dx, values, point) for point in points])
+            return np.array(
+                [self._given_bands(self.model.du_dx, values, point) for point in points]
+            )
         bands = np.zeros((len(points), width, count))
         # Values that lie `width` apart share no noise value, so they can be moved together.
         for first in range(min(width, count)):

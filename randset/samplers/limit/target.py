@@ -61,7 +61,12 @@ class Equation(ABC):
         shape = count, len(self.names)
         noise, picked = rng.standard_normal(shape), rng.choice(self.values, shape)
         spread = np.median(np.abs(picked - np.median(picked))) or 1.0
-        sizes = [2 * noise, picked, spread * noise, np.sign(noise) * 10 ** rng.uniform(-6, 6, shape)]
+        sizes = [
+            2 * noise,
+            picked,
+            spread * noise,
+            np.sign(noise) * 10 ** rng.uniform(-6, 6, shape),
+        ]
         points = np.choose(rng.choice(4, shape, p=[0.35, 0.25, 0.25, 0.15]), sizes)
         free = np.where(self.chart.one_sided, np.log(np.abs(points) + 1e-300), points)
         placed = self.chart.free(points)
@@ -101,7 +106,9 @@ class Target:
         return self.log_density(self.chart.points(free), rng) + self.chart.log_slope(free)
 
     def violation(self, points: Floats) -> Floats:
-        return self._in_chunks(lambda part: self.equation.violation(part).sum(axis=1), points, np.inf)
+        return self._in_chunks(
+            lambda part: self.equation.violation(part).sum(axis=1), points, np.inf
+        )
 
     def _in_chunks(
         self, function: Callable[[Floats], Floats], points: Floats, otherwise: float
