@@ -146,7 +146,7 @@ static void cut_one(Job *job, int64_t piece) {
         double *widths = BORROW(job, double, dim);
         walk_load(job, &set), walk_widths(job, widths);
         for (int k = 0; k < dim; k++) widths[k] = isinf(widths[k]) ? 0 : widths[k];
-        for (int64_t row = set.rows; row < rows; row++)
+        for (int64_t row = 0; row < rows; row++)
             allowances[row] += TOUCHING * dot_size(normals + row * dim, widths, dim);
     }
     if (find_feasible(job, &search)) emit_polyhedron(job, piece, set.basis, &search);

@@ -227,9 +227,12 @@ static void emit_row(Job *job, int64_t piece, const Frame *frame, const double *
         normal[extra] = -sign;
         if (oblique) allowance += TOUCHING * dot_size(normal, job->pieces.origins + piece * dim, dim);
     }
-    const double moved = job->pieces.remainders ? dot(normal, job->pieces.remainders + piece * dim, dim) : 0;
-    /* A flat set holds its own rounded points. */
-    offset += moved, allowance += extra >= 0 ? fabs(moved) : 0;
+    if (job->pieces.remainders) {
+        const double *remainder = job->pieces.remainders + piece * dim;
+        offset += dot(normal, remainder, dim);
+        /* A flat set, however small, holds its own rounded origin. */
+        if (frame->rank < dim) allowance += dot_size(normal, remainder, dim);
+    }
     *EXTEND(job, 2, double, 1) = offset;
     *EXTEND(job, 3, double, 1) = allowance;
 }
