@@ -1,0 +1,131 @@
+"""Bindings of the search within pieces and of the region test.
+
+Arrays come from randset/assertions/{kernel,program}.py, contiguous and of the C types.
+"""
+
+cimport numpy as cnp
+from cpython.exc cimport PyErr_Occurred
+from libc.stdint cimport int8_t, int64_t
+
+import numpy as np
+
+cnp.import_array()
+
+cdef extern from "Python.h":
+    int check_signals "PyErr_CheckSignals"() noexcept
+
+cdef extern from "assertions/search.h" nogil:
+    enum: NO_MEMORY
+    ctypedef enum PieceKind:
+        pass
+    ctypedef int (*Interrupted)() noexcept nogil
+    ctypedef struct Step
+    ctypedef struct Term
+    ctypedef struct Clause
+    ctypedef struct Pieces:
+        PieceKind kind
+        int64_t count, basis_stride
+        int dim, rank
+        const double *origins
+        const double *basis
+        const int64_t *starts
+        const double *shape
+        const double *slacks
+        const double *remainders
+    ctypedef struct Program:
+        const Step *steps
+        const Term *terms
+        const Clause *clauses
+        int step_count, clause_count
+    ctypedef struct Limits:
+        double tolerance
+        int64_t effort
+        Interrupted interrupted
+    int search_findings(const Pieces *, const Program *, int, int, Limits, int8_t *)
+    int search_bounds(const Pieces *, const Program *, int, int, Limits, double *)
+
+cdef extern from "assertions/region.h" nogil:
+    int region_findings(const Pieces *, const double *, int64_t, int64_t, Interrupted, int8_t *)
+
+
+cdef int interrupted() noexcept nogil:
+    # The exception stays pending, and `finish` raises it.
+    with gil:
+        return check_signals()
+
+
+cdef int finish(int status) except -1:
+    if status == NO_MEMORY:
+        raise MemoryError("out of memory while deciding an assertion")
+    return -1 if PyErr_Occurred() else 0
+
+
+cdef void *data(cnp.ndarray array) noexcept:
+    return NULL if array is None else cnp.PyArray_DATA(array)
+
+
+cdef Pieces read_pieces(tuple arrays):
+    cdef Pieces pieces
+    kind, rank, origins, basis, starts, shape, slacks, remainders = arrays
+    pieces.kind, pieces.rank = <PieceKind><int>kind, rank
+    pieces.count, pieces.dim = origins.shape
+    pieces.basis_stride = pieces.dim * rank if basis is not None and basis.ndim == 3 else 0
+    pieces.origins, pieces.basis = <double *>data(origins), <double *>data(basis)
+    pieces.starts = <int64_t *>data(starts)
+    pieces.shape, pieces.slacks = <double *>data(shape), <double *>data(slacks)
+    pieces.remainders = <double *>data(remainders)
+    return pieces
+
+
+cdef Program read_program(tuple tables):
+    steps, terms, clauses = tables
+    cdef Program program
+    program.steps, program.step_count = <Step *>data(steps), len(steps)
+    program.clauses, program.clause_count = <Clause *>data(clauses), len(clauses)
+    program.terms = <Term *>data(terms)
+    return program
+
+
+cdef Limits read_limits(double tolerance, int64_t effort) noexcept:
+    cdef Limits limits
+    limits.tolerance, limits.effort, limits.interrupted = tolerance, effort, interrupted
+    return limits
+
+
+def findings(tuple arrays, tuple tables, int inside, int outside, double tolerance, int64_t effort):
+    cdef Pieces pieces = read_pieces(arrays)
+    cdef Program program = read_program(tables)
+    cdef Limits limits = read_limits(tolerance, effort)
+    result = np.empty(pieces.count, np.int8)
+    cdef int8_t *out = <int8_t *>data(result)
+    cdef int status
+    with nogil:
+        status = search_findings(&pieces, &program, inside, outside, limits, out)
+    finish(status)
+    return result
+
+
+def bounds(tuple arrays, tuple tables, int step, int condition, double tolerance, int64_t effort):
+    cdef Pieces pieces = read_pieces(arrays)
+    cdef Program program = read_program(tables)
+    cdef Limits limits = read_limits(tolerance, effort)
+    result = np.empty((pieces.count, 2))
+    cdef double *out = <double *>data(result)
+    cdef int status
+    with nogil:
+        status = search_bounds(&pieces, &program, step, condition, limits, out)
+    finish(status)
+    return result
+
+
+def region(tuple arrays, cnp.ndarray edges, int64_t ring_edges):
+    cdef Pieces pieces = read_pieces(arrays)
+    cdef double *ends = <double *>data(edges)
+    cdef int64_t count = len(edges)
+    result = np.empty(pieces.count, np.int8)
+    cdef int8_t *out = <int8_t *>data(result)
+    cdef int status
+    with nogil:
+        status = region_findings(&pieces, ends, count, ring_edges, interrupted, out)
+    finish(status)
+    return result

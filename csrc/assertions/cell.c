@@ -1,0 +1,248 @@
+#include "assertions/cell.h"
+
+#include <stdlib.h>
+
+int reserve(void *pointer_to_array, int64_t *capacity, int64_t needed, size_t item) {
+    if (needed <= *capacity) return 0;
+    void *array;
+    memcpy(&array, pointer_to_array, sizeof array);
+    array = realloc(array, (2 * needed + 16) * item);
+    if (!array) return -1;
+    memcpy(pointer_to_array, &array, sizeof array);
+    *capacity = 2 * needed + 16;
+    return 0;
+}
+
+int cell_create(Cell *cell, const Pieces *pieces) {
+    *cell = (Cell){.pieces = pieces, .rank = pieces->rank};
+    cell->scratch = malloc((pieces->rank + 1) * sizeof(double));
+    return cell->scratch ? 0 : -1;
+}
+
+void cell_free(Cell *cell) {
+    free(cell->cuts), free(cell->cut_vectors), free(cell->scratch);
+    free(cell->buffers[0]), free(cell->buffers[1]);
+    simplex_free(&cell->walk);
+}
+
+static double *cut_normal(const Cell *cell, int64_t cut) {
+    return cell->cut_vectors + 2 * cut * cell->rank;
+}
+
+static double *cut_point(const Cell *cell, int64_t cut) { return cut_normal(cell, cut) + cell->rank; }
+
+/* The row sign (normal . z) <= bound, seen from the walk's point, which rounding may have put outside. */
+static void load_row(Cell *cell, int64_t row, const double *normal, double sign, double bound) {
+    const int rank = cell->rank;
+    double largest = 0;
+    for (int k = 0; k < rank; k++) largest = greater(fabs(normal[k]), largest);
+    const double scale = largest > 0 && bound < INFINITY ? 1 / largest : 0;
+    for (int k = 0; k < rank; k++) cell->scratch[k] = sign * scale * normal[k];
+    const double used = dot(cell->scratch, simplex_point(&cell->walk), rank);
+    simplex_set_row(&cell->walk, row, cell->scratch, greater(bound * scale - used, 0));
+}
+
+static int load_polyhedron(Cell *cell, int64_t tip) {
+    const Pieces *pieces = cell->pieces;
+    const int64_t start = pieces->starts[cell->index], rows = pieces->starts[cell->index + 1] - start;
+    const int depth = tip == NO_CUT ? 0 : cell->cuts[tip].depth;
+    if (simplex_start(&cell->walk, cell->rank, rows + depth)) return -1;
+    if (depth) memcpy(simplex_point(&cell->walk), cut_point(cell, tip), cell->rank * sizeof(double));
+    cell->size[0] = depth ? cell->cuts[tip].size : 0;
+    int64_t row = 0;
+    for (; row < rows; row++)
+        load_row(cell, row, pieces->shape + (start + row) * cell->rank, 1, pieces->slacks[start + row]);
+    for (int64_t cut = tip; cut != NO_CUT; cut = cell->cuts[cut].parent)
+        load_row(cell, row++, cut_normal(cell, cut), -1, -cell->cuts[cut].level);
+    return 0;
+}
+
+static void clip_interval(Cell *cell, double normal, double level) {
+    Interval kept = WHOLE_LINE;
+    if (normal > 0) kept.lo = level / normal;
+    if (normal < 0) kept.hi = level / normal;
+    cell->ends = within(kept, cell->ends);
+}
+
+static int clip_polygon(Cell *cell, const double *normal, double level) {
+    const int64_t count = cell->vertex_count;
+    const int spare = cell->vertices == cell->buffers[0];
+    if (reserve(&cell->buffers[spare], &cell->buffer_capacity[spare], 4 * count, sizeof(double)))
+        return -1;
+    const double *from = cell->vertices, *last = from + 2 * (count - 1);
+    /* Below the tolerance of comparisons, so that a cut settles the comparison that asked for it. */
+    const double slop = cell_slop(cell, normal, level) / 16;
+    double *to = cell->buffers[spare], before = dot(normal, last, 2) - level;
+    for (const double *here = from; here < from + 2 * count; last = here, here += 2) {
+        const double height = dot(normal, here, 2) - level;
+        if (lesser(height, before) < -slop && greater(height, before) > slop) {
+            const double share = before / (before - height);
+            *to++ = last[0] + share * (here[0] - last[0]);
+            *to++ = last[1] + share * (here[1] - last[1]);
+        }
+        if (height >= -slop) *to++ = here[0], *to++ = here[1];
+        before = height;
+    }
+    if (to > cell->buffers[spare])
+        cell->vertices = cell->buffers[spare], cell->vertex_count = (to - cell->vertices) / 2;
+    return 0;
+}
+
+static int clip(Cell *cell, int64_t cut) {
+    const double *normal = cut_normal(cell, cut), level = cell->cuts[cut].level;
+    if (cell->pieces->kind == POLYGONS) return clip_polygon(cell, normal, level);
+    if (cell->pieces->kind == INTERVALS) clip_interval(cell, normal[0], level);
+    return 0;
+}
+
+/* Rebuild the cell that cuts already made have left. */
+static int load(Cell *cell, int64_t tip) {
+    const Pieces *pieces = cell->pieces;
+    const int64_t index = cell->index;
+    cell->tip = tip;
+    if (pieces->kind == POLYHEDRA) return load_polyhedron(cell, tip);
+    if (pieces->kind == INTERVALS)
+        cell->ends = (Interval){pieces->shape[2 * index], pieces->shape[2 * index + 1]};
+    if (pieces->kind == POLYGONS) {
+        cell->vertices = pieces->shape + 2 * pieces->starts[index];
+        cell->vertex_count = pieces->starts[index + 1] - pieces->starts[index];
+    }
+    if (tip == NO_CUT) return 0;
+    /* Oldest first, so that rounding gives the same cell as it did before. */
+    int64_t path[cell->cuts[tip].depth];
+    for (int64_t cut = tip; cut != NO_CUT; cut = cell->cuts[cut].parent)
+        path[cell->cuts[cut].depth - 1] = cut;
+    for (int step = 0; step < cell->cuts[tip].depth; step++)
+        if (clip(cell, path[step])) return -1;
+    return 0;
+}
+
+int cell_open(Cell *cell, int64_t index) {
+    cell->index = index, cell->cut_count = 0, cell->is_stalled = 0;
+    if (load(cell, NO_CUT)) return -1;
+    if (cell->pieces->kind == POLYGONS) {
+        double across = 0, up = 0;
+        for (int64_t i = 0; i < cell->vertex_count; i++) {
+            across = greater(fabs(cell->vertices[2 * i]), across);
+            up = greater(fabs(cell->vertices[2 * i + 1]), up);
+        }
+        cell->size[0] = across, cell->size[1] = up;
+    }
+    return 0;
+}
+
+int64_t cell_plan(Cell *cell, const double *normal, double sign, double level, int note) {
+    const int64_t cut = cell->cut_count, values = 2 * (cut + 1) * cell->rank + 1;
+    if (reserve(&cell->cuts, &cell->cut_capacity, cut + 1, sizeof(Cut))) return -1;
+    if (reserve(&cell->cut_vectors, &cell->vector_capacity, values, sizeof(double))) return -1;
+    cell->cuts[cut] = (Cut){cell->tip, sign * level, 0, cell_depth(cell) + 1, note};
+    for (int k = 0; k < cell->rank; k++) cut_normal(cell, cut)[k] = sign * normal[k];
+    return cell->cut_count++;
+}
+
+/* Find a point that the cut keeps, from which the walk can start again. */
+static void anchor_cut(Cell *cell, int64_t index) {
+    Cut *cut = cell->cuts + index;
+    const int rank = cell->rank;
+    const double *normal = cut_normal(cell, index), *here = simplex_point(&cell->walk);
+    double *point = cut_point(cell, index);
+    if (dot(normal, here, rank) < cut->level && cell_furthest(cell, normal, point)) {
+        const double step = greater((cut->level - dot(normal, here, rank)) / dot(normal, point, rank), 0);
+        for (int k = 0; k < rank; k++) point[k] = here[k] + step * point[k];
+    } else {
+        memcpy(point, here, rank * sizeof(double));
+    }
+    cut->level = lesser(cut->level, dot(normal, point, rank));
+    cut->size = cell->size[0];
+    for (int k = 0; k < rank; k++) cut->size = greater(fabs(point[k]), cut->size);
+}
+
+int cell_enter(Cell *cell, int64_t cut) {
+    const int64_t parent = cut == NO_CUT ? NO_CUT : cell->cuts[cut].parent;
+    if (cell->tip != parent && load(cell, parent)) return -1;
+    if (cut == NO_CUT) return 0;
+    if (cell->pieces->kind == POLYHEDRA) {
+        anchor_cut(cell, cut);
+        return load(cell, cut);
+    }
+    cell->tip = cut;
+    if (cell->pieces->kind == POLYGONS)
+        cell->cuts[cut].level = lesser(cell->cuts[cut].level, cell_range(cell, cut_normal(cell, cut)).hi);
+    return clip(cell, cut);
+}
+
+/* Walk as far as possible along `direction`; true if there is no end. */
+static int walk_along(Cell *cell, const double *direction, double sign) {
+    double largest = 0;
+    for (int k = 0; k < cell->rank; k++) largest = greater(fabs(direction[k]), largest);
+    if (largest == 0) return 0;
+    for (int k = 0; k < cell->rank; k++) cell->scratch[k] = sign * direction[k] / largest;
+    const WalkStatus status = simplex_maximise(&cell->walk, cell->scratch);
+    cell->is_stalled |= status == WALK_STALLED;
+    for (int k = 0; k < cell->rank; k++)
+        cell->size[0] = greater(fabs(simplex_point(&cell->walk)[k]), cell->size[0]);
+    return status == WALK_UNBOUNDED;
+}
+
+Interval cell_range(Cell *cell, const double *direction) {
+    Interval range = NO_VALUES;
+    switch (cell->pieces->kind) {
+    case POINTS: return only(0);
+    case INTERVALS: return scaled(cell->ends, direction[0]);
+    case POLYGONS:
+        for (int64_t i = 0; i < cell->vertex_count; i++)
+            range = hull(only(dot(direction, cell->vertices + 2 * i, 2)), range);
+        return range;
+    default: {
+        const double *point = simplex_point(&cell->walk);
+        range.lo = walk_along(cell, direction, -1) ? -INFINITY : dot(direction, point, cell->rank);
+        range.hi = walk_along(cell, direction, 1) ? INFINITY : dot(direction, point, cell->rank);
+        return (Interval){lesser(range.lo, range.hi), range.hi};
+    }
+    }
+}
+
+int cell_furthest(Cell *cell, const double *direction, double *found) {
+    switch (cell->pieces->kind) {
+    case POINTS: return 0;
+    case INTERVALS: {
+        double end = direction[0] > 0 ? cell->ends.hi : cell->ends.lo;
+        if (direction[0] == 0) end = centre(cell->ends);
+        found[0] = isinf(end) ? copysign(1, end) : end;
+        return isinf(end) != 0;
+    }
+    case POLYGONS: {
+        const double *best = cell->vertices;
+        for (const double *v = best + 2; v < cell->vertices + 2 * cell->vertex_count; v += 2)
+            if (dot(direction, v, 2) > dot(direction, best, 2)) best = v;
+        found[0] = best[0], found[1] = best[1];
+        return 0;
+    }
+    default: {
+        const int is_ray = walk_along(cell, direction, 1);
+        const Simplex *walk = &cell->walk;
+        memcpy(found, is_ray ? simplex_edge(walk, walk->ray) : simplex_point(walk),
+               cell->rank * sizeof(double));
+        return is_ray;
+    }
+    }
+}
+
+double cell_extent(const Cell *cell, const double *direction) {
+    if (cell->pieces->kind == POLYGONS)
+        return fabs(direction[0]) * cell->size[0] + fabs(direction[1]) * cell->size[1];
+    double length = 0;
+    if (cell->pieces->kind == POLYHEDRA)
+        for (int k = 0; k < cell->rank; k++) length += fabs(direction[k]);
+    return length * cell->size[0];
+}
+
+double cell_slop(const Cell *cell, const double *direction, double value) {
+    const PieceKind kind = cell->pieces->kind;
+    if (kind != INTERVALS)
+        return cell_extent(cell, direction) * (kind == POLYGONS ? POLYGON_SLOP : POLYHEDRON_SLOP);
+    /* An interval's own end is compared as finely as floats allow. */
+    value = finite_or_zero(fabs(value));
+    if (cell->tip == NO_CUT && fabs(direction[0]) == 1) return half_ulp(value * (1 - ROUNDING));
+    return 4 * ROUNDING * value;
+}

@@ -1,0 +1,82 @@
+/* A cell is one convex piece, cut down by half-spaces, in the piece's own local coordinates z.
+ *
+ * The cuts form a tree, so a search can plan a cut now and come back to it later.
+ */
+#ifndef RANDSET_CELL_H
+#define RANDSET_CELL_H
+
+#include "assertions/interval.h"
+#include "common/simplex.h"
+
+typedef enum { POINTS, INTERVALS, POLYGONS, POLYHEDRA } PieceKind;
+
+/* Piece i is origins[i] + basis z. Only polyhedra have a basis: the others' is the identity. */
+typedef struct {
+    PieceKind kind;
+    int64_t count;
+    int dim, rank; /* the lengths of an origin and of z */
+    const double *origins, *basis;
+    int64_t basis_stride; /* 0 if it is shared */
+    const int64_t *starts;
+    const double *shape; /* ends, vertices or normals */
+    const double *slacks;
+    const double *remainders; /* optional: what rounding took from the origins */
+} Pieces;
+
+#define NO_CUT (-1)
+
+/* Keeps normal . z >= level. */
+typedef struct {
+    int64_t parent;
+    double level, size;
+    int depth;
+    int note; /* the caller's own */
+} Cut;
+
+typedef struct {
+    const Pieces *pieces;
+    int64_t index;
+    int rank;
+    int64_t tip; /* the last cut made */
+    Cut *cuts;
+    double *cut_vectors; /* per cut, its normal and a point that it keeps */
+    int64_t cut_count, cut_capacity, vector_capacity;
+    Interval ends;
+    const double *vertices;
+    int64_t vertex_count;
+    double *buffers[2]; /* a polygon's vertices, before and after a cut */
+    int64_t buffer_capacity[2];
+    Simplex walk;
+    double *scratch; /* a vector for the walk */
+    double size[2];  /* of the coordinates met, which sets the size of rounding errors */
+    int is_stalled;  /* the walk gave up, so nothing is known */
+} Cell;
+
+/* A polygon's vertices come from earlier arithmetic, and a polyhedron's from pivots. */
+#define POLYGON_SLOP 0x1p-44
+#define POLYHEDRON_SLOP 0x1p-42
+
+/* Functions that return an int return -1 if memory runs out. */
+int reserve(void *pointer_to_array, int64_t *capacity, int64_t needed, size_t item);
+
+int cell_create(Cell *cell, const Pieces *pieces);
+void cell_free(Cell *cell);
+/* Start on the whole of a piece, and forget all cuts. */
+int cell_open(Cell *cell, int64_t index);
+
+/* Plan a cut of the current cell, and return its number, or -1. */
+int64_t cell_plan(Cell *cell, const double *normal, double sign, double level, int note);
+/* Go to the cell that a planned cut leaves. One that would leave nothing leaves the nearest face. */
+int cell_enter(Cell *cell, int64_t cut);
+INLINE int cell_depth(const Cell *cell) { return cell->tip == NO_CUT ? 0 : cell->cuts[cell->tip].depth; }
+
+/* The values of direction . z. */
+Interval cell_range(Cell *cell, const double *direction);
+/* Put in `found` a point furthest along `direction` and return 0, or an endless ray and return 1. */
+int cell_furthest(Cell *cell, const double *direction, double *found);
+/* About how large the terms of direction . z are on the piece; zero for points and intervals. */
+double cell_extent(const Cell *cell, const double *direction);
+/* The rounding error of `value`, which is direction . z at a point of the cell. */
+double cell_slop(const Cell *cell, const double *direction, double value);
+
+#endif

@@ -1,0 +1,48 @@
+/* What enclosures show about an assertion on one cell. */
+#ifndef RANDSET_LOGIC_H
+#define RANDSET_LOGIC_H
+
+#include "assertions/enclose.h"
+
+/* A convex cell is the closure of its relative interior, so SOMEWHERE means on an open part of
+ * that, and EVERYWHERE means on all of it. This is what makes strict comparisons exact. */
+typedef enum { NOWHERE, UNKNOWN, SOMEWHERE, EVERYWHERE } Truth;
+
+typedef struct {
+    Truth truth;
+    int open_comparison; /* unless NOWHERE or EVERYWHERE, one that is worth settling */
+} Finding;
+
+typedef struct {
+    Encloser encloser;
+    Finding *findings; /* per clause */
+    int64_t *stamps;   /* per clause: its finding is for the cell with this stamp */
+    uint64_t state;    /* for next_share */
+} Judge;
+
+Finding judge_clause(Judge *self, int clause);
+
+/* Count a comparison as false on this cell, because another cell holds all its true points. */
+INLINE void exclude_clause(Judge *self, int clause) {
+    self->findings[clause] = (Finding){NOWHERE, clause};
+    self->stamps[clause] = self->encloser.stamp;
+}
+
+/* For a comparison whose value is defined throughout `range`, and takes all of `reached`. */
+INLINE Truth judge_range(Relation relation, Interval range, Interval reached, int is_linear) {
+    if (relation == ZERO) {
+        if (least_size(range) > 0) return NOWHERE;
+        return range.lo == range.hi ? EVERYWHERE : crosses(reached, 0) ? SOMEWHERE : UNKNOWN;
+    }
+    const int is_strict = relation == POSITIVE;
+    if (range.hi < 0 || (range.hi == 0 && is_strict)) return NOWHERE;
+    if (range.lo > 0 || (range.lo == 0 && (!is_strict || is_linear))) return EVERYWHERE;
+    return reached.hi > 0 ? SOMEWHERE : UNKNOWN;
+}
+
+INLINE Truth join_truths(Relation relation, Truth a, Truth b) {
+    if (relation == ONE_OF) return a > b ? a : b;
+    return a == SOMEWHERE && b == SOMEWHERE ? UNKNOWN : a < b ? a : b;
+}
+
+#endif

@@ -1,0 +1,24 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from randset._typing import Floats
+
+def findings(
+    arrays: tuple[Any, ...],
+    tables: tuple[Any, ...],
+    inside: int,
+    outside: int,
+    tolerance: float,
+    effort: int,
+) -> NDArray[np.int8]: ...
+def bounds(
+    arrays: tuple[Any, ...],
+    tables: tuple[Any, ...],
+    step: int,
+    condition: int,
+    tolerance: float,
+    effort: int,
+) -> Floats: ...
+def region(arrays: tuple[Any, ...], edges: Floats, ring_edges: int) -> NDArray[np.int8]: ...

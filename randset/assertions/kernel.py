@@ -1,0 +1,77 @@
+"""Calls of the compiled search, piece by piece."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from randset._native import assertions as native
+from randset._typing import Floats
+from randset.assertions import rewrite, tree
+from randset.assertions.program import Program
+from randset.assertions.tree import Node
+from randset.assertions.verdicts import Codes
+from randset.geometry import IntervalPieces, Pieces, PointPieces, PolygonPieces, PolyhedronPieces
+
+#: Operations that one call may spend on a non-linear question, shared equally among the pieces,
+EFFORT = 20_000_000
+#: each of which gets this many at least,
+LEAST_EFFORT = 20_000
+#: and this many at most, which is also what a linear question gets.
+MOST_EFFORT = 2_000_000
+
+# Beyond this many linear cases of one comparison, the search finds the kinks faster itself.
+_FEW_CASES = 16
+
+NATIVE_KINDS = (PointPieces, IntervalPieces, PolygonPieces, PolyhedronPieces)
+
+
+def findings(pieces: Pieces, assertion: Node, condition: Node, tolerance: float) -> Codes:
+    """Whether each piece, where ``condition`` holds, meets and leaves the assertion.
+
+    A point where the assertion has no value counts as doing both.
+    """
+    program = Program()
+    parts = (condition, assertion, tree.deny(assertion))
+    given, *sides = (rewrite.linearised(part, _FEW_CASES) for part in parts)
+    clauses = [program.clause(side, if_undefined=True) for side in sides]
+    if given != tree.TRUE:
+        clauses = [program.both(program.clause(given), clause) for clause in clauses]
+    effort = _effort(pieces, [c.args[0] for n in (given, *sides) for c in rewrite.comparisons(n)])
+    inside, outside = clauses
+    return native.findings(arrays_of(pieces), program.tables(), inside, outside, tolerance, effort)
+
+
+def ranges(pieces: Pieces, expression: Node, condition: Node, tolerance: float) -> Floats:
+    """Bounds on each piece where ``condition`` holds, or (inf, -inf) if there is no value."""
+    program = Program()
+    given = rewrite.linearised(condition, _FEW_CASES)
+    step, clause = program.step(expression), program.clause(given)
+    effort = _effort(pieces, [expression, *(c.args[0] for c in rewrite.comparisons(given))])
+    return native.bounds(arrays_of(pieces), program.tables(), step, clause, tolerance, effort)
+
+
+def arrays_of(pieces: Pieces) -> tuple[Any, ...]:
+    """The fields of ``Pieces`` in csrc/assertions/cell.h."""
+    basis = starts = shape = slacks = remainders = None
+    if isinstance(pieces, PointPieces):
+        kind, rank = 0, 0
+    elif isinstance(pieces, IntervalPieces):
+        kind, rank, shape = 1, 1, pieces.ends
+    elif isinstance(pieces, PolygonPieces):
+        kind, rank, starts, shape = 2, 2, pieces.starts, pieces.vertices
+    else:
+        pieces = pieces.as_polyhedra()
+        kind, rank, starts, shape = 3, pieces.local_dim, pieces.starts, pieces.normals
+        basis, slacks, remainders = pieces.basis, pieces.slacks, pieces.remainders
+    fields = [pieces.origins, basis, starts, shape, slacks, remainders]
+    types = [float, float, np.int64, float, float, float]
+    plain = (f if f is None else np.require(f, t, "CA") for f, t in zip(fields, types, strict=True))
+    return kind, rank, *plain
+
+
+def _effort(pieces: Pieces, values: list[Node]) -> int:
+    if all(map(rewrite.is_piecewise_linear, values)):
+        return MOST_EFFORT
+    return min(max(EFFORT // max(len(pieces), 1), LEAST_EFFORT), MOST_EFFORT)

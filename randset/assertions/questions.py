@@ -1,0 +1,73 @@
+"""Questions put to each set of a batch."""
+
+from __future__ import annotations
+
+import numbers
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from randset._typing import Bools, Floats
+from randset.assertions import regions
+from randset.assertions.language import Assertion, Expression, Region, as_points, check_names
+from randset.assertions.lazy import LazyBatch, OutlinedBatch, tree_of, view_of
+from randset.assertions.verdicts import INSIDE, Codes, verdicts_of
+from randset.assertions.view import TOLERANCE, View
+from randset.geometry import Batch, PointPieces
+
+
+def bounds(
+    batch: Batch | LazyBatch, expression: Expression, tolerance: float = TOLERANCE
+) -> Floats:
+    """The least and the greatest value on each set, ``(n, 2)``; never too narrow, never NaN.
+
+    Points where the expression has no value are left out. A set with no others gets
+    ``(-inf, inf)``, and an empty set ``(inf, -inf)``.
+
+    >>> from randset.assertions import parse_expression
+    >>> from randset.geometry import IntervalPieces
+    >>> sets = Batch(IntervalPieces.from_bounds([[-1, 2]]))
+    >>> bounds(sets, parse_expression("x**2", ["x"]))
+    array([[0., 4.]])
+    """
+    check_names(expression.names, batch.dim)
+    view = View(batch) if isinstance(batch, Batch) and expression.linear else view_of(batch)
+    return view.bounds(expression.node, _as_tolerance(tolerance))
+
+
+def decide(
+    batch: Batch | LazyBatch, assertion: Assertion | Region, tolerance: float = TOLERANCE
+) -> Codes:
+    """For each set as a whole: INSIDE, OUTSIDE, STRADDLES, UNDECIDED or EMPTY.
+
+    >>> from randset.assertions import STRADDLES, parse_assertion
+    >>> from randset.geometry import IntervalPieces
+    >>> sets = Batch(IntervalPieces.from_bounds([[0, 1], [1, 2]]))
+    >>> decide(sets, parse_assertion("x <= 1", ["x"])).tolist() == [INSIDE, STRADDLES]
+    True
+    """
+    check_names(assertion.names, batch.dim)
+    tolerance = _as_tolerance(tolerance)
+    if isinstance(assertion, Region) and not isinstance(batch, LazyBatch | OutlinedBatch):
+        found = batch.reduce(np.bitwise_or, regions.findings(batch.pieces, assertion), 0)
+        return verdicts_of(found.astype(np.int8, copy=False), may_be_empty=False)
+    return view_of(batch).verdicts(tree_of(assertion), tolerance)
+
+
+def holds(assertion: Assertion | Region, points: ArrayLike) -> Bools:
+    """Whether the assertion is true at each row of ``points``.
+
+    >>> from randset.assertions import parse_assertion
+    >>> holds(parse_assertion("log(x) < 1", ["x"]), [-1, 2, 3])
+    array([False,  True, False])
+    """
+    array = as_points(points, len(assertion.names), finite=True)
+    return decide(Batch(PointPieces(array)), assertion) == INSIDE
+
+
+def _as_tolerance(tolerance: float) -> float:
+    if isinstance(tolerance, bool) or not isinstance(tolerance, numbers.Real):
+        raise TypeError(f"tolerance must be a number, not {tolerance!r}")
+    if not 0 <= tolerance < 1:
+        raise ValueError(f"tolerance must be at least 0 and below 1, not {tolerance!r}")
+    return float(tolerance)

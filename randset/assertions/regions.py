@@ -1,0 +1,120 @@
+"""Shapely geometries as assertions. Shapely supplies their edges, and decides nothing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from randset._native import assertions as native
+from randset._typing import Floats
+from randset.assertions import kernel, tree
+from randset.assertions.language import Region
+from randset.assertions.tree import Node
+from randset.assertions.verdicts import LEAVES, Codes
+from randset.geometry import Pieces, PointPieces, PolygonPieces
+
+#: The most corners of a region that conditions sets, or is asked of sets with curved sides.
+MAX_CORNERS = 2_000
+
+
+def findings(pieces: Pieces, region: Region) -> Codes:
+    """Whether each piece meets and leaves the region."""
+    if region.geometry.is_empty or not len(pieces):
+        return np.full(len(pieces), LEAVES, np.int8)
+    flat = pieces.linear_map(np.eye(pieces.dim)[list(region.columns)])
+    edges = _edges(region.geometry)
+    if isinstance(flat, PointPieces | PolygonPieces):
+        return _of_bounded(flat, *edges)
+    is_bounded = np.isfinite(flat.local_box()).all(axis=(1, 2))
+    found = np.where(is_bounded, 0, LEAVES).astype(np.int8)
+    found[is_bounded] = _of_bounded(flat.take(is_bounded), *edges)
+    # An unbounded set leaves the region, and can meet it only within a box around it.
+    low, high = np.reshape(region.geometry.bounds, (2, 2))
+    margin = high - low + 1e-12 * np.abs(high)
+    sides = np.concatenate([np.eye(2), -np.eye(2)]), np.concatenate([high + margin, margin - low])
+    near = flat.take(~is_bounded).clip(*sides)
+    found[np.flatnonzero(~is_bounded)[near.owners]] |= _of_bounded(near.pieces, *edges)
+    return found
+
+
+def convex_cases(region: Region) -> list[list[Node]]:
+    """The region as conjunctions of linear comparisons, whose interiors are disjoint."""
+    import shapely
+
+    corners = shapely.get_num_coordinates(region.geometry)
+    if corners > MAX_CORNERS:
+        raise ValueError(
+            f"the region has {corners:,} corners; to condition on it, or to ask it of conditioned "
+            f"or non-linearly mapped sets, the limit is {MAX_CORNERS:,}: simplify it first"
+        )
+    areas, strokes = _parts(region.geometry)
+    is_convex = shapely.equals(areas, shapely.convex_hull(areas))
+    triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(areas[~is_convex]))
+    cases = []
+    for area in shapely.orient_polygons([*areas[is_convex], *triangles]):
+        sides = _chain_edges(np.array([area.exterior]))
+        cases.append([_beyond(region, (y0 - y1, x1 - x0), (x0, y0)) for x0, y0, x1, y1 in sides])
+    for x0, y0, x1, y1 in _chain_edges(strokes):
+        dx, dy = (x1 - x0, y1 - y0) if (x0, y0) != (x1, y1) else (1.0, 0.0)
+        case = [_beyond(region, normal, (x0, y0)) for normal in ((-dy, dx), (dy, -dx), (dx, dy))]
+        cases.append([*case, _beyond(region, (-dx, -dy), (x1, y1))])
+    return [[side for side in case if side != tree.TRUE] for case in cases]
+
+
+def as_tree(region: Region) -> Node:
+    return tree.connect("or", (tree.connect("and", case) for case in convex_cases(region)))
+
+
+def _beyond(region: Region, normal: tuple[float, float], point: tuple[float, float]) -> Node:
+    """The half-plane that starts at ``point``, in the direction ``normal``."""
+    unit = np.divide(normal, np.abs(normal).max() or 1.0)
+    terms = zip(map(tree.parameter, region.columns), unit, strict=True)
+    return tree.compare(">=", tree.total(terms, -float(unit.astype(np.longdouble) @ point)))
+
+
+def _of_bounded(pieces: Pieces, edges: Floats, ring_edges: int) -> Codes:
+    if not len(pieces):
+        return np.zeros(0, np.int8)
+    if isinstance(pieces, PointPieces):
+        starts = np.arange(len(pieces) + 1)
+        pieces = PolygonPieces(pieces.origins, starts, np.zeros_like(pieces.origins))
+    elif not isinstance(pieces, PolygonPieces):
+        pieces = pieces.as_polyhedra().simplified()
+    return native.region(kernel.arrays_of(pieces), edges, ring_edges)
+
+
+def _parts(geometry: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The polygons, which do not overlap, and the lines and points."""
+    import shapely
+
+    parts = shapely.get_parts(geometry)
+    while (shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():
+        parts = shapely.get_parts(parts)
+    parts = parts[~shapely.is_empty(parts)]
+    is_area = shapely.get_dimensions(parts) == 2
+    areas = parts[is_area]
+    if geometry.geom_type == "GeometryCollection" and len(areas) > 1:
+        areas = shapely.get_parts(shapely.union_all(areas))
+    return areas, parts[~is_area]
+
+
+def _edges(geometry: Any) -> tuple[Floats, int]:
+    import shapely
+
+    areas, strokes = _parts(geometry)
+    rings = _chain_edges(shapely.get_rings(areas))
+    return np.concatenate([rings, _chain_edges(strokes)]), len(rings)
+
+
+def _chain_edges(chains: np.ndarray) -> Floats:
+    """Rows of x0, y0, x1, y1. A point is an edge of no length."""
+    import shapely
+
+    # Sorted in strips, chains that are near in the list are near in the plane.
+    x, y = shapely.bounds(chains).reshape(-1, 4).T[:2]
+    strips = np.argsort(np.argsort(x)) // max(int(np.sqrt(len(x))), 1)
+    points, chain = shapely.get_coordinates(chains[np.lexsort((y, strips))], return_index=True)
+    goes_on = np.diff(chain, append=-1) == 0
+    first = np.flatnonzero(goes_on | (np.diff(chain, prepend=-1) != 0))
+    return np.hstack([points[first], points[first + goes_on[first]]])

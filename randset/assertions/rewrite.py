@@ -1,0 +1,164 @@
+"""Equivalent forms of a tree that can be decided exactly, or bounded more tightly."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+
+from randset.assertions import tree
+from randset.assertions.functions import OPEN_RANGES
+from randset.assertions.tree import Node
+
+_KINKS = ("abs", "max")
+
+
+def is_piecewise_linear(node: Node) -> bool:
+    return all(part.op in ("parameter", "sum", *_KINKS) for part in tree.walk([node]))
+
+
+def comparisons(assertion: Node) -> list[Node]:
+    parts = tree.walk([assertion], into=lambda part: part.op in tree.CONNECTIVES)
+    return [part for part in parts if part.op in tree.COMPARISONS]
+
+
+def linearised(assertion: Node, cases: int) -> Node:
+    """Replace each comparison by linear ones, if at most ``cases`` of them say the same."""
+
+    def step(node: Node, args: list[Node]) -> Node:
+        if node.op in tree.CONNECTIVES:
+            return tree.connect(node.op, args)
+        return _linear_cases(node.op, node.args[0], cases) or node
+
+    return tree.fold(assertion, step, into=lambda part: part.op in tree.CONNECTIVES)
+
+
+def _linear_cases(op: str, value: Node, cases: int) -> Node | None:
+    if value.is_linear and op != "!=":
+        return tree.compare(op, value)
+    if cases < 2:
+        return None
+    if op in ("==", "!="):
+        side = ">=" if op == "==" else ">"
+        sides = [(side, value), (side, tree.negative(value))]
+        return _joined("and" if op == "==" else "or", sides, cases)
+    terms, constant = tree.as_sum(value)
+    for part, weight in terms:
+        if part.op in _KINKS:
+            options = [*part.args, tree.negative(part.args[0])] if part.op == "abs" else part.args
+            others = tree.total([(value, 1.0), (part, -weight)])
+            sums = [(op, tree.total([(others, 1.0), (option, weight)])) for option in options]
+            return _joined("or" if weight > 0 else "and", sums, cases)
+    if len(terms) == 1 and terms[0][0].op in OPEN_RANGES and terms[0][0].args[0].is_linear:
+        ends = [terms[0][1] * end + constant for end in OPEN_RANGES[terms[0][0].op]]
+        return tree.TRUE if min(ends) >= 0 else tree.FALSE if max(ends) <= 0 else None
+    ratio = _as_ratio(terms, constant)
+    if ratio is None:
+        return None
+    signed = [ratio, [tree.negative(part) for part in ratio]]
+    halves = [_joined("and", [(op, top), (">", bottom)], cases // 2) for top, bottom in signed]
+    return None if None in halves else tree.connect("or", filter(None, halves))
+
+
+def _joined(connective: str, parts: list[tuple[str, Node]], cases: int) -> Node | None:
+    found = []
+    for op, value in parts:
+        part = _linear_cases(op, value, cases // len(parts))
+        if part is None:
+            return None
+        found.append(part)
+    return tree.connect(connective, found)
+
+
+def _as_ratio(terms: list[tuple[Node, float]], constant: float) -> list[Node] | None:
+    """The numerator and the denominator of a sum whose terms all have the same denominator."""
+    tops, bottoms = [], set()
+    for part, weight in terms:
+        factors, _ = tree.as_product(part)
+        if sorted(exponent for _, exponent in factors) not in ([-1], [-1, 1]):
+            return None
+        bottoms |= {factor for factor, exponent in factors if exponent < 0}
+        tops.append((tree.product(pair for pair in factors if pair[1] > 0), weight))
+    if len(bottoms) != 1:
+        return None
+    bottom = bottoms.pop()
+    return [tree.total([*tops, (bottom, constant)]), bottom]
+
+
+def denominators(node: Node) -> list[Node]:
+    """Everything at whose zeros ``node`` can jump."""
+    found = []
+    for part in tree.walk([node]):
+        if part.op == "product":
+            found += [factor for factor, exponent in part.terms if exponent < 0]
+        elif part.op == "tan":
+            found.append(tree.call("cos", part.args[0]))
+    return list(dict.fromkeys(found))
+
+
+def degree(node: Node, known: dict[Node, float]) -> float:
+    """The d for which scaling all parameters by t > 0 scales the node by t ** d, or NaN."""
+    inner = [known[arg] for arg in node.args]
+    if node.op == "parameter":
+        return 1.0
+    if node.op == "product":
+        return sum(d * exponent for d, exponent in zip(inner, node.weights, strict=True))
+    if node.op in ("power", "sqrt"):
+        return inner[0] * (node.constant if node.op == "power" else 0.5)
+    if node.op not in ("sum", *_KINKS) or node.constant or node.is_number:
+        inner.append(0.0)
+    return inner[0] if all(d == inner[0] for d in inner) else math.nan
+
+
+def in_ratios(node: Node) -> tuple[Node, Node, int]:
+    """A scale-free node in terms of the parameters' ratios to one of them, where that is positive.
+
+    ``a**2 / (a**2 + b**2)`` becomes ``1 / (1 + (b / a)**2)``, which stays tight near 0 / 0 and
+    at infinity. Returns that form, the chosen parameter, and how many ratios there are.
+    """
+    parts = tree.walk([node])
+    uses = Counter(arg for part in parts for arg in part.args if arg.op == "parameter")
+    pivot = uses.most_common(1)[0][0]
+
+    def step(part: Node, args: list[Node]) -> Node:
+        is_parameter = part.op == "parameter"
+        return tree.product([(part, 1), (pivot, -1)]) if is_parameter else tree.rebuild(part, args)
+
+    return tree.fold(node, step), pivot, len(uses) - 1
+
+
+def convex_cases(assertion: Node, limit: int) -> list[list[Node]] | None:
+    """Disjoint conjunctions of linear comparisons whose union is the assertion, if few will do."""
+    if assertion.op in tree.COMPARISONS:
+        if not assertion.args[0].is_linear:
+            return None
+        if assertion.op != "!=":
+            return [[assertion]]
+        value = assertion.args[0]
+        return [[tree.compare(">", value)], [tree.compare(">", tree.negative(value))]]
+    done: list[list[Node]] = []
+    going: list[list[Node]] = [[]]
+    for part in assertion.args:
+        # A conjunction goes on where a part holds; a disjunction ends there.
+        holding = convex_cases(part, limit)
+        if assertion.op == "or" and part is not assertion.args[-1]:
+            onward = convex_cases(tree.deny(part), limit)
+        else:
+            onward = holding if assertion.op == "and" else []
+        if holding is None or onward is None:
+            return None
+        done += _pairings(going, holding) if assertion.op == "or" else []
+        going = _pairings(going, onward)
+        if len(done) + len(going) > limit:
+            return None
+    return going if assertion.op == "and" else done
+
+
+def _pairings(firsts: Iterable[list[Node]], seconds: list[list[Node]]) -> list[list[Node]]:
+    denials = [{tree.deny(part) for part in second} for second in seconds]
+    return [
+        list(dict.fromkeys(first + second))
+        for first in firsts
+        for second, denied in zip(seconds, denials, strict=True)
+        if denied.isdisjoint(first)
+    ]
