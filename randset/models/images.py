@@ -61,7 +61,9 @@ def solutions(columns: Floats, lower: Floats, upper: Floats, last_is_scale: bool
     if not last_is_scale:
         return closed
     # Neighbouring cells share an edge, which solves the closed equations with a scale of zero.
-    ends = np.concatenate([lower[0, floors], upper[0, ceilings], [0.0] * (limits.shape[1] == 1)])
+    noisy = columns[0, :, -1] != 0
+    ends = np.concatenate([lower[0, floors & noisy], upper[0, ceilings & noisy]])
+    ends = ends if len(ends) else np.zeros(1)
     largest_noise = np.abs(columns[..., -1]).max(axis=1, initial=1e-300)
     noise_floor = (1e-12 * np.ptp(ends) + 2 * np.spacing(np.abs(ends).max())) / largest_noise
     real = closed.support(np.eye(dim)[-1:])[:, 0] > noise_floor

@@ -86,3 +86,12 @@ def test_values_outside_the_support_are_refused():
         rs.sample(Location(stats.uniform()), rs.exact([0, 5]))
     with pytest.raises(ValueError, match="upper is not positive.*row 1"):
         rs.sample(LocationScale(log=True), rs.exact([1, 0, 2]))
+
+
+def test_an_exact_value_between_two_bounds():
+    """The share of sets in which sigma is unbounded, against direct draws of the noise."""
+    exact, above, below = np.random.default_rng(0).normal(size=(3, 2_000_000))
+    # mu = -sigma * exact, so sigma (above - exact) > 1 and sigma (below - exact) <= 2.
+    possible = (above > exact) & (below - exact < 2 * (above - exact))
+    sets = rs.sample(LocationScale(), rs.Intervals([0, 1, -INF], [0, INF, 2]), 400_000, rng=1)
+    assert_share(np.isinf(sets.bounds("sigma")[:, 1]), np.mean((below < exact)[possible]), possible.sum())

@@ -104,6 +104,10 @@ def _robust_centre(
     """
     widths = np.nan_to_num((upper - lower).astype(np.float64), posinf=0)
     narrowest = widths[widths > 0].min() if widths.any() else 0.0
+    least = narrowest / 2
+    if not widths.all():  # censored and exact rows can fit perfectly without σ being small
+        gaps = np.diff(np.unique(np.where(np.isfinite(lower), lower, upper)))
+        least = max(least, float(gaps.min()) if len(gaps) else 0)
 
     def misses(centre: Floats) -> Floats:
         fitted = X @ centre
@@ -113,11 +117,11 @@ def _robust_centre(
 
     centre, spread = np.zeros(X.shape[1]), np.inf
     residuals, weights = misses(centre), counts / np.maximum(widths / (narrowest or 1), 1)
-    for _ in range(200):
+    for _ in range(50):
         weighted = design.T * (weights / weights.max(initial=0))
         centre = centre + to_user @ np.linalg.lstsq(weighted @ design, weighted @ residuals)[0]
         residuals = misses(centre)
-        before, spread = spread, _typical(np.abs(residuals) + narrowest / 2)
+        before, spread = spread, _typical(np.abs(residuals) + least)
         if spread > 0.7 * before:
             break
         weights = counts / (np.abs(residuals) + spread)

@@ -85,10 +85,7 @@ def _outward(problem: Problem, frame: Floats, flat: int = 0) -> Floats:
     """
     low, high, width = (rows[:, :-1] @ frame for rows in (problem.low, problem.high, problem.width))
     guards = -problem.guards[:, :-1] @ frame
-    if 0 < flat < problem.dim:  # the stand-in widths must not tilt a ray into meeting a row
-        width[:, :flat] = guards[:, :flat] = low[~problem.exact, :flat] = high[
-            ~problem.exact, :flat
-        ] = 0
+    if flat:  # beside the stand-in widths, rounding error would tilt a ray into meeting a row
         low[problem.exact, flat:] = -width[problem.exact, flat:] / 2
     narrow = np.isfinite(problem.width[:, -1]) & (
         np.abs(low).max(axis=1) < 1e3 * np.abs(high).max(axis=1)
