@@ -13,7 +13,6 @@ from randset._typing import Bools, Floats, Ints, Seed
 from randset.geometry import Batch, PointPieces
 from randset.geometry.ratios import MAX_CATEGORIES, RatioPieces
 from randset.models.base import Model
-from randset.models.convex import convex_pieces
 
 if TYPE_CHECKING:
     from randset.belief import RandomSet
@@ -188,7 +187,7 @@ class Categorical(_Counted):
         size = sum(name in getattr(sets, "names", ()) for name in category_names(MAX_CATEGORIES))
         sets = self._own(sets, category_names(max(size, 2)))
         reached = _by_ratios if self.kind == "simplex" else _by_sums
-        batch = convex_pieces(sets)
+        batch = sets.batch
         possible = batch.reduce(np.logical_or, reached(batch, np.random.default_rng(rng)), False)
         draws, categories = np.nonzero(possible)
         points = PointPieces(categories[:, None].astype(np.float64))

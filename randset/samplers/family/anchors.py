@@ -1,0 +1,153 @@
+"""The law of each set's first point, its anchor, and the chain that draws from it.
+
+Given that the set is not empty, its first point along the first coordinate has an explicit
+density (Hannig 2013, Lemma B.1): the likelihood, times a sum over the bounds that can be tight
+there. A set that reaches the end of that coordinate's range has its anchor on that face.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from randset._typing import Bools, Floats, Ints
+from randset.geometry import Batch
+from randset.models.family import MAX_LOGIT, Family
+from randset.samplers.family.axis import Axis
+from randset.samplers.family.cells import Cells, Fit
+from randset.samplers.family.table import Table, chain_through
+from randset.samplers.run import Stream
+
+BURN_IN = 20
+#: Draws times cells in one step of a chain, which bounds its memory and its time.
+BLOCK = 120_000
+#: The largest share of the sets that may lie beyond the range of floating point.
+MAX_CUT_OFF = 0.02
+
+
+@dataclass(frozen=True)
+class Anchors:
+    """Points (n, d), the cells' probabilities there, and the logits' rates (d, n, edges)."""
+
+    points: Floats
+    on_face: Bools
+    fit: Fit
+    rates: Floats
+
+    def take(self, rows: Ints) -> Anchors:
+        return Anchors(
+            self.points[rows], self.on_face[rows], self.fit.take(rows), self.rates[:, rows]
+        )
+
+
+class Problem(ABC):
+    """A family and its data. Subclasses supply the geometry of one or of two parameters."""
+
+    model: Family
+    cells: Cells
+    #: The first coordinate, and the places on it between which sets can be followed.
+    axis: Axis
+    rungs: Floats
+    #: How much more than usual one set costs.
+    effort: float = 1.0
+
+    @abstractmethod
+    def grid(self) -> Sequence[Floats]:
+        """Per coordinate, nodes that span its range and do not all miss the mass."""
+
+    @abstractmethod
+    def anchors(self, points: Floats, on_face: Bools) -> Anchors:
+        """What the family does at each point."""
+
+    @abstractmethod
+    def tightness(self, anchors: Anchors) -> Floats:
+        """Each anchor's density over its likelihood."""
+
+    @abstractmethod
+    def sets_from(self, anchors: Anchors, rng: np.random.Generator) -> Batch:
+        """Draw the rest of the noise given each anchor, and find its set."""
+
+    @abstractmethod
+    def inverse_images(self, floors: Floats, caps: Floats) -> Batch:
+        """The sets, most of them empty, in which the logits (n, edges) keep within bounds."""
+
+    def log_density(self, anchors: Anchors) -> Floats:
+        total = anchors.fit.log_cells @ self.cells.counts + np.log(self.tightness(anchors))
+        return np.where(np.isfinite(total), total, -np.inf)
+
+    @property
+    def block(self) -> int:
+        size = max(len(self.cells.edges), len(self.cells.counts), 20 * self.effort)
+        return max(int(BLOCK / size), 8)
+
+    def envelope(self) -> Table:
+        """A table of the anchor's density, inside the range and on its first face."""
+
+        def tabulate(axes: Sequence[Floats], on_face: bool) -> Table:
+            def log_density(points: Floats) -> Floats:
+                parts = np.array_split(points, -(-len(points) // self.block))
+                found = (self.anchors(part, np.full(len(part), on_face)) for part in parts)
+                return np.concatenate([self.log_density(anchors) for anchors in found])
+
+            return Table.of(log_density, axes)
+
+        first, *rest = self.grid()
+        face = tabulate([first.min(keepdims=True), *rest], True)
+        table = tabulate([first, *rest], False).beside(face)
+        if np.isnan(table.shares()).any():
+            raise self._too_far()
+        return table
+
+    def refuse_if_cut_off(self, batch: Batch) -> None:
+        """Sets wholly beyond the rungs cannot be drawn. About as many lie just short of them."""
+        ends = np.sort(self.axis.place(batch.box()[:, self.model.names.index(self.axis.name)]))
+        near = (ends[:, 1] < self.rungs[0] + np.log(2)) | (ends[:, 0] > self.rungs[-1] - np.log(2))
+        allowed = MAX_CUT_OFF * len(batch)
+        if near.sum() > allowed + 4 * np.sqrt(allowed) + 2:
+            raise ValueError(
+                f"data put {self.axis.name} of {self.model.distribution.name} beyond the range in "
+                "which its CDF can be computed: fix a parameter, or choose another family"
+            )
+
+    def chain(
+        self, table: Table, length: int, rng: np.random.Generator
+    ) -> Stream[tuple[Batch, Floats]]:
+        """Blocks of sets, each with its anchors."""
+        points, boxes = table.propose(1, rng)
+        unused, made, passing = BURN_IN, 0, 0.6
+        while made < length:
+            with np.errstate(all="ignore"):
+                count = min(int((length - made + unused + 10) / passing), self.block)
+                fresh, fresh_boxes = table.propose(count, rng)
+                points, boxes = (
+                    np.concatenate([points, fresh]),
+                    np.concatenate([boxes, fresh_boxes]),
+                )
+                anchors = self.anchors(points, table.sides[boxes, 0] == 0)
+                states = chain_through(self.log_density(anchors) - table.log_heights[boxes], rng)
+                last = states[-1:] if len(states) else [0]
+                points, boxes, passing = points[last], boxes[last], (len(states) + 1) / (count + 9)
+                states, unused = states[unused:][: length - made], max(unused - len(states), 0)
+                if not len(states):
+                    continue
+                anchors = anchors.take(states)
+                if anchors.fit.log_cells.min() < 10 - MAX_LOGIT:
+                    raise self._too_far()
+                batch = self.sets_from(anchors, rng)
+            made += len(states)
+            yield len(states), (batch, anchors.points)
+
+    def _too_far(self) -> ValueError:
+        return ValueError(
+            "Theorem 2 assumes that every cell has a positive probability, but data has a value so "
+            f"far in the tail of {self.model.distribution.name} that its probability rounds to zero"
+        )
+
+
+def choose_columns(weights: Floats, rng: np.random.Generator) -> Ints:
+    """One column for each row, with probability in proportion to its weight."""
+    totals = weights.cumsum(axis=1)
+    return (totals[:, :-1] <= rng.random((len(totals), 1)) * totals[:, -1:]).sum(axis=1)
