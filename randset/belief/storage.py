@@ -14,6 +14,7 @@ import numpy as np
 
 from randset import geometry
 from randset._files import replacing
+from randset.assertions import LazyBatch, OutlinedBatch
 from randset.belief import archive
 from randset.belief.domain import Domain
 from randset.belief.finite import MassFunction
@@ -23,6 +24,8 @@ from randset.belief.lineage import Draws, Lineage
 from randset.belief.random_set import RandomSet
 from randset.belief.results import Estimate
 from randset.belief.weights import Weights
+from randset.geometry.gaps import GapPieces
+from randset.geometry.ratios import RatioPieces
 
 #: Records may be shared, so a short file could describe a huge tree. This bounds it, unfolded.
 MAX_UNFOLDED = 10_000_000
@@ -30,11 +33,11 @@ MAX_UNFOLDED = 10_000_000
 
 @dataclass(frozen=True)
 class _StoredSets:
-    batch: geometry.Batch
+    batch: geometry.Batch | LazyBatch
     names: tuple[str, ...]
     weights: Weights
     domain: Domain
-    inner: geometry.Batch | None
+    inner: geometry.Batch | LazyBatch | None
     conflict: float
     conflict_se: float
 
@@ -81,10 +84,14 @@ KINDS: dict[str, Any] = {
     "draws": Draws,
     "domain": Domain,
     "batch": geometry.Batch,
+    "lazy_batch": LazyBatch,
+    "outlined_batch": OutlinedBatch,
     "points": geometry.PointPieces,
     "intervals": geometry.IntervalPieces,
     "polygons": geometry.PolygonPieces,
     "polyhedra": geometry.PolyhedronPieces,
+    "ratios": RatioPieces,
+    "gaps": GapPieces,
     "mass_function": _StoredMasses,
     "frame": Frame,
     "subsets": Subsets,
