@@ -1,23 +1,27 @@
 """Random sets and Dempster-Shafer belief functions for rounded, binned and censored data."""
 
-from randset import models
+from randset import models, rules
 from randset.belief import ConvergenceWarning, Domain, Masses, MassFunction, RandomSet
 from randset.belief.storage import load
 from randset.data import Intervals, binned, exact, rounded, survival
 from randset.samplers import sample
+from randset.samplers.density import Density, density
 
 __all__ = [
     "ConvergenceWarning",
+    "Density",
     "Domain",
     "Intervals",
     "MassFunction",
     "Masses",
     "RandomSet",
     "binned",
+    "density",
     "exact",
     "load",
     "models",
     "rounded",
+    "rules",
     "sample",
     "survival",
 ]

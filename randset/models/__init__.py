@@ -3,7 +3,11 @@
 from randset.models.base import Model
 from randset.models.counts import Binomial, Categorical, Poisson
 from randset.models.linear import Linear, Location, LocationScale
+from randset.models.mixed import Mixed
+from randset.models.multivariate import MultivariateNormal
 from randset.models.ordinal import Binary, Ordinal
+from randset.models.pivotal import Pivotal
+from randset.models.structural import Structural
 
 __all__ = [
     "Binary",
@@ -12,7 +16,11 @@ __all__ = [
     "Linear",
     "Location",
     "LocationScale",
+    "Mixed",
     "Model",
+    "MultivariateNormal",
     "Ordinal",
+    "Pivotal",
     "Poisson",
+    "Structural",
 ]

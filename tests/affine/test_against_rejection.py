@@ -56,7 +56,10 @@ HARD = {
     "one threshold": (LocationScale(), rs.Intervals([-INF, 2], [2, INF], counts=[3, 2])),
     "right-censored only": (LocationScale(), rs.Intervals([1, 2, 3], [INF] * 3)),
     "one reading among bounds": (LocationScale(), rs.Intervals([0, 2, -INF], [1, INF, 1])),
-    "bounds on a line": (Linear(line([2, 2, -1, 0])), rs.Intervals([0, 0, -1, -INF], [INF, INF, INF, 1])),
+    "bounds on a line": (
+        Linear(line([2, 2, -1, 0])),
+        rs.Intervals([0, 0, -1, -INF], [INF, INF, INF, 1]),
+    ),
     "an empty statement": (LocationScale(), rs.Intervals([-INF, 0, 2], [INF, 1, 3])),
     "nothing known": (LocationScale(), rs.Intervals([-INF], [INF])),
     "nothing known, known scale": (Location(), rs.Intervals([-INF], [INF])),

@@ -94,4 +94,6 @@ def test_an_exact_value_between_two_bounds():
     # mu = -sigma * exact, so sigma (above - exact) > 1 and sigma (below - exact) <= 2.
     possible = (above > exact) & (below - exact < 2 * (above - exact))
     sets = rs.sample(LocationScale(), rs.Intervals([0, 1, -INF], [0, INF, 2]), 400_000, rng=1)
-    assert_share(np.isinf(sets.bounds("sigma")[:, 1]), np.mean((below < exact)[possible]), possible.sum())
+    assert_share(
+        np.isinf(sets.bounds("sigma")[:, 1]), np.mean((below < exact)[possible]), possible.sum()
+    )

@@ -31,7 +31,7 @@ def linear_problem(model: Linear, data: Intervals) -> Problem:
     widths = ((upper - lower) / scales).astype(np.float64)
 
     design, to_user, lines = whiten(X / scales[:, None])
-    centre, spread = _robust_centre(
+    centre, spread = robust_centre(
         X / scales[:, None].astype(np.longdouble),
         lower / scales,
         upper / scales,
@@ -94,7 +94,7 @@ def _typical(sizes: Floats) -> float:
     return float(positive[len(positive) // 2]) if len(positive) else 1.0
 
 
-def _robust_centre(
+def robust_centre(
     X: Floats, lower: Floats, upper: Floats, design: Floats, to_user: Floats, counts: Floats
 ) -> tuple[Floats, float]:
     """Coefficients that fit the bulk of the cells' nearer ends, and the typical residual.

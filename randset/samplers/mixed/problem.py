@@ -10,7 +10,7 @@ import numpy as np
 from randset._typing import Floats, Ints
 from randset.data import Intervals
 from randset.models.mixed import Mixed
-from randset.samplers.affine.linear import EXACT_WIDTH, _robust_centre
+from randset.samplers.affine.linear import EXACT_WIDTH, robust_centre
 from randset.samplers.affine.whiten import whiten
 
 MAX_OBSERVATIONS = 500_000
@@ -63,7 +63,7 @@ def mixed_problem(model: Mixed, data: Intervals, rows: Ints) -> Problem:
     labels = np.array([np.unique(codes[rows], return_inverse=True)[1] for codes in model.codes])
     design, to_user, lines = whiten(X)
     precise, *ends = (x.astype(np.longdouble) for x in (X, data.lower[rows], data.upper[rows]))
-    centre, spread = _robust_centre(precise, ends[0], ends[1], design, to_user, np.ones(len(rows)))
+    centre, spread = robust_centre(precise, ends[0], ends[1], design, to_user, np.ones(len(rows)))
     lower, upper = (((end - precise @ centre) / spread).astype(np.float64) for end in ends)
     width = ((ends[1] - ends[0]) / spread).astype(np.float64)
 
