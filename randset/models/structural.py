@@ -104,7 +104,7 @@ class Structural(Model):
         return predicted(sets, _solve(lambda x: inverse(x[:, None], points)[:, 0], noise)[:, None])
 
     def _lone_value(self, theta: Floats) -> Floats:
-        """A possible value, once it is clear that its noise owes nothing to its place or company."""
+        """A possible value, once it is clear that no noise value depends on any other."""
         refusal = ValueError(
             "predict has no meaning for this equation: a new observation needs inverse to treat "
             "each value alone and alike, with no covariates and no dependence on other values"

@@ -80,7 +80,7 @@ class Density:
             return at[..., None]
         if at.shape[-1:] != (len(self.names),):
             raise ValueError(
-                f"points must have a last axis for {', '.join(self.names)}, not the shape {at.shape}"
+                f"points must have a last axis for {self.names}, not the shape {at.shape}"
             )
         return at
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -51,6 +52,19 @@ class FamilyEquation(GeneralEquation):
         self._lower, self._upper = data.lower[cells], data.upper[cells]
         with np.errstate(all="ignore"):
             self.starts = self._matched_starts()
+            self._refuse_ends()
+
+    def _refuse_ends(self) -> None:
+        """A gamma's density at zero is 0 or infinite, except for one shape."""
+        ends, arguments = self.values[[0, -1]], self._arguments(self.starts)
+        low, high = self._law.support(**arguments)
+        singular = ((ends == low) | (ends == high)) & np.isinf(self._law.logpdf(ends, **arguments))
+        if len(singular) and singular.all(axis=0).any():
+            end = -int(singular.all(axis=0).argmax())
+            raise ValueError(
+                f"data is at the end of the support in row {self.rows[end]}: {self.values[end]}, "
+                "where an exact value has no proper limit. Give it as an interval"
+            )
 
     @property
     def cost(self) -> float:
@@ -121,6 +135,31 @@ class FamilyEquation(GeneralEquation):
     def violation(self, points: Floats) -> Floats:
         low, high = self._law.support(**self._arguments(points))
         return beyond(np.tile(self.values, (len(points), 1)), low, high)
+
+    def condensed(self) -> FamilyEquation:
+        """Each run of neighbouring values as two, with the same count and first three moments."""
+        count = len(self.values)
+        if count <= 2 * _KEPT_ROWS:
+            return self
+        edges = [0]  # runs grow from the ends inwards, so the extremes stay as they are
+        while edges[-1] < count // 2:
+            edges.append(edges[-1] + 1 + min(edges[-1] // 4, count // 40))
+        starts = np.unique(np.r_[edges[:-1], count - np.array(edges[1:-1])])
+        run = np.searchsorted(starts, np.arange(count), side="right") - 1
+        totals = np.bincount(run, self.counts)
+
+        def mean(values: Floats) -> Floats:
+            return np.bincount(run, self.counts / totals[run] * values)
+
+        centre = mean(self.values)
+        offsets = self.values - centre[run]
+        spread = np.sqrt(mean(offsets**2))
+        skew = mean((offsets / np.where(spread > 0, spread, 1)[run]) ** 3)
+        nodes = skew / 2 + [[-1], [1]] * np.sqrt(1 + skew**2 / 4)
+        other = copy.copy(self)
+        other.values, other.counts = (centre + spread * nodes).ravel(), (totals / (1 + nodes**2)).ravel()
+        other.widths, other.rows = np.tile(1 / mean(1 / self.widths), 2), np.tile(self.rows[starts], 2)
+        return other
 
     def thinned(self, weights: Floats, rng: Rng) -> Floats:
         """Values near either end, and common ones, move the Jacobian most and are kept more."""

@@ -44,7 +44,7 @@ def _on_lattice(target: Target, mode: Mode) -> tuple[float, float]:
         return target.free_log_density(free) + np.log(np.cosh(place)).sum(axis=1)
 
     fresh, value, error = np.array([0j]), -np.inf, np.inf
-    heights = np.array([mode.height])
+    heights = log_terms(fresh)
     while error > _LATTICE_TOLERANCE:
         while len(fresh):
             sites = np.unique(fresh[:, None] + spacing * around).tolist()
@@ -64,6 +64,7 @@ def _on_lattice(target: Target, mode: Mode) -> tuple[float, float]:
 def _by_importance(target: Target, modes: list[Mode]) -> tuple[float, float]:
     """Scrambled Sobol points from a mixture; independent scramblings give the error."""
     rng = np.random.default_rng(0)
+    true, target = target, target.stand_in
     mixture = Mixture.around(modes).blend(Mixture.around(modes, widen=1.5, freedom=1.5), 0.05)
     trial = mixture.draw(256, rng)
     share = effective_share(target.free_log_density(trial, rng) - mixture.log_density(trial))
@@ -79,7 +80,14 @@ def _by_importance(target: Target, modes: list[Mode]) -> tuple[float, float]:
         size = count = count + size
         error = float(stats.sem(_REPLICATES * special.softmax(sums)))
         if error < _SAMPLING_TOLERANCE or 2 * count * _REPLICATES > budget:
-            return float(special.logsumexp(sums) - np.log(count * _REPLICATES)), error
+            break
+    value = special.logsumexp(sums) - np.log(count * _REPLICATES)
+    if true is not target:  # their ratio is nearly constant, so a few points measure it
+        points = rng.choice(points, 64, p=special.softmax(weights))
+        ratios = true.free_log_density(points) - target.free_log_density(points)
+        value += special.logsumexp(ratios) - np.log(len(ratios))
+        error = np.hypot(error, stats.sem(len(ratios) * special.softmax(ratios)))
+    return float(value), float(error)
 
 
 def _transform(mixture: Mixture, uniforms: Floats) -> Floats:

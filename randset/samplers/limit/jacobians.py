@@ -14,7 +14,7 @@ from scipy import optimize
 from randset._native import minors
 from randset._typing import Floats
 from randset.samplers.limit.modes import find_modes
-from randset.samplers.limit.target import Equation, GeneralEquation, Rng, Target
+from randset.samplers.limit.target import Equation, Formula, GeneralEquation, Rng, Target
 
 #: The sum over tuples is exact up to this many row operations, and estimated beyond.
 _EXACT_WORK, _EXACT_WORK_WHEN_DRAWING = 300_000, 1_000
@@ -24,12 +24,18 @@ _REPEATS, _REPEATS_WHEN_DRAWING = 32, 2
 
 def hannig(equation: Equation) -> Target:
     """The sum of |det| over every p rows of V."""
-    return Target(equation, partial(_hannig, equation), partial(_hannig_sketch, equation))
+    return _target(equation, partial(_hannig, equation), partial(_hannig_sketch, equation))
+
+
+def _target(equation: Equation, formula: Formula, sketch: Formula | None = None) -> Target:
+    target, condensed = Target(equation, formula, sketch), equation.condensed()
+    if condensed is not equation:
+        target.stand_in = hannig(condensed)
+    return target
 
 
 def _hannig_sketch(equation: Equation, points: Floats, rng: Rng | None) -> Floats:
-    weights = equation.thinned(equation.counts / equation.widths, np.random.default_rng(0))
-    log_likelihood, columns = equation.terms(points, weights)
+    log_likelihood, columns = equation.terms(points, equation.counts / equation.widths)
     is_cheap = columns.shape[1] <= 2
     return log_likelihood + (log_minor_sums(columns)[:, 0] if is_cheap else _log_volume(columns))
 
@@ -75,7 +81,7 @@ def fraser_l2(equation: Equation) -> Target:
         log_likelihood, columns = equation.terms(points, np.sqrt(equation.counts) / equation.widths)
         return log_likelihood + _log_volume(columns)
 
-    return Target(equation, formula)
+    return _target(equation, formula)
 
 
 def _log_volume(columns: Floats) -> Floats:
@@ -88,8 +94,10 @@ def fraser(equation: GeneralEquation) -> Target:
     with np.errstate(all="ignore"):
         free, root = _maximum_likelihood(equation)
         cross, check = (_cross_derivative(equation, free, root, step) for step in (1e-3, 3e-3))
-    size = np.linalg.norm(cross)
-    if not (size > 0 and np.linalg.norm(cross - check) < 0.02 * size):
+    is_smooth = np.isfinite(cross - check).all() and (
+        np.linalg.norm(cross - check) < 0.05 * np.linalg.svd(cross, compute_uv=False)[-1]
+    )
+    if not is_smooth:
         raise ValueError(
             "jacobian='fraser' needs a likelihood with second derivatives at its maximum, and "
             "this one has none. For that case its authors propose jacobian='fraser_l2'"
@@ -99,7 +107,7 @@ def fraser(equation: GeneralEquation) -> Target:
         log_likelihood, columns = equation.terms(points, np.ones(len(equation.values)))
         return log_likelihood + np.linalg.slogdet(columns @ cross.T)[1]
 
-    return Target(equation, formula)
+    return _target(equation, formula)
 
 
 def _maximum_likelihood(equation: GeneralEquation) -> tuple[Floats, Floats]:

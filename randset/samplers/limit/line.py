@@ -42,6 +42,8 @@ class Line:
         _refuse_improper(target, knots, log_masses)
         top = heights.max()
         panels = _first_panels(knots, heights, matters)
+        if not len(panels):
+            raise target.unresolved()
         self._ends, values, error = _refine(lambda at: np.exp(log_density(at) - top), panels)
         values *= np.diff(self._ends, axis=1) / 2
         total = (values @ _TO_INTEGRAL).sum()
@@ -161,8 +163,6 @@ def _first_panels(knots: Floats, heights: Floats, matters: Bools) -> Floats:
     """Runs of brackets, cut at peaks, at every fall of a few units, and at each power of 8."""
     finite = np.isfinite(heights)
     use = matters & finite[:-1] & finite[1:]
-    if not use.any():
-        raise ValueError("the density is narrower than floats can resolve: centre the data")
     with np.errstate(all="ignore"):
         level = np.floor((heights.max() - heights) / 6)
         octave = np.floor(np.log2(np.abs(knots - knots[np.argmax(heights)])) / 3)

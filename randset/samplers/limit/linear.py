@@ -61,7 +61,7 @@ class LinearEquation(Equation):
         lost = sizes <= 1e-14 * np.linalg.norm(weighted, axis=0)
         if lost[:k].any():
             raise ValueError(
-                f"data have no density: the exact values do not determine {self.names[lost.argmax()]}"
+                f"data have no density: the exact values leave {self.names[lost.argmax()]} free"
             )
         if lost[k] and self._free_scale:
             raise ValueError(
@@ -72,7 +72,7 @@ class LinearEquation(Equation):
         return fit, float(sizes[k] ** 2), float(np.log(sizes[:k]).sum())
 
     def _subset_fits(self, fit: Floats, spread: float) -> Floats:
-        """Least squares, and exact fits to a few rows, which lie near a heavy-tailed law's modes."""
+        """Least squares, and exact fits to a few rows: a heavy-tailed law has modes near those."""
         rows = np.random.default_rng(0).integers(len(self._y), size=(_SUBSET_FITS, len(fit)))
         residuals = self._y - self._X @ fit
         fits = np.r_[[fit], fit + (np.linalg.pinv(self._X[rows]) @ residuals[rows, None])[..., 0]]

@@ -88,7 +88,7 @@ class Mixture:
         return Mixture(shares, centres, self.roots[which], self.freedom[which])
 
     def fitted(self, points: Floats, weights: Floats, steps: int = 10) -> Mixture:
-        """Steps of EM, for weights whose mean is one. Each component keeps a few points' worth of its old shape."""
+        """Steps of EM, for weights of mean one. Each component keeps a little of its old shape."""
         mixture, (count, p) = self, points.shape
         for _ in range(steps):
             distances = mixture._distances(points)

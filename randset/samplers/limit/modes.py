@@ -52,6 +52,7 @@ def find_modes(target: Target) -> list[Mode]:
     """The modes that hold any mass, greatest first. The search is the same each time."""
     if target.dim > MAX_PARAMETERS:
         raise ValueError(f"model has {target.dim} parameters, and the limit is {MAX_PARAMETERS}")
+    target = target.stand_in
     log_density = Target(target.equation, target.sketch).free_log_density
 
     def cost(free: Floats) -> Floats:
@@ -78,6 +79,9 @@ def find_modes(target: Target) -> list[Mode]:
             elif not any(other.covers(mode.centre, mode.height) for other in modes):
                 modes.append(mode)
     modes.sort(key=lambda mode: -mode.log_mass)
+    centre, beside = target.chart.points(modes[0].centre + [[0], [1]] * np.abs(modes[0].root).max(1))
+    if np.any(np.abs(beside - centre) < 8 * np.spacing(np.abs(centre))):
+        raise target.unresolved()
     return [mode for mode in modes if mode.log_mass > modes[0].log_mass - _NEGLIGIBLE]
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from randset._typing import Floats
@@ -29,7 +31,7 @@ def draw_points(equation: Equation, run: Run) -> RandomSet:
 
         points, weights = np.concatenate(run.in_parallel(stream)), Weights.independent(run.draws)
     else:
-        free = np.concatenate(run.in_parallel(tune(target, run.rng).stream))
+        free = np.concatenate(run.in_parallel(partial(tune(target, run.rng).stream, target)))
         points, weights = chart.points(free), Weights.chains(run.lengths)
         weights.warn_if_unconverged(free)
     domain = Domain.box(chart.low, chart.high, open=np.ones(target.dim, dtype=bool))

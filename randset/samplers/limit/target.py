@@ -52,6 +52,10 @@ class Equation(ABC):
     def violation(self, points: Floats) -> Floats:
         """(m, n): how far each value is outside the support. It leads a search to the density."""
 
+    def condensed(self) -> Equation:
+        """An equation with far fewer rows and nearly the same density, if there is one."""
+        return self
+
     def thinned(self, weights: Floats, rng: Rng) -> Floats:
         """Independent random weights with these means, if zeros among them would save time."""
         return weights
@@ -79,7 +83,7 @@ class GeneralEquation(Equation):
 
     @abstractmethod
     def log_likelihood(self, points: Floats, values: Floats) -> Floats:
-        """At other exact ``values``: a term for each, then any others; or one if they are dependent."""
+        """At other exact ``values``: a term for each, then any others; or, if dependent, one."""
 
 
 #: The log of likelihood × Jacobian. Given a generator, it may be that of an unbiased estimate,
@@ -91,10 +95,12 @@ class Target:
     """An equation's density, made safe to call anywhere.
 
     ``sketch`` is a smooth and cheap likeness of ``formula``, in which to search for modes.
+    ``stand_in`` is a cheaper target that is close enough to tune a proposal on.
     """
 
     def __init__(self, equation: Equation, formula: Formula, sketch: Formula | None = None) -> None:
         self.equation, self.formula, self.sketch = equation, formula, sketch or formula
+        self.stand_in = self
         self.chart, self.names, self.dim = equation.chart, equation.names, len(equation.names)
 
     def log_density(self, points: Floats, rng: Rng | None = None) -> Floats:
@@ -142,6 +148,12 @@ class Target:
             f"data have no proper limit: the density of {names} is zero or undefined wherever it "
             "was tried. A value may be outside the support or on its edge, or the values may not "
             "determine every parameter"
+        )
+
+    def unresolved(self) -> ValueError:
+        return ValueError(
+            f"data leave {', '.join(self.names)} a range too narrow for floats: they have no proper "
+            "limit, or they need centring"
         )
 
     def improper(self, index: int) -> ValueError:

@@ -36,10 +36,6 @@ class Walkers:
     points: Floats
     heights: Floats
 
-    def take(self, count: int, rng: Rng) -> Walkers:
-        rows = rng.choice(len(self.points), count, replace=False)
-        return Walkers(self.target, self.points[rows], self.heights[rows])
-
     def jump(self, mixture: Mixture, rng: Rng) -> float:
         proposed = mixture.draw(len(self.points), rng)
         here, there = mixture.log_density(np.concatenate([self.points, proposed])).reshape(2, -1)
@@ -57,7 +53,7 @@ class Walkers:
 
     def _accept(self, proposed: Floats, log_correction: Floats, rng: Rng) -> float:
         heights = self.target.free_log_density(proposed, rng)
-        moved = heights - self.heights + log_correction > -rng.exponential(size=len(heights))
+        moved = heights + log_correction > self.heights - rng.exponential(size=len(heights))
         self.points = np.where(moved[:, None], proposed, self.points)
         self.heights = np.where(moved, heights, self.heights)
         return float(moved.mean())
@@ -68,16 +64,17 @@ class Tuned:
     """A fixed proposal, walkers that have reached the target, and how often they jump."""
 
     mixture: Mixture
-    walkers: Walkers
+    points: Floats
     acceptance: float
 
-    def stream(self, length: int, rng: Rng) -> Stream[Floats]:
+    def stream(self, target: Target, length: int, rng: Rng) -> Stream[Floats]:
         """One chain: a few walkers' paths, laid end to end."""
         count = int(np.clip(length // 20, 1, POPULATION))
-        walkers, steps = self.walkers.take(count, rng), -(-length // count)
+        start = rng.choice(self.points, count, replace=False)
+        walkers, steps = Walkers(target, start, target.free_log_density(start, rng)), -(-length // count)
         # Enough sweeps between draws for about two walkers in three to have jumped.
         sweeps = int(np.clip(np.ceil(0.65 / max(self.acceptance, 1e-3)), 1, _MAX_THINNING))
-        paths = np.empty((count, steps, walkers.target.dim))
+        paths = np.empty((count, steps, target.dim))
         for step in range(-2, steps):
             for _ in range(sweeps):
                 walkers.jump(self.mixture, rng)
@@ -91,7 +88,8 @@ class Tuned:
 
 
 def tune(target: Target, rng: Rng, modes: list[Mode] | None = None) -> Tuned:
-    modes = modes or find_modes(target)
+    """Walkers that follow ``target.stand_in``, and a mixture that matches them."""
+    modes, target = modes or find_modes(target), target.stand_in
     guard = Mixture.around(modes, widen=1.5, freedom=1.5)
     fitted = Mixture.around(modes)
     walkers = _first_walkers(target, fitted.blend(guard, 0.1), modes[0], rng)
@@ -120,7 +118,7 @@ def tune(target: Target, rng: Rng, modes: list[Mode] | None = None) -> Tuned:
             fitted = fitted.split(min(most, len(fitted.shares) + 4), rng)
         # Where the mixture is too thin, walkers arrive late and then stick: fit those most.
         fitted = fitted.fitted(points, excess / excess.mean())
-    return Tuned(mixture, walkers, acceptance)
+    return Tuned(mixture, walkers.points, acceptance)
 
 
 def _first_walkers(target: Target, mixture: Mixture, top: Mode, rng: Rng) -> Walkers:
