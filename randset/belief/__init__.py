@@ -1,5 +1,6 @@
 """Random sets, mass functions, their combination, and the Monte Carlo error of every answer."""
 
+from randset.belief.combination import combine, joint
 from randset.belief.convergence import ConvergenceWarning
 from randset.belief.domain import Domain
 from randset.belief.finite import MassFunction
@@ -17,4 +18,6 @@ __all__ = [
     "RandomSet",
     "Range",
     "Weights",
+    "combine",
+    "joint",
 ]

@@ -50,10 +50,15 @@ def _trim_face(batch: Batch, axis: int, sign: float, limit: float, like: Batch |
     resolved = sizes > 8 * rounding  # along other axes the set is flat
     blur = np.divide(rounding, sizes, out=np.zeros_like(sizes), where=resolved).max(axis=1)
     hairs = np.minimum(np.sqrt(blur), _THICKEST) * sizes[:, axis]
-    touching = (gap[near] <= _ROUNDING * sizes[:, axis]) & (hairs > 0)
-    if not touching.any():
+    touching = gap[near] <= _ROUNDING * sizes[:, axis]
+    in_face = np.zeros(len(pieces), bool)
+    in_face[near] = touching & (hairs == 0)
+    # A piece that lies wholly in the face is dropped, unless nothing else is left of its set.
+    dropped = in_face & ~batch.reduce(np.logical_and, in_face, True)[batch.owners]
+    touching &= hairs > 0
+    if not (touching.any() or dropped.any()):
         return batch
-    offsets = np.full((len(pieces), 1), np.inf)
+    offsets = np.where(dropped, -np.inf, np.inf)[:, np.newaxis]
     offsets[near[touching], 0] = limit - hairs[touching]
     return batch.clip(normal, offsets)
 
@@ -72,7 +77,7 @@ def _sizes(pieces: Pieces, like: Batch | None = None) -> Floats:
 
 
 def within(ends: Floats, low: float, high: float) -> Floats:
-    """A copy of ``ends`` (sets, 2) in which those at the limits but for rounding are exactly there."""
+    """A copy of ``ends`` (sets, 2), with those that are at a limit but for rounding put on it."""
     ends = np.array(ends)
     for column, limit, sign in ((0, low, 1), (1, high, -1)):
         if np.isfinite(limit):

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import numbers
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from randset import assertions
 from randset._checks import as_floats, refuse_rows
-from randset._typing import Floats
+from randset._typing import Bools, Floats
+from randset.assertions import EMPTY, INSIDE, OUTSIDE, STRADDLES, UNDECIDED
 from randset.belief import boundary
-from randset.belief.results import Range
-from randset.belief.sources import columns_of
+from randset.belief.finite import MassFunction
+from randset.belief.results import Masses, Range
 from randset.belief.weights import Weights
 from randset.geometry import Batch
 
@@ -43,10 +48,95 @@ def tails(level: float) -> tuple[float, float]:
     return (1 - level) / 2, (1 + level) / 2
 
 
-def bounds(sets: RandomSet, expression: str) -> Floats:
-    [axis] = columns_of(sets.names, [expression])
-    limits = sets.domain.lower[axis], sets.domain.upper[axis]
-    return boundary.within(sets.batch.box()[:, axis], *limits)
+def bounds(sets: RandomSet, expression: str, tolerance: float) -> Floats:
+    parsed = assertions.parse_expression(expression, sets.names)
+    if expression in sets.names and tolerance == assertions.TOLERANCE:
+        ends = sets.batch.box()[:, sets.names.index(expression)]
+    else:
+        ends = assertions.bounds(sets.batch, parsed, tolerance)
+    if parsed.linear is None:
+        return ends
+    slopes, constant = parsed.linear
+    low, high = sets.domain.reach(slopes)
+    return boundary.within(ends, float(low + constant), float(high + constant))
+
+
+def masses(sets: RandomSet, assertion: Any, on: Sequence[str] | None, tolerance: float) -> Masses:
+    parsed = assertions.parse_assertion(assertion, sets.names, on)
+    verdicts = assertions.decide(sets.inner, parsed, tolerance)
+    undecided = verdicts == UNDECIDED
+    kinds = [verdicts == INSIDE, verdicts == OUTSIDE, (verdicts == STRADDLES) | undecided]
+    shares, errors = sets.weighting.shares(np.stack([*kinds, verdicts == EMPTY, undecided]))
+    belief, disbelief, dont_know, empty, unresolved = shares.tolist()
+    return Masses(belief, disbelief, dont_know, empty, unresolved, tuple(errors[:3].tolist()))
+
+
+def coarsen(sets: RandomSet, labels: Mapping[Any, Any], on: Sequence[str] | None) -> MassFunction:
+    if not isinstance(labels, Mapping) or not labels:
+        raise TypeError("labels must be a dict that gives each label's assertion")
+    parsed = [
+        assertions.parse_assertion(
+            assertion, sets.names, None if isinstance(assertion, str) else on
+        )
+        for assertion in labels.values()
+    ]
+    verdicts = np.column_stack([assertions.decide(sets.inner, each) for each in parsed])
+    members = (verdicts != OUTSIDE) & (verdicts != EMPTY)
+    # Only a set that lies within no one label can reach outside them all.
+    doubtful = np.flatnonzero(~np.isin(verdicts, (INSIDE, EMPTY)).any(axis=1) & (sets.weights > 0))
+    uncovered = np.zeros(len(sets), bool)
+    uncovered[doubtful] = _leaves_all(sets.inner.take(doubtful), parsed)
+    advice = "add a label for the rest"
+    refuse_rows(uncovered, f"labels must cover every set ({advice}), and miss part of", "the set")
+    return MassFunction.from_membership(members, sets.weights, frame=list(labels))
+
+
+def _leaves_all(batch: Any, parsed: Sequence[assertions.Assertion | assertions.Region]) -> Bools:
+    """Which sets certainly have a point in none of the assertions."""
+    regions = [each for each in parsed if isinstance(each, assertions.Region)]
+    texts = [f"({each.text})" for each in parsed if isinstance(each, assertions.Assertion)]
+    names = parsed[0].names
+    union: Any = " or ".join(texts)
+    if regions:
+        import shapely
+
+        if texts:
+            batch = assertions.restricted(
+                batch, assertions.parse_assertion(f"not ({union})", names)
+            )
+        union = replace(regions[0], geometry=shapely.union_all([r.geometry for r in regions]))
+    verdicts = assertions.decide(batch, assertions.parse_assertion(union, names))
+    return np.isin(verdicts, (OUTSIDE, STRADDLES))
+
+
+def cdf(sets: RandomSet, expression: str, x: ArrayLike) -> Range:
+    points = as_floats(x, "x", finite=False)
+    sets = sets.normalize()
+    parsed = assertions.parse_expression(expression, sets.names)
+    ends = np.array(assertions.bounds(sets.inner, parsed))
+    _settle_ties(sets, parsed.text, ends, np.unique(points[np.isfinite(points)]))
+    np.maximum(ends, -np.finfo(float).max, out=ends)  # no set holds the value -inf itself
+    (upper, upper_se), (lower, lower_se) = (sets.weighting.cdf(end, points) for end in ends.T)
+    return Range(lower, upper, (lower_se, upper_se))
+
+
+def _settle_ties(sets: RandomSet, text: str, ends: Floats, points: Floats) -> None:
+    """Move ends that are within rounding of a point to the side on which `masses` puts them."""
+    if not len(points):
+        return
+    width = np.nan_to_num(ends[:, 1] - ends[:, 0], posinf=0, neginf=0)
+    term = assertions.quote(text) if text in sets.names else f"({text})"
+    for side, end in enumerate(ends.T):
+        nearest = points[np.searchsorted(points[:-1] / 2 + points[1:] / 2, end)]
+        rounding = assertions.TOLERANCE * width + 16 * np.spacing(np.abs(nearest))
+        tied = np.flatnonzero(np.abs(end - nearest) <= rounding)
+        tied = tied[np.argsort(nearest[tied], kind="stable")]
+        values, starts = np.unique(nearest[tied], return_index=True)
+        for point, rows in zip(values.tolist(), np.split(tied, starts)[1:], strict=True):
+            at_most = assertions.parse_assertion(f"{term} <= {point!r}", sets.names)
+            verdicts = assertions.decide(sets.inner.take(rows), at_most)
+            below = verdicts == INSIDE if side else verdicts != OUTSIDE
+            end[rows] = np.where(below, point, np.nextafter(point, np.inf))
 
 
 def end_quantiles(weights: Weights, ends: Floats, low: ArrayLike, high: ArrayLike) -> Range:

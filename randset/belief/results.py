@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -49,12 +51,17 @@ class Estimate(float):
 class Estimates(np.ndarray):
     """An array with an array of standard errors, ``se``. Whatever is computed from it is plain."""
 
-    se: Floats
+    _find_errors: Callable[[], Floats]
 
-    def __new__(cls, values: Floats, se: Floats) -> Self:
+    def __new__(cls, values: Floats, find_errors: Callable[[], Floats]) -> Self:
         self = np.asarray(values).view(cls)
-        self.se = se
+        self._find_errors = find_errors
         return self
+
+    @cached_property
+    def se(self) -> Floats:
+        """Found on first use, since they cost more than the values."""
+        return self._find_errors()
 
     def __getitem__(self, key: Any) -> Any:
         return np.asarray(self)[key]

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from randset import assertions
 from randset._checks import as_floats, as_integer
 from randset._typing import Bools, Ints, Seed
 from randset.belief import boundary, questions
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 #: Conditioning and Dempster's rule refuse an answer that rests on fewer draws than this.
 FEWEST_DRAWS = 30
 MAX_RESAMPLED = 100_000_000
+#: The tolerance of the image of the domain, which need only enclose it.
+_ROUGHLY = 1e-6
 
 
 def take(sets: RandomSet, rows: Ints, weights: Weights | None = None) -> RandomSet:
@@ -73,20 +76,48 @@ def linear_map(
     moves = None if shift is None else as_floats(shift, "shift").copy()
 
     def image(batch: Batch) -> Batch:
-        each = batch.owners  # a batch takes one matrix for each piece, not each set
-        return batch.linear_map(
-            rows[each] if rows.ndim == 3 else rows,
-            moves[each] if moves is not None and moves.ndim == 2 else moves,
+        return batch.linear_map(  # a batch takes one matrix for each piece, not each set
+            rows[batch.owners] if rows.ndim == 3 else rows,
+            moves[batch.owners] if moves is not None and moves.ndim == 2 else moves,
         )
 
     for name, array, axes in (("matrix", rows, 3), ("shift", moves, 2)):
-        if array is not None and array.ndim == axes and len(array) != len(sets):
-            raise ValueError(f"{name} has {len(array)} entries, but there are {len(sets)} sets")
+        if array is not None and array.ndim == axes:
+            questions.explicit(sets, f"a {name} for each set")
+            if len(array) != len(sets):
+                raise ValueError(f"{name} has {len(array)} entries, but there are {len(sets)} sets")
     domain = None
     if rows.shape[1:] == (len(sets.names),) and np.shape(moves) in ((), rows.shape[:1]):
         low, high = np.add(sets.domain.reach(rows), 0 if moves is None else moves)
         domain = Domain.box(low, high)
-    return questions.explicit(sets, "linear_map").derive(image, names, domain=domain)
+    return sets.derive(image, names, domain=domain)
+
+
+def map_through(sets: RandomSet, entries: Sequence[str | Mapping[str, str]]) -> RandomSet:
+    named: list[tuple[str, str]] = []
+    for entry in entries:
+        named += entry.items() if isinstance(entry, Mapping) else [(entry, entry)]
+    if not named:
+        raise ValueError('map needs at least one expression, as in map(y="2*x")')
+    parsed = [assertions.parse_expression(text, sets.names) for _, text in named]
+    names = [name for name, _ in named]
+    if all(each.text in sets.names for each in parsed) and len(set(parsed)) == len(parsed):
+        texts = [each.text for each in parsed]
+        return rename(project(sets, texts), dict(zip(texts, names, strict=True)))
+    whole = sets.domain.as_batch()
+    limits = np.concatenate([assertions.bounds(whole, each, _ROUGHLY) for each in parsed])
+    domain = Domain.box(limits[:, 0], limits[:, 1])
+    return sets.derive(lambda batch: assertions.mapped(batch, parsed), names, domain=domain)
+
+
+def condition(
+    sets: RandomSet, assertion: Any, on: Sequence[str] | None, tolerance: float
+) -> RandomSet:
+    parsed = assertions.parse_assertion(assertion, sets.names, on)
+    verdicts = assertions.decide(sets.inner, parsed, tolerance)
+    meets = (verdicts != assertions.OUTSIDE) & (verdicts != assertions.EMPTY)
+    met = given(sets, meets, sets.weighting.distinct_draws(), "the sets meet the condition")
+    return met.derive(lambda batch: assertions.restricted(batch, parsed))
 
 
 def discount(sets: RandomSet, rate: float) -> RandomSet:

@@ -164,6 +164,6 @@ def test_copies_of_results_keep_their_errors():
 
 
 def test_what_is_computed_from_estimates_is_plain():
-    values = Estimates(np.array([1.0, 2.0]), np.array([0.1, 0.2]))
+    values = Estimates(np.array([1.0, 2.0]), lambda: np.array([0.1, 0.2]))
     assert {type(values * 2), type(values[:1])} == {np.ndarray}
     assert isinstance(values.max(), float)

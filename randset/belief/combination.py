@@ -1,0 +1,168 @@
+"""Independent sources: evidence about the same parameters combined, or others side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from randset import geometry
+from randset._checks import as_integer
+from randset._typing import Seed
+from randset.belief import batches, questions, transform
+from randset.belief.domain import Domain
+from randset.belief.finite import MassFunction, combine_finite
+from randset.belief.meeting import conjoin
+from randset.belief.pairing import Design, Pairs
+from randset.belief.random_set import RandomSet
+from randset.belief.sources import columns_of
+from randset.belief.weights import Weights
+
+RULES = ("dempster", "conjunctive", "disjunctive", "yager")
+#: Sampled sources give about this many pairs, or twice the draws of the largest if that is more.
+DEFAULT_PAIRS = 10_000
+
+
+def combine(*sources: Any, rule: str = "dempster", draws: int | None = None, rng: Seed = 0) -> Any:
+    """Combine independent evidence about the same parameters, as random sets or mass functions.
+
+    One set from each source is intersected. The mass of those that do not meet is the result's
+    ``conflict``, and the rules differ in what becomes of it:
+
+    - ``"dempster"`` drops it and scales up the rest;
+    - ``"conjunctive"`` leaves it on the empty set;
+    - ``"yager"`` moves it to the whole domain;
+    - ``"disjunctive"`` unites the sets instead, for when only one source need be right.
+
+    A `MassFunction` has more rules. Parameters are matched by name, and a source says nothing of
+    those that it lacks. Exact sources give an exact result. Sampled ones give about ``draws`` of
+    their pairs that meet, chosen with ``rng``; if too few meet, Dempster's rule raises an error.
+
+    >>> a = RandomSet.from_intervals([[0, 2], [3, 5]])
+    >>> b = RandomSet.from_intervals([[1, 4], [4.5, 6]])
+    >>> both = combine(a, b)
+    >>> both.conflict, both.bounds("x").tolist()
+    (0.25, [[1.0, 2.0], [3.0, 4.0], [4.5, 5.0]])
+    """
+    if sources and all(isinstance(source, MassFunction) for source in sources):
+        return combine_finite(sources, rule)
+    _check_sources(sources, "combine")
+    if rule not in RULES:
+        raise ValueError(f"rule must be one of {RULES} for random sets, not {rule!r}")
+    runs = [line.draws.total for source in sources for line in source.weighting.lineages]
+    wanted = max(DEFAULT_PAIRS, 2 * max(runs, default=0))
+    wanted = wanted if draws is None else as_integer(draws, "draws")
+    generator = np.random.default_rng(rng)
+    aligned = _aligned(sources)
+    if rule == "disjunctive":
+        return reduce(lambda a, b: _united(a, b, generator), aligned)
+
+    met = reduce(lambda a, b: conjoin(a, b, wanted, generator), aligned)
+    empty = met.inner.is_empty
+    if rule == "dempster":
+        supply = min(wanted, *(source.weighting.distinct_draws() for source in sources))
+        return transform.given(met, ~empty, supply, "the sources' sets meet")
+    if rule == "yager" and empty.any():
+        met = transform.with_domain(met, np.where(empty, -1, np.arange(len(met))), met.weighting)
+    conflict = met.weighting.share(empty)
+    return RandomSet(met.batch, met.names, met.weighting, met.domain, met.inner, conflict)
+
+
+def joint(*sources: RandomSet, rng: Seed = None) -> RandomSet:
+    """Independent sources about different parameters, side by side: each set is a product.
+
+    Exact sources give every product, and an exact result. Draws are paired at random.
+
+    >>> x = RandomSet.from_intervals([[0, 1], [1, 2]], name="x")
+    >>> y = RandomSet.from_intervals([[10, 20]], name="y")
+    >>> joint(x, y).bounds("x + y").tolist()
+    [[10.0, 21.0], [11.0, 22.0]]
+    """
+    _check_sources(sources, "joint")
+    names = [name for source in sources for name in source.names]
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(
+                f"two sources have a parameter {name!r}: rename one, as in "
+                f"sets.rename({{{name!r}: {name + '_2'!r}}}), or use combine if it is one quantity"
+            )
+    generator = np.random.default_rng(rng)
+    # Exact sources go first, so that no pair of draws is repeated for each of their sets.
+    ordered = sorted(sources, key=lambda source: not source.weighting.is_exact)
+    result = reduce(lambda a, b: _product(a, b, generator), ordered)
+    return result if list(result.names) == names else result.project(*names)
+
+
+def _check_sources(sources: Sequence[Any], caller: str) -> None:
+    if not sources:
+        raise ValueError(f"{caller} needs at least one source")
+    for position, source in enumerate(sources):
+        if not isinstance(source, RandomSet):
+            hint = {
+                list: "; unpack a list with *",
+                MassFunction: "; coarsen turns a RandomSet into a MassFunction",
+            }.get(type(source), "")
+            kind = type(source).__name__
+            raise TypeError(f"source {position} is a {kind}, not a RandomSet{hint}")
+        questions.explicit(source, caller)
+
+
+def _aligned(sources: Sequence[RandomSet]) -> list[RandomSet]:
+    """Every source over all the names, with the others' domain for those that it lacks."""
+    names = tuple(dict.fromkeys(name for source in sources for name in source.names))
+    common = reduce(Domain.intersection, (_embedded(source, names) for source in sources))
+    aligned = []
+    for source in sources:
+        if missing := [name for name in names if name not in source.names]:
+            domain = common.project(columns_of(names, missing))
+            vacuous = RandomSet(domain.as_batch(), missing, Weights.exact(1), domain)
+            source = _extended(source, vacuous)
+        aligned.append(source if source.names == names else source.project(*names))
+    return aligned
+
+
+def _embedded(source: RandomSet, names: Sequence[str]) -> Domain:
+    return source.domain.embed(columns_of(names, source.names), len(names))
+
+
+def _extended(source: RandomSet, certain: RandomSet) -> RandomSet:
+    """Each set of ``source`` times the one set of ``certain``."""
+    rows = np.arange(len(source))
+    return _side_by_side(source, certain, Pairs(rows, 0 * rows, source.weights), source.weighting)
+
+
+def _product(a: RandomSet, b: RandomSet, rng: np.random.Generator) -> RandomSet:
+    return _side_by_side(a, b, *_paired(a, b, rng))
+
+
+def _side_by_side(a: RandomSet, b: RandomSet, pairs: Pairs, weights: Weights) -> RandomSet:
+    names = a.names + b.names
+    batch, inner = _pairwise(geometry.product, a, b, pairs)
+    domain = _embedded(a, names).intersection(_embedded(b, names))
+    return RandomSet(batch, names, weights, domain, inner)
+
+
+def _united(a: RandomSet, b: RandomSet, rng: np.random.Generator) -> RandomSet:
+    pairs, weights = _paired(a, b, rng)
+    batch, inner = _pairwise(geometry.unite, a, b, pairs)
+    return RandomSet(batch, a.names, weights, a.domain.hull(b.domain), inner)
+
+
+def _paired(a: RandomSet, b: RandomSet, rng: np.random.Generator) -> tuple[Pairs, Weights]:
+    design = Design(a.weighting, b.weighting, rng)
+    batches.refuse_too_many(sum(map(len, design.full)) + design.round_size, a.batch, b.batch)
+    parts = [design.pairs(group) for group in design.full]
+    pairs = Pairs.join([*parts, design.rounds(1)] if len(design.rest) else parts)
+    return pairs, design.weights(pairs)
+
+
+def _pairwise(
+    operation: Callable[[Any, Any], Any], a: RandomSet, b: RandomSet, pairs: Pairs
+) -> tuple[Any, Any]:
+    """``operation`` on each pair of closed sets, and on each pair of inner ones."""
+    batch = operation(a.batch.take(pairs.left), b.batch.take(pairs.right))
+    if a.inner is a.batch and b.inner is b.batch:
+        return batch, batch
+    return batch, operation(a.inner.take(pairs.left), b.inner.take(pairs.right))

@@ -1,0 +1,110 @@
+"""Answers laid out as tables: the summary, the decision table, and selected draws for export."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from randset._typing import Floats, Seed
+from randset.belief import pignistic, questions, selection
+from randset.belief.convergence import stacked
+from randset.belief.results import Estimate
+from randset.belief.weights import Weights
+from randset.rules import RuleLike
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from randset.belief.random_set import RandomSet
+
+CRITERIA = ("lower", "upper", "hurwicz", "pignistic")
+#: A few weighted sets are resampled to this many draws for ArviZ.
+ARVIZ_DRAWS = 4000
+_ESTIMATES = ("median", "low", "high", "outer_low", "outer_high")
+
+
+def summary(
+    sets: RandomSet,
+    expressions: Sequence[str],
+    level: float,
+    rule: RuleLike,
+    over: Sequence[str] | None,
+    rng: Seed,
+) -> pd.DataFrame:
+    import pandas as pd
+
+    levels = [0.5, *questions.tails(level)]
+    rows = []
+    for expression in expressions:
+        ends = sets.bounds(expression)
+        values, errors = selection.selected_quantile(sets, expression, levels, rule, over, rng)
+        outer = questions.end_quantiles(sets.weighting, ends, *levels[1:])
+        ess, r_hat = zip(*(sets.weighting.diagnose(end) for end in ends.T), strict=True)
+        rows.append([*values, *outer, min(ess), max(r_hat), *errors, *outer.se])
+    columns = [*_ESTIMATES, "ess", "r_hat", *(f"{name}_se" for name in _ESTIMATES)]
+    return pd.DataFrame(rows, pd.Index(expressions, name="parameter"), columns)
+
+
+def decision_table(
+    sets: RandomSet, actions: Mapping[str, str], optimism: float, criteria: Sequence[str], rng: Seed
+) -> pd.DataFrame:
+    import pandas as pd
+
+    if not isinstance(actions, Mapping) or not actions:
+        raise TypeError("actions must be a dict of each action's utility, as an expression")
+    criteria = [criteria] if isinstance(criteria, str) else list(criteria)
+    if not set(criteria) <= set(CRITERIA):
+        raise ValueError(f"criteria must be among {CRITERIA}, not {criteria}")
+    optimism = questions.as_probability(optimism, "optimism")
+    sets, generator = sets.normalize(), np.random.default_rng(rng)
+    rows = []
+    for action, given in actions.items():
+        utility = str(given)
+        ends = sets.bounds(utility)
+        estimates = []
+        for criterion in criteria:
+            try:
+                if criterion == "pignistic":
+                    estimates.append(pignistic.expectation(sets, utility, generator))
+                else:
+                    upper_share = {"lower": 0, "upper": 1, "hurwicz": optimism}[criterion]
+                    estimates.append(_hurwicz(sets.weighting, ends, upper_share))
+            except ValueError as error:
+                raise ValueError(
+                    f"{action!r} has no {criterion} expectation ({error}); "
+                    f"leave {criterion!r} out of criteria="
+                ) from None
+        rows.append([*map(float, estimates), *(estimate.se for estimate in estimates)])
+    columns = [*criteria, *(f"{name}_se" for name in criteria)]
+    return pd.DataFrame(rows, pd.Index(list(actions), name="action"), columns)
+
+
+def _hurwicz(weights: Weights, ends: Floats, optimism: float) -> Estimate:
+    if optimism in (0, 1):
+        return weights.mean(ends[:, int(optimism)])
+    if ends.min() == -np.inf and ends.max() == np.inf:
+        raise ValueError("its utility is unbounded both ways")
+    return weights.mean(ends @ [1 - optimism, optimism])
+
+
+def to_pandas(points: Floats, names: Sequence[str], weights: Weights) -> pd.DataFrame:
+    import pandas as pd
+
+    index = pd.RangeIndex(len(points), name="draw")
+    if lengths := weights.chain_lengths:
+        chain = np.repeat(np.arange(len(lengths)), lengths)
+        draw = np.concatenate([np.arange(length) for length in lengths])
+        index = pd.MultiIndex.from_arrays([chain, draw], names=["chain", "draw"])
+    table = pd.DataFrame(points, index, list(names))
+    if weights.unequal is not None:
+        if "weight" in names:
+            raise ValueError("a parameter is called 'weight', as the weights' column is: rename it")
+        table["weight"] = weights.values
+    return table
+
+
+def to_chains(points: Floats, names: Sequence[str], weights: Weights) -> dict[str, Floats]:
+    chains = stacked(points, weights.chain_lengths or [len(points)])
+    return {name: chains[..., column] for column, name in enumerate(names)}
