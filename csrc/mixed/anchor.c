@@ -9,6 +9,9 @@
 #define BROKEN 1e-12
 /* A point with a smaller τ is as good as at σ = ∞. */
 #define AT_INFINITY 1e-9
+/* A point further away than this comes of a pivot on rounding error, between parallel rows. */
+#define TOO_FAR 1e7
+#define LONG_ROW 16
 #define ATTEMPTS 50
 
 static double tau_unit(const Chain *chain) { return larger(chain->theta[chain->dim - 1], 1); }
@@ -28,6 +31,11 @@ static int load_walk(Chain *chain) {
     for (int64_t i = 0; i < set->count; i++)
         rates[i] = slacks[i] - rates[i] + chain->bounds[set->kept[i]] * (unit - tau);
     rates[set->count - 1] = 1, slacks[set->count - 1] = tau / unit;
+    /* A far edge makes a long row, and the walk's tolerances are for rows of length one. */
+    for (int64_t i = 0; i < set->count; i++) {
+        chain->lengths[i] = fabs(rates[i]) > LONG_ROW ? fabs(rates[i]) : 1;
+        for (int k = 0; chain->lengths[i] > 1 && k <= chain->dim; k++) simplex_rates(&set->walk, k)[i] /= chain->lengths[i];
+    }
     return 0;
 }
 
@@ -44,7 +52,7 @@ static void follow_walk(Chain *chain) {
     const Polytope *set = &chain->set;
     move_theta(chain, simplex_point(&set->walk));
     for (int64_t i = 0; set->kept[i] < chain->floors; i++)
-        chain->slacks[set->kept[i]] = larger(simplex_slacks(&set->walk)[i], 0);
+        chain->slacks[set->kept[i]] = larger(simplex_slacks(&set->walk)[i], 0) * chain->lengths[i];
     for (int r = 0; r < chain->problem.factors; r++)
         chain->slacks[chain->floors + r] = chain->theta[chain->problem.fixed + r];
 }
@@ -96,7 +104,9 @@ int redraw_noise(Chain *chain, int r, int whole, int *accepted) {
     swap_effects(chain, r);
     polytope_keep_all(&chain->set);
     if (load_walk(chain)) return OUT_OF_MEMORY;
-    *accepted = simplex_restore(&chain->set.walk, BROKEN) == WALK_OPTIMAL;
+    const double *point = simplex_point(&chain->set.walk);
+    *accepted = simplex_restore(&chain->set.walk, BROKEN) == WALK_OPTIMAL &&
+                dot(point, point, chain->dim) < TOO_FAR * TOO_FAR;
     if (*accepted) {
         follow_walk(chain);
         return leave_infinity(chain);

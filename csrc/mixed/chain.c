@@ -18,14 +18,14 @@ static int allocate(Chain *chain) {
     const Problem *problem = &chain->problem;
     const int dim = chain->dim, factors = problem->factors;
     const int64_t span = chain->span, rows = chain->floors + padded(factors + 1);
-    chain->owned = malloc((32 + 3 * factors + 2 * problem->nests) * sizeof(void *));
+    chain->owned = malloc((32 + 5 * factors + 2 * problem->nests) * sizeof(void *));
     if (!chain->owned || cells_alloc(&chain->cells, problem->observations)) return OUT_OF_MEMORY;
     if (polytope_alloc(&chain->set, dim, rows)) return OUT_OF_MEMORY;
 #define OWN(field, count) (field) = own(chain, count, sizeof *(field))
     OWN(chain->factors, factors + 1), OWN(chain->nests, problem->nests), OWN(chain->redraws, 2 * factors + 2);
     OWN(chain->theta, dim), OWN(chain->tight, dim), OWN(chain->objective, dim);
     OWN(chain->normals, dim * rows), OWN(chain->slacks, rows), OWN(chain->bounds, rows);
-    OWN(chain->weights, rows), OWN(chain->partner, rows), OWN(chain->counts, span);
+    OWN(chain->weights, rows), OWN(chain->lengths, rows), OWN(chain->partner, rows), OWN(chain->counts, span), OWN(chain->log_masses, span);
     OWN(chain->sums, rows + padded(dim)), OWN(chain->columns, factors * span);
     OWN(chain->matrix, dim * (dim + 2)), OWN(chain->duals, dim), OWN(chain->leverage, dim);
     OWN(chain->saved, dim + (factors + 1) * span);
@@ -33,7 +33,7 @@ static int allocate(Chain *chain) {
     for (int r = 0; r < factors; r++) {
         Factor *factor = chain->factors + r;
         factor->levels = problem->levels[r], factor->shifts = problem->shifts[r];
-        OWN(factor->effects, factor->levels), OWN(factor->pulls, factor->levels);
+        OWN(factor->effects, factor->levels), OWN(factor->pulls, factor->levels), OWN(factor->narrowest, factor->levels), OWN(factor->straddled, factor->levels);
         OWN(factor->shift_effects, factor->shifts * factor->levels);
     }
     Factor *noise = chain->factors + factors;
@@ -80,6 +80,7 @@ static void lay_out_factors(Chain *chain) {
         Factor *factor = chain->factors + r;
         factor->labels = problem->labels + r * count, factor->shift_directions = direction;
         random_standard_normal_fill(chain->rng, factor->levels, factor->effects);
+        survey_cells(chain, factor);
         for (int64_t v = 0; v < factor->shifts; v++, direction += problem->fixed)
             for (int64_t i = 0; i < count; i++) {
                 double *fit = factor->shift_effects + v * factor->levels + factor->labels[i];
@@ -91,6 +92,7 @@ static void lay_out_factors(Chain *chain) {
         const Factor *outer = chain->factors + nest->outer, *inner = chain->factors + nest->inner;
         for (int64_t i = 0; i < count; i++) nest->parents[inner->labels[i]] = outer->labels[i];
         for (int64_t j = 0; j < inner->levels; j++) nest->sizes[nest->parents[j]]++;
+        nest->reach = 1;
     }
 }
 
@@ -112,45 +114,9 @@ void mixed_free(Chain *chain) {
     *chain = (Chain){0};
 }
 
-/* The anchor's observations stay on their edges, and the others' noise is drawn in its cell. */
-VECTORISED static int draw_noise(Chain *chain) {
-    static const Law normal = {.kind = NORMAL};
-    const Problem *problem = &chain->problem;
-    const int64_t count = problem->observations, span = padded(chain->span);
-    const int last = chain->dim - 1;
-    const double tau = chain->theta[last];
-    double *restrict fit = chain->sums, *restrict edges = chain->cells.edges, *restrict slacks = chain->slacks;
-    for (int r = 0; r < problem->factors; r++) {
-        write_normals(chain, r);
-        slacks[chain->floors + r] = chain->theta[problem->fixed + r];
-    }
-    if (!(tau >= 0 && isfinite(dot(chain->theta, chain->theta, chain->dim)))) return LOST_PRECISION;
-    for (int64_t i = 0; i < span; i++) fit[i] = 0;
-    for (int k = 0; k < last; k++) blend(fit, 1, column(chain, k), chain->theta[k], span);
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++) {
-        const double lower = problem->lower[i], upper = problem->upper[i], width = problem->width[i];
-        edges[i] = lower > -INFINITY ? tau * lower - fit[i] : lower;
-        edges[span + i] = upper < INFINITY ? tau * upper - fit[i] : upper;
-        chain->cells.widths[i] = width < INFINITY ? tau * width : width;
-    }
-    const int64_t *tight = chain->tight;
-    for (int b = 0; b <= last; b++)
-        if (tight[b] < chain->floors) chain->counts[observation_of(chain, tight[b])] = 0;
-    cells_weigh(&chain->cells, &normal, chain->counts);
-    cells_draw(&chain->cells, &normal, chain->counts, chain->rng, slacks);
-    for (int b = 0; b <= last; b++)
-        if (tight[b] < chain->floors) chain->counts[observation_of(chain, tight[b])] = 1, slacks[tight[b]] = 0;
-    double *restrict noise = column(chain, last);
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++)
-        noise[i] = slacks[i] < slacks[span + i] ? edges[i] + slacks[i] : edges[span + i] - slacks[span + i];
-    write_normals(chain, problem->factors);
-    return 0;
-}
-
 /* Draw the next set, and keep only the rows that may touch it. */
-static int next_set(Chain *chain, int learning) {
+static int next_set(Chain *chain) {
+    const int learning = chain->is_learning;
     int status = draw_noise(chain);
     if (!status) status = leave_infinity(chain);
     for (int j = 0; !status && j < 2 * chain->problem.factors + 2; j++) {
@@ -168,7 +134,7 @@ static int next_set(Chain *chain, int learning) {
 
 static int next_anchor(Chain *chain) {
     const int status = find_anchor(chain);
-    if (!status) move_effects(chain);
+    if (!status) move_effects(chain), move_without_noise(chain);
     return status;
 }
 
@@ -198,16 +164,17 @@ static int emit(Chain *chain, double *origin) {
 
 int mixed_warm_up(Chain *chain, int64_t sweeps) {
     int status = 0;
+    chain->is_learning = 1;
     for (int64_t sweep = 0; !status && sweep < sweeps; sweep++)
-        if (!(status = next_set(chain, 1))) status = next_anchor(chain);
+        if (!(status = next_set(chain))) status = next_anchor(chain);
     return status;
 }
 
 int mixed_draw(Chain *chain, int64_t sweeps, double *origins, int64_t *ends) {
     int status = 0;
-    chain->output.rows = 0;
+    chain->is_learning = 0, chain->output.rows = 0;
     for (int64_t sweep = 0; !status && sweep < sweeps; sweep++) {
-        if (!(status = next_set(chain, 0))) status = emit(chain, origins + sweep * chain->dim);
+        if (!(status = next_set(chain))) status = emit(chain, origins + sweep * chain->dim);
         ends[sweep] = chain->output.rows;
         if (!status) status = next_anchor(chain);
     }

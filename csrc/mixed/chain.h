@@ -15,15 +15,18 @@
 /* The problem, centred and scaled. The chain borrows these arrays. */
 typedef struct {
     int64_t observations;
-    int fixed, factors, nests;
+    int fixed, factors, nests, ridges;
     const double *design;                /* fixed × observations: orthogonal, with mean square one */
     const double *lower, *upper, *width; /* per observation; every width is positive */
     const double *thickness;             /* 0 where emitted rows are to be equalities, else 1 */
     const int64_t *labels;               /* factors × observations */
     const int64_t *levels;               /* per factor */
-    const int64_t *nesting;              /* nests × 2: a factor, and a finer one inside it */
+    const int64_t *nesting;              /* nests × 2: a factor, and a finer one inside it;
+                                          * the first pair each factor in turn with the noise */
     const int64_t *shifts;               /* per factor, how many of the next `shift_directions` */
     const double *shift_directions;      /* γ whose fits are an orthonormal set of level effects */
+    const double *ridge_steps;           /* ridges × ridge_length: changes of γ and of each ρ z */
+    int64_t ridge_length;
     double floor_weight;                 /* in the objective; zero if the data rows span θ */
 } Problem;
 
@@ -32,6 +35,9 @@ typedef struct {
     const int64_t *labels;
     double *effects; /* z, per level */
     double *pulls;   /* per level, the objective's weight on its high rows less that on its low */
+    double *narrowest; /* per level, its cells' least width */
+    int64_t *straddled; /* per level, a row whose edge every cell of the level shares, or NO_ROW */
+    double sigma_reach; /* of a step in log σ */
     const double *shift_directions;
     double *shift_effects; /* shifts × levels */
 } Factor;
@@ -41,6 +47,7 @@ typedef struct {
     int outer, inner;
     int64_t *parents; /* per inner level */
     double *sizes;    /* per outer level, its number of inner levels */
+    double reach;     /* of a step in the logarithm of the ratio of their σ */
 } Nest;
 
 /* One way to redraw noise from its own law, and how often it is worth trying. */
@@ -60,6 +67,9 @@ typedef struct {
     Factor *factors;
     Nest *nests;
     Redraw *redraws; /* for each factor, all of its levels and then one of them */
+    /* Warming up sets these, the redraws' rates and each reach. */
+    int is_learning;
+    double coarseness; /* the cells' mean squared probability */
 
     double *theta;
     int64_t *tight;    /* the anchor's rows */
@@ -68,8 +78,9 @@ typedef struct {
     double *slacks;
     double *bounds;  /* per row, upper or minus lower; zero if that is infinite */
     double *weights; /* per row, how much it may count in the objective */
+    double *lengths; /* per row of the walk, what it was divided by */
     int64_t *partner;
-    double *counts;
+    double *counts, *log_masses; /* per observation */
     Cells cells;
     Polytope set;
     Output output;
@@ -87,7 +98,7 @@ typedef struct {
 int mixed_start(Chain *chain, const Problem *problem, bitgen_t *rng);
 void mixed_free(Chain *chain);
 
-/* Sweep without output, and learn which redraws pay. */
+/* Sweep without output, and learn which moves pay. */
 int mixed_warm_up(Chain *chain, int64_t sweeps);
 /* Set `output` to the rows of the next sets; write each set's origin and the end of its rows. */
 int mixed_draw(Chain *chain, int64_t sweeps, double *origins, int64_t *ends);

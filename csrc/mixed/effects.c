@@ -4,7 +4,7 @@
  * in the cone of the normals A_B. So each proposal is a move for that posterior, and the
  * determinant and the cone decide whether it is accepted.
  */
-#include "mixed/moves.h"
+#include "mixed/basis.h"
 
 #define PASSES 3
 
@@ -14,93 +14,26 @@ INLINE int is_floored(const Chain *chain, int r) {
     return found;
 }
 
-/* Write the objective (as `duals`) and the vector in `leverage` as sums of the anchor's normals.
- * Returns |det A_B|, or zero if the objective is outside their cone. */
-INLINE double weigh_anchor(Chain *chain, const int dim) {
-    const int fixed = chain->problem.fixed, width = dim + 2;
-    double *restrict matrix = chain->matrix, *duals = chain->duals, *leverage = chain->leverage;
-    current_objective(chain, duals);
-    for (int b = 0; b < dim; b++) {
-        const int64_t row = chain->tight[b], i = observation_of(chain, row);
-        for (int k = 0; k < dim; k++) {
-            const Factor *factor = chain->factors + (k < fixed ? 0 : k - fixed);
-            matrix[k * width + b] = k < fixed || row >= chain->floors ? chain->normals[k * chain->set.rows + row]
-                                    : k == dim - 1                    ? -chain->bounds[row]
-                                                   : side_of(chain, row) * factor->effects[factor->labels[i]];
-        }
-        matrix[b * width + dim] = duals[b], matrix[b * width + dim + 1] = leverage[b];
-    }
-    double determinant = 1;
-    for (int k = 0; k < dim; k++) {
-        double *top = matrix + k * width, *best = top;
-        for (double *row = top + width; row < matrix + dim * width; row += width)
-            best = fabs(row[k]) > fabs(best[k]) ? row : best;
-        const double pivot = best[k], inverse = 1 / pivot;
-        determinant *= pivot;
-        best[k] = top[k];
-        for (int j = k + 1; j < width; j++) {
-            const double entry = best[j] * inverse;
-            best[j] = top[j], top[j] = entry;
-        }
-        for (double *row = top + width; row < matrix + dim * width; row += width)
-            for (int j = k + 1; j < width; j++) row[j] -= row[k] * top[j];
-    }
-    int inside = 1;
-    for (int k = dim - 1; k >= 0; k--) {
-        const double *row = matrix + k * width;
-        double dual = row[dim], lever = row[dim + 1];
-        for (int j = k + 1; j < dim; j++) dual -= row[j] * duals[j], lever -= row[j] * leverage[j];
-        duals[k] = dual, leverage[k] = lever;
-        inside &= dual >= 0;
-    }
-    return inside ? fabs(determinant) : 0;
+/* Metropolis for the change since the last save, at which |det A_B| was `determinant`. */
+INLINE int keep_or_undo(Chain *chain, double determinant, const int dim) {
+    const int keep = weigh_anchor(chain, dim) > determinant * open_uniform(chain->rng);
+    if (!keep) save_or_undo(chain, 1);
+    return keep;
 }
 
-/* Copy θ and every effect to `saved`, or back. */
-static void save_or_undo(Chain *chain, int undo) {
-    double *saved = chain->saved;
-    for (int r = -1; r <= chain->problem.factors; r++) {
-        double *live = r < 0 ? chain->theta : chain->factors[r].effects;
-        const int64_t count = r < 0 ? chain->dim : chain->factors[r].levels;
-        memcpy(undo ? live : saved, undo ? saved : live, count * sizeof(double));
-        saved += count;
-    }
-}
-
-/* Redraw each outer effect, while the inner ones make up the difference. A_B changes by a matrix
- * of rank one, so each level costs O(dim). Returns what weigh_anchor would. */
+/* Redraw each outer effect, while the inner ones make up the difference. Returns |det A_B|. */
 INLINE double redraw_levels(Chain *chain, const Nest *nest, const int dim) {
     const Factor *outer = chain->factors + nest->outer, *inner = chain->factors + nest->inner;
     const double ratio = rho_of(chain, nest->outer) / rho_of(chain, nest->inner);
-    double *restrict duals = chain->duals, *restrict leverage = chain->leverage;
-    for (int k = 0; k < dim; k++) leverage[k] = k == chain->problem.fixed + nest->outer;
-    if (nest->inner < chain->problem.factors) leverage[chain->problem.fixed + nest->inner] = -ratio;
-    double determinant = weigh_anchor(chain, dim);
-    if (!determinant) return 0; /* by rounding error, on the cone's edge */
-
-    double *restrict sums = chain->sums, *restrict level = chain->matrix, *restrict side = level + dim;
-    for (int b = 0; b < dim; b++) {
-        const int64_t row = chain->tight[b];
-        level[b] = row < chain->floors ? outer->labels[observation_of(chain, row)] : -1;
-        side[b] = side_of(chain, row);
-    }
+    double *restrict sums = chain->sums, determinant = start_levels(chain, nest, ratio, dim);
+    if (!determinant) return 0;
     sum_by_level(inner->effects, nest->parents, inner->levels, sums, outer->levels);
     for (int64_t k = 0; k < outer->levels; k++) {
         const double variance = 1 / (1 + nest->sizes[k] * ratio * ratio);
         const double step = variance * (ratio * sums[k] - outer->effects[k]) +
                             sqrt(variance) * random_standard_normal(chain->rng);
-        double lever = 0, pull = outer->pulls[k];
-        for (int b = 0; b < dim; b++) {
-            const double sign = level[b] == k ? side[b] : 0;
-            lever += sign * leverage[b], pull -= sign * duals[b];
-        }
-        const double growth = 1 + step * lever, shrink = 1 / growth, push = step * pull * shrink;
-        int accept = fabs(growth) > open_uniform(chain->rng);
-        for (int b = 0; b < dim; b++) accept &= duals[b] + push * leverage[b] >= 0;
-        sums[k] = accept ? step : 0;
-        if (!accept) continue;
-        for (int b = 0; b < dim; b++) duals[b] += push * leverage[b], leverage[b] *= shrink;
-        outer->effects[k] += step, determinant *= fabs(growth);
+        const double growth = try_level(chain, outer, k, step, 1, dim);
+        sums[k] = growth ? step : 0, determinant *= growth ? growth : 1;
     }
     for (int64_t j = 0; j < inner->levels; j++) inner->effects[j] -= ratio * sums[nest->parents[j]];
     return determinant;
@@ -108,13 +41,12 @@ INLINE double redraw_levels(Chain *chain, const Nest *nest, const int dim) {
 
 /* Trade variance between the two factors of a nest, with the outer effects integrated out: they
  * keep their place in their own conditional law. Where the data hardly tell the two apart, every
- * other move takes tiny steps. */
-INLINE void trade_variance(Chain *chain, const Nest *nest, double determinant, const int dim) {
+ * other move takes tiny steps. Returns whether the trade was made. */
+INLINE int trade_variance(Chain *chain, const Nest *nest, double determinant, const int dim) {
     const Factor *outer = chain->factors + nest->outer, *inner = chain->factors + nest->inner;
     const int with_noise = nest->inner == chain->problem.factors;
     const double x = rho_of(chain, nest->outer), y = rho_of(chain, nest->inner);
-    const double reach = 4 * pow(outer->levels, -0.5 * open_uniform(chain->rng));
-    const double ratio = x / y * exp(reach * (open_uniform(chain->rng) - open_uniform(chain->rng)));
+    const double ratio = x / y * exp(nest->reach * random_standard_normal(chain->rng));
     const double new_y = sqrt((x * x + y * y) / (1 + ratio * ratio)), new_x = ratio * new_y;
     const double stretch = y / new_y;
 
@@ -130,7 +62,7 @@ INLINE void trade_variance(Chain *chain, const Nest *nest, double determinant, c
     if (inner->levels > outer->levels)
         gain -= (spread + dot(inner->effects, inner->effects, inner->levels)) * (stretch * stretch - 1);
     gain = gain / 2 + (inner->levels - outer->levels - 1 + with_noise) * log(stretch) + log(new_x / x);
-    if (!(gain > -random_standard_exponential(chain->rng))) return;
+    if (!(gain > -random_standard_exponential(chain->rng))) return 0;
 
     save_or_undo(chain, 0);
 #pragma omp simd
@@ -148,7 +80,29 @@ INLINE void trade_variance(Chain *chain, const Nest *nest, double determinant, c
         for (int k = 0; k < dim; k++) chain->theta[k] /= new_y;
     else
         chain->theta[chain->problem.fixed + nest->inner] = new_y;
-    if (!(weigh_anchor(chain, dim) > determinant * open_uniform(chain->rng))) save_or_undo(chain, 1);
+    return keep_or_undo(chain, determinant, dim);
+}
+
+/* Redraw the place along a ridge: a change of γ and the effects that hardly changes the fits. */
+INLINE void slide(Chain *chain, const double *ridge, const int dim) {
+    const int factors = chain->problem.factors;
+    const double *part = ridge + chain->problem.fixed, determinant = weigh_anchor(chain, dim);
+    double precision = 0, slope = 0;
+    for (int r = 0; r <= factors; part += chain->factors[r++].levels) {
+        const Factor *factor = chain->factors + r;
+        const double square = dot(part, part, factor->levels), rho = rho_of(chain, r);
+        if (!square) continue;
+        if (!(rho > 0 && determinant)) return;
+        precision += square / (rho * rho), slope += dot(part, factor->effects, factor->levels) / rho;
+    }
+    const double step = (random_standard_normal(chain->rng) * sqrt(precision) - slope) / precision;
+    save_or_undo(chain, 0);
+    blend(chain->theta, 1, ridge, step, chain->problem.fixed);
+    part = ridge + chain->problem.fixed;
+    for (int r = 0; r <= factors; part += chain->factors[r++].levels)
+        if (rho_of(chain, r) > 0)
+            blend(chain->factors[r].effects, 1, part, step / rho_of(chain, r), chain->factors[r].levels);
+    keep_or_undo(chain, determinant, dim);
 }
 
 /* Draw θ as in a regression on the columns whose floor is not tight. A ρ may come out negative. */
@@ -186,38 +140,18 @@ INLINE void regress(Chain *chain, const int dim) {
     }
 }
 
-/* Redraw the part of the effects that X can absorb, and the length of the rest. */
-INLINE void shift_and_scale(Chain *chain, int r) {
-    const Factor *factor = chain->factors + r;
-    const int fixed = chain->problem.fixed;
-    const int64_t levels = factor->levels, freedom = levels - factor->shifts;
-    double *effects = factor->effects, *parts = chain->duals, *rho = chain->theta + fixed + r;
-    for (int64_t v = 0; v < factor->shifts; v++) {
-        parts[v] = dot(effects, factor->shift_effects + v * levels, levels);
-        blend(effects, 1, factor->shift_effects + v * levels, -parts[v], levels);
-    }
-    double scale = freedom ? sqrt(random_chisquare(chain->rng, freedom) / dot(effects, effects, levels)) : 1;
-    scale = *rho < 0 ? -scale : scale;
-    for (int64_t k = 0; k < levels; k++) effects[k] *= scale;
-    for (int64_t v = 0; v < factor->shifts; v++) {
-        const double draw = random_standard_normal(chain->rng);
-        blend(effects, 1, factor->shift_effects + v * levels, draw, levels);
-        blend(chain->theta, 1, factor->shift_directions + v * fixed, *rho * (parts[v] - draw / scale), fixed);
-    }
-    *rho /= scale;
-}
-
 INLINE void move(Chain *chain, const int dim) {
     const Problem *problem = &chain->problem;
     /* The last two moves keep the cone, unless the floors have a part in the objective. */
     const int must_check = problem->floor_weight > 0;
     for (int pass = 0; pass < PASSES; pass++) {
-        for (const Nest *nest = chain->nests; nest < chain->nests + problem->nests; nest++) {
+        for (Nest *nest = chain->nests; nest < chain->nests + problem->nests; nest++) {
             if (!(rho_of(chain, nest->inner) > 0)) continue;
             const double determinant = redraw_levels(chain, nest, dim);
-            if (!pass && determinant && rho_of(chain, nest->outer) > 0)
-                trade_variance(chain, nest, determinant, dim);
+            if (determinant && rho_of(chain, nest->outer) > 0)
+                tune(chain, &nest->reach, trade_variance(chain, nest, determinant, dim));
         }
+        for (int j = 0; j < problem->ridges; j++) slide(chain, problem->ridge_steps + j * problem->ridge_length, dim);
         if (must_check) save_or_undo(chain, 0);
         regress(chain, dim);
         for (int r = 0; r < problem->factors; r++) shift_and_scale(chain, r);

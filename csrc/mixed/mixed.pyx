@@ -14,7 +14,7 @@ cdef extern from "mixed/chain.h" nogil:
     enum: OUT_OF_MEMORY
     ctypedef struct Problem:
         int64_t observations
-        int fixed, factors, nests
+        int fixed, factors, nests, ridges
         const double *design
         const double *lower
         const double *upper
@@ -25,6 +25,8 @@ cdef extern from "mixed/chain.h" nogil:
         const int64_t *nesting
         const int64_t *shifts
         const double *shift_directions
+        const double *ridge_steps
+        int64_t ridge_length
         double floor_weight
     ctypedef struct Output:
         int64_t rows
@@ -71,6 +73,8 @@ cdef class Chain:
         p.nesting = <int64_t *>self.hold(problem.nesting, np.int64)
         p.shifts = <int64_t *>self.hold([len(each) for each in problem.shifts], np.int64)
         p.shift_directions = <double *>self.hold(np.concatenate(problem.shifts), float)
+        p.ridges, p.ridge_length = problem.ridges.shape
+        p.ridge_steps = <double *>self.hold(problem.ridges, float)
         p.floor_weight = problem.floor_weight
         cdef void *bits = PyCapsule_GetPointer(rng.bit_generator.capsule, "BitGenerator")
         check(mixed_start(&self.chain, &p, <bitgen_t *>bits))

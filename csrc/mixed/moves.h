@@ -15,6 +15,16 @@ int find_anchor(Chain *chain);
 /* effects.c: moves that keep the anchor's rows and the unrounded values. */
 void move_effects(Chain *chain);
 
+/* cells.c: moves in which the noise is not held. The last two start from an anchor. */
+void survey_cells(Chain *chain, Factor *factor);
+void move_without_noise(Chain *chain);
+int draw_noise(Chain *chain);
+
+/* While the chain warms up, size a random step so that about two in five are accepted. */
+INLINE void tune(const Chain *chain, double *reach, int accepted) {
+    if (chain->is_learning) *reach = accepted ? smaller(*reach * 1.06, 3) : larger(*reach * 0.96, 1e-3);
+}
+
 /* Column k of [X, each factor's effects, u], padded with zeros. It is the high rows' normals. */
 INLINE double *column(const Chain *chain, int k) {
     return chain->normals + k * chain->set.rows + chain->span;

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import permutations
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from randset.data import Intervals
 from randset.models.mixed import Mixed
 from randset.samplers.affine.linear import EXACT_WIDTH, robust_centre
 from randset.samplers.affine.whiten import whiten
+from randset.samplers.mixed.structure import between_levels, nesting, ridges
 
 MAX_OBSERVATIONS = 500_000
 #: The most that observations × parameters² may be, which is about the cost of one sweep.
@@ -31,6 +31,7 @@ class Problem:
     levels: Ints
     nesting: list[tuple[int, int]]
     shifts: list[Floats]
+    ridges: Floats
     floor_weight: float
     #: The user's parameters are `offset` + `basis` @ the chain's, plus any multiples of `lines`.
     offset: Floats
@@ -89,6 +90,7 @@ def mixed_problem(model: Mixed, data: Intervals, rows: Ints) -> Problem:
     basis = np.zeros((len(model.names), design.shape[1] + factors + 1))
     basis[: len(centre), : design.shape[1]] = to_user
     basis[len(centre) :, design.shape[1] :] = np.eye(factors + 1)
+    nests, splits = nesting(labels), [between_levels(design, codes) for codes in labels]
     return Problem(
         design=np.ascontiguousarray(design.T),
         lower=lower,
@@ -97,8 +99,9 @@ def mixed_problem(model: Mixed, data: Intervals, rows: Ints) -> Problem:
         thickness=thickness,
         labels=labels,
         levels=labels.max(axis=1) + 1,
-        nesting=_nesting(labels),
-        shifts=[_shifts(design, codes) for codes in labels],
+        nesting=nests,
+        shifts=[shifts for shifts, _ in splits],
+        ridges=ridges(design, labels, nests, [near for _, near in splits]),
         floor_weight=0.0 if spanned else len(rows) ** 2 / 100,
         offset=np.r_[centre, np.zeros(factors + 1)],
         basis=spread * basis,
@@ -123,23 +126,3 @@ def _misfit(design: Floats, labels: Ints, values: Floats) -> float:
     ]
     matrix = sparse.hstack([sparse.coo_array(design / np.sqrt(len(rows))), *levels], format="csr")
     return float(lsqr(matrix, values, iter_lim=20)[3] / np.sqrt(len(rows)))
-
-
-def _nesting(labels: Ints) -> list[tuple[int, int]]:
-    """Pairs of a factor and a finer one inside it. The noise, numbered last, is inside them all."""
-    pairs = [(outer, len(labels)) for outer in range(len(labels))]
-    for outer, inner in permutations(range(len(labels)), 2):
-        parents = np.empty(labels[inner].max() + 1, np.int64)
-        parents[labels[inner]] = labels[outer]
-        if np.array_equal(parents[labels[inner]], labels[outer]) and (inner, outer) not in pairs:
-            pairs.append((outer, inner))
-    return pairs
-
-
-def _shifts(design: Floats, codes: Ints) -> Floats:
-    """Coefficients, as rows, whose fits are constant in each level and orthonormal over levels."""
-    by_level = np.empty((codes.max() + 1, design.shape[1]))
-    by_level[codes] = design
-    _, singular, axes = np.linalg.svd(design - by_level[codes], full_matrices=False)
-    directions = axes[singular < 1e-11 * np.sqrt(len(codes))]
-    return np.linalg.solve(np.linalg.qr(by_level @ directions.T, mode="r").T, directions)
