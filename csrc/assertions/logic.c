@@ -2,6 +2,18 @@
 
 #include "assertions/split.h"
 
+/* For a value that is defined throughout `range`, and takes all of `reached`. */
+static Truth judge_range(Relation relation, Interval range, Interval reached, int is_linear) {
+    if (relation == ZERO) {
+        if (least_size(range) > 0) return NOWHERE;
+        return range.lo == range.hi ? EVERYWHERE : crosses(reached, 0) ? SOMEWHERE : UNKNOWN;
+    }
+    const int is_strict = relation == POSITIVE;
+    if (range.hi < 0 || (range.hi == 0 && is_strict)) return NOWHERE;
+    if (range.lo > 0 || (range.lo == 0 && (!is_strict || is_linear))) return EVERYWHERE;
+    return reached.hi > 0 ? SOMEWHERE : UNKNOWN;
+}
+
 static Truth judge_comparison(Judge *self, const Clause *clause) {
     const Enclosure *e = enclose(&self->encloser, clause->a);
     if (e->troubles & UNDEFINED) return clause->holds_if_undefined ? EVERYWHERE : NOWHERE;
@@ -14,6 +26,13 @@ static Truth judge_comparison(Judge *self, const Clause *clause) {
         return truth == EVERYWHERE ? (reached.hi > 0 ? SOMEWHERE : UNKNOWN) : truth;
     if (truth >= SOMEWHERE) return truth;
     return e->troubles & PARTLY_UNDEFINED ? SOMEWHERE : UNKNOWN;
+}
+
+static int is_touched(const Judge *self, const Clause *clause) {
+    const Enclosure *e = self->encloser.enclosures + clause->a;
+    if (clause->relation == POSITIVE || e->troubles || isinf(width(e->rest))) return 0;
+    const Interval reached = scaled(e->reached, clause->b);
+    return reached.hi >= 0 && (clause->relation == NOT_NEGATIVE || reached.lo <= 0);
 }
 
 /* One cut settles a linear comparison, and a few a piecewise linear one, so those go first. */
@@ -30,15 +49,20 @@ static Finding judge_pair(Judge *self, const Clause *clause) {
     const Finding b = judge_clause(self, clause->b);
     const int first = urgency(self, a), second = urgency(self, b);
     const int takes_a = first == 1 && second == 1 ? next_share(&self->state) < 0.5 : first >= second;
-    return (Finding){join_truths(clause->relation, a.truth, b.truth), (takes_a ? a : b).open_comparison};
+    return (Finding){join_truths(clause->relation, a.truth, b.truth), (takes_a ? a : b).open_comparison,
+                     clause->relation == ONE_OF && (a.is_touched || b.is_touched)};
 }
 
 Finding judge_clause(Judge *self, int index) {
     if (self->stamps[index] == self->encloser.stamp) return self->findings[index];
     const Clause *clause = self->encloser.program->clauses + index;
-    Finding finding = {clause->relation == ALWAYS ? EVERYWHERE : NOWHERE, index};
-    if (clause->relation == BOTH || clause->relation == ONE_OF) finding = judge_pair(self, clause);
-    else if (clause->relation >= POSITIVE) finding.truth = judge_comparison(self, clause);
+    Finding finding = {clause->relation == ALWAYS ? EVERYWHERE : NOWHERE, index, 0};
+    if (clause->relation == BOTH || clause->relation == ONE_OF) {
+        finding = judge_pair(self, clause);
+    } else if (clause->relation >= POSITIVE) {
+        finding.truth = judge_comparison(self, clause);
+        finding.is_touched = finding.truth == UNKNOWN && is_touched(self, clause);
+    }
     self->stamps[index] = self->encloser.stamp;
     return self->findings[index] = finding;
 }

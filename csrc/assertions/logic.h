@@ -11,6 +11,7 @@ typedef enum { NOWHERE, UNKNOWN, SOMEWHERE, EVERYWHERE } Truth;
 typedef struct {
     Truth truth;
     int open_comparison; /* unless NOWHERE or EVERYWHERE, one that is worth settling */
+    int is_touched;      /* it holds at a point, though maybe only on the cell's boundary */
 } Finding;
 
 typedef struct {
@@ -24,20 +25,8 @@ Finding judge_clause(Judge *self, int clause);
 
 /* Count a comparison as false on this cell, because another cell holds all its true points. */
 INLINE void exclude_clause(Judge *self, int clause) {
-    self->findings[clause] = (Finding){NOWHERE, clause};
+    self->findings[clause] = (Finding){NOWHERE, clause, 0};
     self->stamps[clause] = self->encloser.stamp;
-}
-
-/* For a comparison whose value is defined throughout `range`, and takes all of `reached`. */
-INLINE Truth judge_range(Relation relation, Interval range, Interval reached, int is_linear) {
-    if (relation == ZERO) {
-        if (least_size(range) > 0) return NOWHERE;
-        return range.lo == range.hi ? EVERYWHERE : crosses(reached, 0) ? SOMEWHERE : UNKNOWN;
-    }
-    const int is_strict = relation == POSITIVE;
-    if (range.hi < 0 || (range.hi == 0 && is_strict)) return NOWHERE;
-    if (range.lo > 0 || (range.lo == 0 && (!is_strict || is_linear))) return EVERYWHERE;
-    return reached.hi > 0 ? SOMEWHERE : UNKNOWN;
 }
 
 INLINE Truth join_truths(Relation relation, Truth a, Truth b) {

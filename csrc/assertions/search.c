@@ -10,6 +10,8 @@
 #define MAX_DEPTH 240
 /* Each moves a polyhedron's cell eight times further out, and costs it a digit. */
 #define MAX_OUTWARD_CUTS 9
+/* An interval loses none, and stops well short of overflow. */
+#define MAX_OUTWARD_INTERVAL_CUTS 40
 /* A cut by an affine bound is worth a round of its own if it removes this share of the cell. */
 #define USEFUL_CUT 0.4
 #define POLL_EVERY 20000
@@ -128,10 +130,11 @@ static int branch_on_comparison(Search *self, int index, double priority) {
 /* Split where `step` is least well known, and go first to where sign step is larger. */
 static int branch_on_step(Search *self, int step, double sign, double priority) {
     Encloser *encloser = &self->judge.encloser;
+    const int is_polyhedron = self->cell.pieces->kind == POLYHEDRA;
+    const int is_too_far = self->outward_cuts >= (is_polyhedron ? MAX_OUTWARD_CUTS : MAX_OUTWARD_INTERVAL_CUTS);
     Split split = {0};
     for (int attempt = 0; attempt < 8 && !split.normal; attempt++) {
         split = choose_split(encloser, step, &self->judge.state);
-        const int is_too_far = self->cell.pieces->kind == POLYHEDRA && self->outward_cuts >= MAX_OUTWARD_CUTS;
         if (!isfinite(split.level) || (split.is_outward && is_too_far)) split.normal = NULL;
     }
     if (!split.normal) return 0;
@@ -158,8 +161,16 @@ static int is_spent(const Search *self) { return self->status || self->judge.enc
 static double negligible(const Search *self, int step, double size) {
     const Enclosure *e = self->judge.encloser.enclosures + step;
     if (self->judge.encloser.program->steps[step].is_piecewise_linear) return 0;
-    const double scale = lesser(self->spreads[step], greater(finite_or_zero(size), e->noise / (64 * ROUNDING)));
-    return greater(self->limits.tolerance * scale, e->noise);
+    const double spread = self->spreads[step];
+    return greater(self->limits.tolerance * lesser(spread, finite_or_zero(size)), lesser(e->noise, spread / 1024));
+}
+
+/* About how large the two sides of a comparison are. */
+static double size_of_sides(const Search *self, int step) {
+    const Encloser *encloser = &self->judge.encloser;
+    const Step *this = encloser->program->steps + step;
+    if (this->operation != ADD && this->operation != AFFINE) return 0;
+    return greater(fabs(this->constant), fabs(this->weights[0]) * least_size(encloser->enclosures[this->a].range));
 }
 
 static void note_spreads(Search *self) {
@@ -176,13 +187,13 @@ static Truth find_point(Search *self, int clause, Truth at_first) {
     Truth truth = NOWHERE;
     for (begin(self); !is_spent(self);) {
         const Finding finding = judge_clause(&self->judge, clause);
-        if (finding.truth >= SOMEWHERE) return SOMEWHERE;
+        if (finding.truth >= SOMEWHERE || finding.is_touched) return SOMEWHERE;
         if (finding.truth == UNKNOWN) {
             if (self->cell.tip == NO_CUT) note_spreads(self);
             const Clause *open = self->judge.encloser.program->clauses + finding.open_comparison;
             const Enclosure *e = self->judge.encloser.enclosures + open->a;
             const int is_vague = e->is_linear || e->troubles & MAYBE_UNDEFINED ||
-                                 width(e->range) > negligible(self, open->a, 0);
+                                 width(e->range) > negligible(self, open->a, size_of_sides(self, open->a));
             const double priority = -cell_depth(&self->cell);
             if (is_vague && !is_too_deep(self) &&
                 (branch_on_comparison(self, finding.open_comparison, priority) ||

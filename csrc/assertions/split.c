@@ -1,5 +1,7 @@
 #include "assertions/split.h"
 
+#include <float.h>
+
 /* A range over more than this ratio is split by its orders of magnitude. */
 #define MANY_ORDERS 1e3
 #define TAIL_GROWTH 7
@@ -45,6 +47,12 @@ static int takes_first(double first, double second, uint64_t *state) {
 static double share_of(const Enclosure *operand, double factor, int by_width) {
     if (operand->troubles & MAYBE_UNDEFINED) return INFINITY;
     return times(fabs(factor), width(by_width ? operand->range : operand->rest));
+}
+
+/* Narrowing either factor shrinks a product's own error alike, and both needs the fewest cells. */
+static double weight_in_product(Interval factor, Interval other, int by_width) {
+    if (by_width && width(factor) > 0) return 1 / lesser(width(factor), DBL_MAX);
+    return lesser(fabs(centre(other)) + width(other), DBL_MAX);
 }
 
 /* A ratio that is unbounded, or near 0 / 0, narrows only between planes through 0 / 0. */
@@ -103,13 +111,10 @@ Split choose_split(Encloser *self, int step, uint64_t *state) {
             if (is_wild_ratio(self, this, e)) return split_ratio(self, this, e->range);
             other = this->c;
             /* fall through */
-        case MULTIPLY: {
-            /* Narrowing either factor helps alike, and narrowing both needs fewest cells. */
-            const Interval b = self->enclosures[other].range;
-            p = by_width && width(a->range) > 0 ? 1 / lesser(width(a->range), 1e300) : fabs(centre(b)) + lesser(width(b), 1e300);
-            q = by_width && width(b) > 0 ? 1 / lesser(width(b), 1e300) : fabs(centre(a->range)) + lesser(width(a->range), 1e300);
+        case MULTIPLY:
+            p = weight_in_product(a->range, self->enclosures[other].range, by_width);
+            q = weight_in_product(self->enclosures[other].range, a->range, by_width);
             break;
-        }
         case ADD: p = this->weights[0], q = this->weights[1]; break;
         default: step = this->a; continue;
         }

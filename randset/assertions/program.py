@@ -14,6 +14,8 @@ from randset.assertions.tree import Node
 
 MAX_STEPS = 100_000
 MAX_DEPTH = 1_000
+# Second forms multiply a program's size, so only a small one gets them.
+_MAX_TAMED = 500
 
 _LINEAR, _AFFINE, _ADD, _MULTIPLY, _DIVIDE, _MAXIMUM, _APPLY, _EITHER = range(8)
 _NEVER, _ALWAYS, _BOTH, _ONE_OF, _POSITIVE, _NOT_NEGATIVE, _ZERO = range(7)
@@ -60,21 +62,24 @@ class Program:
     def both(self, first: int, second: int) -> int:
         return self._clause(_BOTH, first, second)
 
-    def step(self, expression: Node, *, tries_ratios: bool = True) -> int:
+    def step(self, expression: Node, *, tames: bool = True) -> int:
         for node in tree.walk([expression], into=lambda part: part not in self._lowered):
             if node not in self._degrees:
                 self._degrees[node] = rewrite.degree(node, self._degrees)
             if node not in self._lowered and node.op != "parameter":
-                step = self._lower(node)
-                is_scale_free = node.op == "product" and self._degrees[node] == 0
-                if tries_ratios and is_scale_free and not all(a.is_linear for a in node.args):
-                    # Parameters that cancel leave no ratios to take.
-                    with contextlib.suppress(tree.Undefined):
-                        other, pivot, ratios = rewrite.in_ratios(node)
-                        operands = step, self.step(other, tries_ratios=False), self._of(pivot)
-                        step = self._add(_EITHER, operands, is_eager=ratios == 1)
-                self._lowered[node] = step
+                self._lowered[node] = self._lower(node)
+                if tames and node.op == "product" and len(self._steps) < _MAX_TAMED:
+                    with contextlib.suppress(tree.Undefined):  # the other form can cancel to 1 / 0
+                        self._add_other_form(node)
         return self._of(expression)
+
+    def _add_other_form(self, node: Node) -> None:
+        is_scale_free, step = self._degrees[node] == 0, self._lowered[node]
+        if found := rewrite.tamed(node, is_scale_free):
+            other, sign = (self.step(part, tames=False) for part in found)
+            # A function of one ratio has an exact range at once.
+            is_eager = is_scale_free and len(tree.parameters(node)) == 2
+            self._lowered[node] = self._add(_EITHER, (step, other, sign), is_eager=is_eager)
 
     def _of(self, node: Node) -> int:
         # Parameters get steps only on demand, so a linear assertion has only those it compares.

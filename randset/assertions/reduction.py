@@ -41,7 +41,7 @@ def _by_parts(pieces: Pieces, assertion: Node, tolerance: float) -> Codes:
         return kernel.findings(*reduced, tree.TRUE, tolerance)
     if assertion.op not in tree.CONNECTIVES or not assertion.args:
         return np.full(len(pieces), MAY_MEET | MAY_LEAVE, np.int8)
-    # One point that leaves a part leaves a conjunction, but two parts may be met at different points.
+    # A point that leaves a part leaves a conjunction, but two parts may be met far apart.
     any_of, all_of = (LEAVES, MEETS) if assertion.op == "and" else (MEETS, LEAVES)
 
     def join(a: Codes, b: Codes) -> Codes:

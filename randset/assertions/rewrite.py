@@ -110,21 +110,31 @@ def degree(node: Node, known: dict[Node, float]) -> float:
     return inner[0] if all(d == inner[0] for d in inner) else math.nan
 
 
-def in_ratios(node: Node) -> tuple[Node, Node, int]:
-    """A scale-free node in terms of the parameters' ratios to one of them, where that is positive.
+def tamed(product: Node, is_scale_free: bool) -> tuple[Node, Node] | None:
+    """A form of a quotient that stays tight near 0 / 0 and at infinity, and what must be positive.
 
-    ``a**2 / (a**2 + b**2)`` becomes ``1 / (1 + (b / a)**2)``, which stays tight near 0 / 0 and
-    at infinity. Returns that form, the chosen parameter, and how many ratios there are.
+    ``a**2 / (a**2 + b**2)`` becomes ``1 / (1 + (b / a)**2)``, for a positive ``a``.
     """
-    parts = tree.walk([node])
-    uses = Counter(arg for part in parts for arg in part.args if arg.op == "parameter")
-    pivot = uses.most_common(1)[0][0]
+    if all(factor.is_linear for factor in product.args):
+        return None
+    if is_scale_free:
+        parts = tree.walk([product])
+        uses = Counter(arg for part in parts for arg in part.args if arg.op == "parameter")
+        pivot = uses.most_common(1)[0][0]
 
-    def step(part: Node, args: list[Node]) -> Node:
-        is_parameter = part.op == "parameter"
-        return tree.product([(part, 1), (pivot, -1)]) if is_parameter else tree.rebuild(part, args)
+        def step(part: Node, args: list[Node]) -> Node:
+            if part.op == "parameter":
+                return tree.product([(part, 1), (pivot, -1)])
+            return tree.rebuild(part, args)
 
-    return tree.fold(node, step), pivot, len(uses) - 1
+        return tree.fold(product, step), pivot
+    sums = [factor for factor, power in product.terms if factor.op == "sum" and power == -1]
+    if len(sums) != 1 or len(product.args) == 1:
+        return None
+    top = tree.product([(product, 1), (sums[0], 1)])
+    terms = [*sums[0].terms, (tree.number(1), sums[0].constant)]
+    bottom = tree.total((tree.product([(term, 1), (top, -1)]), weight) for term, weight in terms)
+    return tree.product([(bottom, -1)]), tree.number(1)
 
 
 def convex_cases(assertion: Node, limit: int) -> list[list[Node]] | None:
