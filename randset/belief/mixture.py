@@ -65,7 +65,9 @@ class _SpreadCdf:
         return value, 2 * step * spread / rise if rise > 0 else step
 
     def _bracket(self, level: float) -> list[float]:
-        return [float(ends[min(sums.searchsorted(level), len(ends) - 1)]) for ends, sums in self.steps]
+        return [
+            float(ends[min(sums.searchsorted(level), len(ends) - 1)]) for ends, sums in self.steps
+        ]
 
     def _inverse(self, level: float) -> float:
         from scipy.optimize import brentq
@@ -87,5 +89,7 @@ class _SpreadCdf:
         tolerance = max(1e-12 * (stop - start), 4 * math.ulp(max(-start, stop)))
         root = brentq(excess, start, stop, xtol=tolerance, maxiter=3000)
         # At a jump or a gap, give the very end that makes it.
-        gaps = np.abs(near.ends.ravel() - root)
-        return float(near.ends.flat[gaps.argmin()] if gaps.min() <= 4 * tolerance else root)
+        end = float(near.ends.flat[np.abs(near.ends - root).argmin()])
+        return (
+            end if abs(end - root) <= 4 * tolerance or 0 <= excess(end) <= 2e-12 * level else root
+        )

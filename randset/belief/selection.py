@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from randset._checks import refuse_rows
 from randset._typing import Floats, Ints, Seed
+from randset.assertions import parse_expression
 from randset.belief import boundary, questions
 from randset.belief.mixture import Mixture
 from randset.belief.results import Range
@@ -145,10 +146,12 @@ class Target:
     @cached_property
     def batch(self) -> Any:
         whole = self.sets.batch
-        if len(self.space) > 1 or not isinstance(whole, Batch) or whole.starts is not None:
-            return self.image.batch
-        # A convex set's image is an interval, even under a non-linear expression.
-        return Batch(IntervalPieces.from_bounds(self.sets.bounds(self.space[0])))
+        if len(self.space) == 1 and isinstance(whole, Batch) and whole.starts is None:
+            # A convex set's image is an interval, unless a pole splits it.
+            ends = self.sets.bounds(self.space[0])
+            if self.space[0] in self.sets.names or np.isfinite(ends).any(axis=1).all():
+                return Batch(IntervalPieces(np.zeros((len(ends), 1)), ends))
+        return self.image.batch
 
     def mixture(self, rule: Rule, rng: Seed) -> Mixture:
         """The distribution of the one expression. Without ``rng``, random numbers are fixed ones."""
@@ -175,21 +178,9 @@ class Target:
         if self.texts == self.space:
             return points
         if set(self.texts) <= set(self.space):
-            return points[:, columns_of(tuple(self.space), self.texts)]
-        from randset.assertions import parse_expression
-
-        values = np.column_stack(
-            [parse_expression(text, self.space).evaluate(points) for text in self.texts]
-        )
-        undefined = np.isnan(values)
-        if undefined.any():
-            row, column = np.argwhere(undefined)[0]
-            point = dict(zip(self.space, points[row].tolist(), strict=True))
-            raise ValueError(
-                f"{self.texts[column]} is undefined at the point {point}, which is selected from "
-                f"the set in row {row if owners is None else owners[row]}"
-            )
-        return values
+            return points[:, [self.space.index(text) for text in self.texts]]
+        expressions = (parse_expression(text, self.space) for text in self.texts)
+        return np.column_stack([expression.evaluate(points) for expression in expressions])
 
     def _onto_faces(self, points: Floats, owners: Ints | None) -> Floats:
         """A vertex on a face of the domain must have sigma = 0, not -1e-17."""

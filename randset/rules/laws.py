@@ -79,7 +79,8 @@ class Spread:
     def _law_between(self, start: Floats, stop: Floats) -> Floats:
         from scipy.special import betainc
 
-        return betainc(self.a, self.a, np.minimum(stop, 1.0)) - betainc(self.a, self.a, start)
+        reached = betainc(self.a, self.a, np.minimum(stop, 1.0))
+        return reached - betainc(self.a, self.a, start) if start.any() else reached
 
 
 def _locate(owners: Ints, shares: Floats, places: Floats) -> tuple[Ints, Floats]:

@@ -1,0 +1,118 @@
+"""A study's finished replicates on disk: one line of JSON for its settings, then one for each.
+
+Lines are only ever appended, so a kill can damage the last line alone.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from randset.studies.replicate import Outcome, Study
+
+FORMAT = "randset coverage study 1"
+_OPENING = json.dumps({"format": FORMAT})[:-1].encode()
+
+
+class Checkpoint:
+    """The file at ``path``, which need not exist yet."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        text = b""
+        if self.path.exists():
+            with self.path.open("rb") as file:
+                text = file.read(len(_OPENING))
+                if not _OPENING.startswith(text):
+                    raise self._refusal("is not a checkpoint of a coverage study")
+                text += file.read()
+        self._intact = text.rfind(b"\n") + 1
+        self._lines = text[: self._intact].splitlines()
+        self._settings = self._read(0, dict) if self._lines else None
+
+    @property
+    def seed(self) -> int | None:
+        """The seed of the study that wrote the file."""
+        return self._read(0, lambda line: abs(int(line["rng"]))) if self._lines else None
+
+    def finished(self, study: Study) -> list[Outcome]:
+        """The stored outcomes, once it is clear that ``study`` would have given them."""
+        if self._settings is None:
+            return []
+        for key, value in study.settings().items():
+            if self._settings.get(key) != value:
+                stored = self._settings.get(key)
+                raise self._refusal(
+                    f"belongs to a different study: {key} was {stored}, not {value}"
+                )
+        outcomes = [
+            self._read(number, lambda line: _decode(line, study))
+            for number in range(1, len(self._lines))
+        ]
+        # Models and functions cannot be stored as data, so they are known by what they give.
+        fullest_last = sorted(outcomes, key=lambda outcome: np.isfinite(outcome.ends).sum())
+        for stored in {outcome.cell: outcome for outcome in fullest_last}.values():
+            if not _agree(stored, study.run(stored.cell, stored.replicate)):
+                raise self._refusal(
+                    "belongs to a different study: a stored replicate now comes out otherwise, so "
+                    "the model, a rule, a competitor or randset itself has changed"
+                )
+        return outcomes
+
+    @contextmanager
+    def appending(self, study: Study) -> Iterator[Callable[[Outcome], None]]:
+        """A function that stores an outcome at once."""
+        with self.path.open("ab", buffering=0) as file:
+
+            def write(line: dict[str, Any]) -> None:
+                file.write(json.dumps(line).encode() + b"\n")
+
+            file.truncate(self._intact)
+            if self._settings is None:
+                write({"format": FORMAT, **study.settings()})
+            yield lambda outcome: write(_encode(outcome))
+
+    def _read(self, number: int, decode: Callable[[Any], Any]) -> Any:
+        try:
+            return decode(json.loads(self._lines[number]))
+        except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
+            raise self._refusal(f"is damaged in line {number + 1} ({error})") from None
+
+    def _refusal(self, problem: str) -> ValueError:
+        return ValueError(f"checkpoint {self.path} {problem}. Give another path, or delete it")
+
+
+def _encode(outcome: Outcome) -> dict[str, Any]:
+    arrays = {"ends": outcome.ends.tolist(), "dont_know": outcome.dont_know.tolist()}
+    return (
+        outcome._asdict()
+        | arrays
+        | {"notes": [[*key, text] for key, text in outcome.notes.items()]}
+    )
+
+
+def _decode(line: dict[str, Any], study: Study) -> Outcome:
+    cell, replicate = int(line["cell"]), int(line["replicate"])
+    if not 0 <= cell < len(study.cells) or replicate < 0:
+        raise ValueError("no such replicate")
+    return Outcome(
+        cell,
+        replicate,
+        np.array(line["ends"], dtype=float).reshape(study.shape),
+        np.array(line["dont_know"], dtype=float).reshape(study.shape[0]),
+        str(line["warning"]),
+        {(int(parameter), int(method)): str(text) for parameter, method, text in line["notes"]},
+    )
+
+
+def _agree(stored: Outcome, fresh: Outcome) -> bool:
+    """Equal up to the rounding by which two processors may differ."""
+    finite = stored.ends[np.isfinite(stored.ends)]
+    slack = 1e-9 * np.ptp(finite) if len(finite) else 0
+    return np.allclose(stored.ends, fresh.ends, rtol=1e-15, atol=slack, equal_nan=True)

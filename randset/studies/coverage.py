@@ -1,0 +1,219 @@
+"""`coverage_study`: check the settings, spread the replicates over workers, and tabulate."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, nullcontext
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from randset._checks import as_floats, as_integer, as_positive
+from randset._typing import Seed
+from randset.assertions import parse_expression
+from randset.belief.questions import as_probability
+from randset.belief.selection import as_space
+from randset.models.base import Model
+from randset.rules import Rule, RuleLike, as_rule, labelled
+from randset.samplers import MAX_DRAWS
+from randset.studies import table
+from randset.studies.checkpoint import Checkpoint
+from randset.studies.replicate import Cell, Outcome, Study, takes_level
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: Over all cells of one study. Each is kept in memory, at about a kilobyte.
+MAX_REPLICATES = 10_000_000
+OUTER = "outer"
+
+
+def coverage_study(
+    model: Model | Callable[[int], Model],
+    truth: Mapping[str, float],
+    n: int | Sequence[int] | None,
+    resolution: float | Sequence[float | None] | None,
+    rules: RuleLike | Sequence[RuleLike] | Mapping[str, RuleLike] = ("max_dispersion", OUTER),
+    replicates: int = 1000,
+    level: float | Sequence[float] = 0.95,
+    rng: Seed = None,
+    workers: int | None = None,
+    *,
+    draws: int = 2000,
+    parameters: str | Sequence[str] | None = None,
+    over: Sequence[str] | None = None,
+    competitors: Mapping[str, Callable[..., Any]] | Sequence[Callable[..., Any]] = (),
+    checkpoint: str | os.PathLike[str] | None = None,
+    progress: bool | None = None,
+) -> pd.DataFrame:
+    """How often each rule's interval covers ``truth``, over many simulated data sets.
+
+    Each replicate simulates ``n`` observations from ``model`` (or from ``model(n)``), rounds them
+    to ``resolution`` (None: not at all), samples ``draws`` sets, and gives the same sets to every
+    rule. ``n``, ``resolution`` and ``level`` may be lists. ``parameters`` are names or expressions
+    (default: all names), and ``over`` is the space in which to select, as in `RandomSet.select`.
+
+    The rule ``"outer"`` is the outer interval. ``competitors`` are functions ``f(data)`` or
+    ``f(data, level)`` that return ``(low, high)`` for the first parameter, or a dict of such pairs.
+
+    The work goes through joblib, on ``workers`` processes (default: all cores) or whichever back
+    end is configured, and the result depends on ``rng`` alone. With a ``checkpoint`` path the same
+    call resumes a study that was killed. The ``progress`` bar shows on terminals and in notebooks.
+
+    The table has a row for each ``n``, ``resolution``, ``parameter``, ``rule`` and ``level``:
+
+    - ``coverage``, and that of each end alone, ``lower_coverage`` and ``upper_coverage``;
+    - mean ``length``, and the mean ``dont_know`` mass of "parameter <= truth";
+    - ``coverage_difference`` and ``length_difference``, paired, from the first rule;
+    - the standard error of each of those, as ``coverage_se`` and so on, and ``median_length``;
+    - how many ``replicates`` gave an interval, how many ``failed`` to, how many ``warned``, and
+      the first message as a ``note``.
+
+    >>> from randset.models import Location
+    >>> study = coverage_study(Location(), {"mu": 0.3}, 5, 1.0, replicates=20, rng=1, workers=1)
+    >>> study[["parameter", "rule", "replicates", "failed"]]
+      parameter            rule  replicates  failed
+    0        mu  max_dispersion          20       0
+    1        mu           outer          20       0
+    """
+    import pandas as pd
+
+    cells = _cells(model, n, resolution)
+    replicates = as_integer(replicates, "replicates", most=MAX_REPLICATES // len(cells))
+    jobs = -1 if workers is None else as_integer(workers, "workers")
+    levels = _as_list(level, "level", lambda value: as_probability(value, "level"))
+    named_rules, named_competitors = _methods(rules, competitors, len(levels))
+    store = None if checkpoint is None else Checkpoint(checkpoint)
+    seed = store.seed if store and rng is None else None
+    point = _true_point(cells, truth)
+    space = None if over is None else as_space(over, tuple(point))
+    study = Study(
+        cells,
+        point,
+        _true_values({name: point[name] for name in space or point}, parameters),
+        named_rules,
+        named_competitors,
+        levels,
+        space,
+        as_integer(draws, "draws", most=MAX_DRAWS),
+        int(np.random.default_rng(rng).integers(2**63)) if seed is None else seed,
+    )
+    outcomes = _complete(study, replicates, jobs, store, progress)
+    result = pd.DataFrame(
+        [row for cell, its in enumerate(outcomes) for row in table.rows(study, cell, its)]
+    )
+    if result["failed"].any():
+        worst = result.loc[result["failed"].idxmax()]
+        warnings.warn(
+            f"{worst['failed']} of {replicates} replicates gave no interval for "
+            f"{worst['parameter']} under {worst['rule']} at n = {worst['n']} ({worst['note']}). "
+            "Each row's figures are over the rest: see the columns 'failed' and 'note'",
+            stacklevel=2,
+        )
+    return result
+
+
+def _complete(
+    study: Study, replicates: int, jobs: int, store: Checkpoint | None, progress: bool | None
+) -> list[list[Outcome]]:
+    """Every outcome, by cell and replicate, from the checkpoint or from the workers."""
+    from joblib import Parallel, delayed
+    from tqdm import tqdm
+
+    done = {outcome[:2]: outcome for outcome in (store.finished(study) if store else [])}
+    cells = range(len(study.cells))
+
+    def pending() -> Iterator[tuple[int, int]]:
+        # Cells take turns, so that batches cost alike and the time left is estimated well.
+        return ((c, r) for r in range(replicates) for c in cells if (c, r) not in done)
+
+    if progress is None and "ipykernel" in sys.modules:
+        progress = True
+    total = replicates * len(cells)
+    with (
+        store.appending(study) if store else nullcontext(lambda outcome: None) as keep,
+        tqdm(
+            total=total,
+            initial=total - sum(1 for _ in pending()),
+            unit="replicate",
+            disable=None if progress is None else not progress,
+        ) as bar,
+        closing(
+            Parallel(jobs, return_as="generator_unordered")(
+                delayed(study.run)(*task) for task in pending()
+            )
+        ) as fresh,
+    ):
+        for outcome in fresh:
+            keep(outcome)
+            done[outcome[:2]] = outcome
+            bar.update()
+    return [[done[cell, replicate] for replicate in range(replicates)] for cell in cells]
+
+
+def _as_list(values: Any, name: str, check: Callable[[Any], Any]) -> tuple[Any, ...]:
+    several = np.iterable(values) and not isinstance(values, str)
+    checked = tuple(check(value) for value in (values if several else [values]))
+    if not checked or len(set(checked)) < len(checked):
+        raise ValueError(f"{name} must be one value or a list of different ones, not {values!r}")
+    return checked
+
+
+def _cells(model: Any, n: Any, resolution: Any) -> tuple[Cell, ...]:
+    sizes = _as_list(n, "n", lambda size: None if size is None else as_integer(size, "n"))
+    steps = _as_list(
+        resolution,
+        "resolution",
+        lambda step: None if step is None else as_positive(step, "resolution").item(),
+    )
+    ready = isinstance(model, Model | type) or not callable(model)
+    models = [model if ready else model(size) for size in sizes]
+    for each in models:
+        if not isinstance(each, Model):
+            raise TypeError(
+                "model must be like randset.models.LocationScale(), or a function from n to such "
+                f"a model, not {each!r}"
+            )
+    return tuple(
+        Cell(size, step, each) for size, each in zip(sizes, models, strict=True) for step in steps
+    )
+
+
+def _true_point(cells: tuple[Cell, ...], truth: Mapping[str, float]) -> dict[str, float]:
+    """``truth`` in the model's order, once a trial has shown that every cell can give data."""
+    for n, resolution, model in cells:
+        model.observe(model.simulate(truth, n, 0), resolution)
+    # Some models learn their names from the data.
+    return {name: float(truth[name]) for name in cells[0].model.names or truth}
+
+
+def _true_values(point: dict[str, float], parameters: Any) -> dict[str, float]:
+    """The true value of each parameter or expression under study."""
+    values = {}
+    for text in _as_list(point if parameters is None else parameters, "parameters", str):
+        value = parse_expression(text, tuple(point)).evaluate(np.array([list(point.values())]))
+        values[text] = as_floats(value, f"the true value of {text}").item()
+    return values
+
+
+def _methods(
+    rules: Any, competitors: Any, levels: int
+) -> tuple[dict[str, Rule | None], dict[str, Callable[..., Any]]]:
+    named_rules = {
+        label: None if isinstance(rule, str) and rule == OUTER else as_rule(rule)
+        for label, rule in labelled(rules, "rules").items()
+    }
+    if not named_rules:
+        raise ValueError("rules is empty")
+    functions = labelled(competitors, "competitors")
+    for label, function in functions.items():
+        if not callable(function):
+            raise TypeError(f"competitors must be functions of the data, not {function!r}")
+        if label in named_rules:
+            raise ValueError(f"competitors and rules both have the label {label!r}")
+        if levels > 1 and not takes_level(function):
+            raise ValueError(f"competitor {label!r} needs an argument `level`, as level is a list")
+    return named_rules, functions

@@ -1,0 +1,66 @@
+"""From the outcomes of replicates to the study's table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from randset._typing import Floats
+from randset.belief.selection import difference
+from randset.studies.replicate import Outcome, Study
+
+
+def rows(study: Study, cell: int, outcomes: Sequence[Outcome]) -> Iterator[dict[str, Any]]:
+    """One cell's rows, by parameter, rule and level."""
+    n, resolution, _ = study.cells[cell]
+    ends = np.array([outcome.ends for outcome in outcomes])
+    dont_know = np.array([outcome.dont_know for outcome in outcomes])
+    warned = [outcome.warning for outcome in outcomes if outcome.warning]
+    for p, (parameter, true) in enumerate(study.parameters.items()):
+        for m, label in enumerate(study.labels):
+            failures = [outcome.notes[p, m] for outcome in outcomes if (p, m) in outcome.notes]
+            if not failures and np.isnan(ends[:, p, m]).all():
+                continue  # a competitor that is about other parameters
+            warnings = warned if m < len(study.rules) else []
+            for k, level in enumerate(study.levels):
+                scores, first = _scores(ends[:, p, m, k], true), _scores(ends[:, p, 0, k], true)
+                lengths = scores["length"][~np.isnan(scores["length"])]
+                scores["dont_know"] = dont_know[:, p]
+                for name in ("coverage", "length"):
+                    scores[f"{name}_difference"] = difference(scores[name], first[name])
+                row: dict[str, Any] = {"n": n, "resolution": resolution or np.nan}
+                row |= {"parameter": parameter, "rule": label, "level": level}
+                for name, values in scores.items():
+                    row[name], row[f"{name}_se"] = _mean_and_se(values)
+                yield row | {
+                    "median_length": np.median(lengths) if len(lengths) else np.nan,
+                    "replicates": len(lengths),
+                    "failed": len(outcomes) - len(lengths),
+                    "warned": len(warnings),
+                    "note": next(iter(failures + warnings), ""),
+                }
+
+
+def _scores(ends: Floats, true: float) -> dict[str, Floats]:
+    """Each replicate's figures, NaN where it gave no interval."""
+    low, high = ends.T
+    missing = np.where(np.isnan(low), np.nan, 0)
+    return {
+        "coverage": ((low <= true) & (true <= high)) + missing,
+        "lower_coverage": (low <= true) + missing,
+        "upper_coverage": (true <= high) + missing,
+        "length": difference(high, low),
+    }
+
+
+def _mean_and_se(values: Floats) -> tuple[float, float]:
+    known = values[~np.isnan(values)]
+    if not len(known):
+        return np.nan, np.nan
+    with np.errstate(invalid="ignore", over="ignore"):
+        mean = float(known.mean())
+        if len(known) == 1 or not np.isfinite(mean):
+            return mean, np.inf
+        return mean, float(known.std() / np.sqrt(len(known)))
