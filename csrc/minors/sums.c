@@ -111,6 +111,30 @@ double log_minor_sum(const double *columns, int64_t n, int64_t p, double *work) 
     return isinf(log_factor) ? log_factor : log_factor + log(exact_sum(work, n, p, work + n * p));
 }
 
+/* Each row's length, and their total. */
+INLINE double lengths_of(const double *rows, int64_t n, int64_t p, double *lengths) {
+    memset(lengths, 0, n * sizeof(double));
+    for (int64_t k = 0; k < p; k++)
+        for (int64_t i = 0; i < n; i++) lengths[i] += rows[k * n + i] * rows[k * n + i];
+    double total = 0;
+#pragma omp simd reduction(+ : total)
+    for (int64_t i = 0; i < n; i++) total += lengths[i] = sqrt(lengths[i]);
+    return total;
+}
+
+/* One step towards coordinates in which the rows' lengths, not their squares, are spread evenly
+ * over all directions (Lewis's position). A few long rows then no longer flatten the others. */
+VECTORISED static double even_out(double *rows, int64_t n, int64_t p, double *roots) {
+    lengths_of(rows, n, p, roots);
+    for (int64_t i = 0; i < n; i++) roots[i] = sqrt(roots[i]) + 1e-100;
+    for (int64_t k = 0; k < p; k++)
+        for (int64_t i = 0; i < n; i++) rows[k * n + i] /= roots[i];
+    double log_factor = orthonormalise(rows, n, p, rows);
+    for (int64_t k = 0; k < p; k++)
+        for (int64_t i = 0; i < n; i++) rows[k * n + i] *= roots[i];
+    return log_factor;
+}
+
 /* A determinant is the product of each row's distance from the span of the rows before it. Drawing
  * each row in proportion to that distance leaves the product of the distances' totals as the
  * importance weight, which varies little and is never zero. */
@@ -118,12 +142,7 @@ VECTORISED static double one_estimate(double *rows, int64_t n, int64_t p, const 
                                       double *distance, double *along) {
     double log_estimate = 0;
     for (int64_t stage = 0;; stage++) {
-        memset(distance, 0, n * sizeof(double));
-        for (int64_t k = 0; k < p; k++)
-            for (int64_t i = 0; i < n; i++) distance[i] += rows[k * n + i] * rows[k * n + i];
-        double total = 0;
-#pragma omp simd reduction(+ : total)
-        for (int64_t i = 0; i < n; i++) total += distance[i] = sqrt(distance[i]);
+        double total = lengths_of(rows, n, p, distance);
         log_estimate += log(total / (stage + 1));
         if (stage == p - 1) return log_estimate;
 
@@ -147,6 +166,8 @@ void log_minor_estimates(const double *columns, int64_t n, int64_t p, const doub
                          int64_t repeats, double *work, double *out) {
     double log_factor = orthonormalise(columns, n, p, work);
     double *rows = work + n * p, *distance = rows + n * p;
+    for (int step = 0; step < 3 && !isinf(log_factor); step++)
+        log_factor += even_out(work, n, p, distance);
     for (int64_t repeat = 0; repeat < repeats; repeat++) {
         out[repeat] = log_factor;
         if (isinf(log_factor)) continue;

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from randset._checks import as_floats, refuse_rows
 from randset.data import Intervals, as_intervals, exact
 from randset.models.base import Model
+from randset.models.family import Family
 from randset.models.linear import Linear
 from randset.models.structural import Structural
 
@@ -147,7 +148,7 @@ def _equation(model: Any, data: Intervals) -> Equation:
         return LinearEquation(model, data)
     if isinstance(model, Structural):
         return StructuralEquation(model, data)
-    if getattr(model, "family", None) == "family":
+    if isinstance(model, Family):
         return FamilyEquation(model, data)
     raise TypeError(
         "model must be Location, LocationScale, Linear, Family or Structural to have a density, "

@@ -15,6 +15,7 @@ class Chart:
         self.low, self.high = np.asarray(limits, dtype=np.float64).T
         has_low, has_high = np.isfinite(self.low), np.isfinite(self.high)
         self.two_sided, self.one_sided = has_low & has_high, has_low ^ has_high
+        self.limited = has_low | has_high
         self._end = np.where(has_low, self.low, self.high)[self.one_sided]
         self._sign = np.where(has_low, 1.0, -1.0)[self.one_sided]
         self._start = self.low[self.two_sided]

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import copy
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from randset._typing import Bools, Floats
 from randset.belief import RandomSet
 from randset.data import Intervals
+from randset.models.family import Family
 from randset.samplers.limit.chart import Chart
 from randset.samplers.limit.differences import partial_slopes
 from randset.samplers.limit.points import draw_points
 from randset.samplers.limit.target import GeneralEquation, Rng, beyond, log_cell_masses
 from randset.samplers.run import Run
-
-if TYPE_CHECKING:
-    from randset.models.family import Family
 
 #: A sampler estimates the Jacobian of more than twice this many values from about this many.
 _KEPT_ROWS = 400
@@ -68,7 +66,8 @@ class FamilyEquation(GeneralEquation):
 
     @property
     def cost(self) -> float:
-        return len(self.values) + len(self._lower)
+        shapes = len(set(self.names) - {"loc", "scale"})
+        return len(self.values) * (1 + 3 * shapes) + 4 * len(self._lower)
 
     def _arguments(self, points: Floats) -> dict[str, Any]:
         return self._fixed | dict(zip(self.names, points.T[:, :, None], strict=True))
@@ -157,8 +156,14 @@ class FamilyEquation(GeneralEquation):
         skew = mean((offsets / np.where(spread > 0, spread, 1)[run]) ** 3)
         nodes = skew / 2 + [[-1], [1]] * np.sqrt(1 + skew**2 / 4)
         other = copy.copy(self)
-        other.values, other.counts = (centre + spread * nodes).ravel(), (totals / (1 + nodes**2)).ravel()
-        other.widths, other.rows = np.tile(1 / mean(1 / self.widths), 2), np.tile(self.rows[starts], 2)
+        other.values, other.counts = (
+            (centre + spread * nodes).ravel(),
+            (totals / (1 + nodes**2)).ravel(),
+        )
+        other.widths, other.rows = (
+            np.tile(1 / mean(1 / self.widths), 2),
+            np.tile(self.rows[starts], 2),
+        )
         return other
 
     def thinned(self, weights: Floats, rng: Rng) -> Floats:

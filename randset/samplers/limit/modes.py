@@ -63,26 +63,45 @@ def find_modes(target: Target) -> list[Mode]:
             costs[zero] = _OUTSIDE + np.log(np.clip(violation, 1e-300, 1e300)) + 700
         return costs
 
-    points, costs = _descend(cost, _starts(target, cost))
+    starts = _starts(target, cost)
+    units = np.median(np.abs(starts), axis=0)
+    units[target.chart.limited | (units == 0)] = 1
+    points, costs = _descend(cost, starts, units)
     if costs.min() >= _OUTSIDE:
         raise target.nowhere(target.chart.points(points))
+    target.equation.check_identified(target.chart.points(points)[costs.argmin()])
     modes: list[Mode] = []
     for best in np.argsort(costs)[:_MAX_MODES]:
         point, height = points[best], -np.sinh(min(costs[best], 700))
         if modes and height < modes[0].height - 4 * _NEGLIGIBLE:
             break
         if not any(mode.covers(point, height) for mode in modes):
-            mode = polish(log_density, point)
+            mode = _polish(log_density, point, units)
             if mode.is_degenerate:
                 if not modes:  # the highest point lies on an endless ridge
                     raise target.improper(int(np.abs(mode.root).max(axis=1).argmax()))
             elif not any(other.covers(mode.centre, mode.height) for other in modes):
                 modes.append(mode)
     modes.sort(key=lambda mode: -mode.log_mass)
-    centre, beside = target.chart.points(modes[0].centre + [[0], [1]] * np.abs(modes[0].root).max(1))
+    _refuse_collapsed(target, cost, modes[0])
+    return [mode for mode in modes if mode.log_mass > modes[0].log_mass - _NEGLIGIBLE]
+
+
+def _refuse_collapsed(target: Target, cost: Surface, top: Mode) -> None:
+    """Ties under a heavy-tailed law make an endless funnel, where only floats stop a search."""
+    chart = target.chart
+    centre, beside = chart.points(top.centre + [[0], [1]] * np.abs(top.root).max(axis=1))
     if np.any(np.abs(beside - centre) < 8 * np.spacing(np.abs(centre))):
         raise target.unresolved()
-    return [mode for mode in modes if mode.log_mass > modes[0].log_mass - _NEGLIGIBLE]
+    depths = np.abs(top.centre) * chart.limited
+    if depths.max() > 20:  # around zero, floats go on, and so can the funnel
+        points, height = top.centre[None], top.height
+        for _ in range(2):
+            points, costs = _descend(cost, points, np.zeros(target.dim))
+            if -np.sinh(costs[0]) < height + 5:
+                return
+            height = -np.sinh(costs[0])
+        raise target.improper(int(depths.argmax()))
 
 
 def _starts(target: Target, cost: Surface) -> Floats:
@@ -101,12 +120,12 @@ def _starts(target: Target, cost: Surface) -> Floats:
     return np.concatenate([given[:count], scattered[order[:count]], scattered[others]])
 
 
-def _descend(cost: Surface, starts: Floats) -> tuple[Floats, Floats]:
+def _descend(cost: Surface, starts: Floats, units: Floats) -> tuple[Floats, Floats]:
     """Nelder-Mead from each start, restarted once because a simplex can collapse too early."""
     count, p = starts.shape
     points = starts
     for share in (0.1, 0.02):
-        steps = share * np.maximum(np.abs(points), 1)[:, None, :] * np.eye(p + 1, p, -1)
+        steps = share * np.maximum(np.abs(points), units)[:, None, :] * np.eye(p + 1, p, -1)
         corners = points[:, None, :] + steps
         costs = cost(corners.reshape(-1, p)).reshape(count, p + 1)
         live = np.arange(count)
@@ -145,11 +164,11 @@ def _move(cost: Surface, corners: Floats, costs: Floats) -> tuple[Floats, Floats
     return corners, costs
 
 
-def polish(log_density: Surface, point: Floats) -> Mode:
+def _polish(log_density: Surface, point: Floats, units: Floats) -> Mode:
     """Newton steps, with differences taken over the mode's own width so that kinks do no harm."""
     p = len(point)
     height = float(log_density(point[None])[0])
-    root = np.diag(1e-3 * np.maximum(np.abs(point), 1))
+    root = np.diag(1e-3 * np.maximum(np.abs(point), units))
     rows, columns = np.triu_indices(p, 1)
     for _ in range(30):
         root = root * _widths(log_density, point, height, root)
@@ -180,7 +199,7 @@ def polish(log_density: Surface, point: Floats) -> Mode:
 def _widths(log_density: Surface, point: Floats, height: float, root: Floats) -> Floats:
     """The multiple of each axis at which the density has fallen as a normal's does at 1 sd."""
     widths, live = np.ones(len(point)), np.arange(len(point))
-    for _ in range(8):
+    for _ in range(40):
         moves = (widths[live, None] * _STEPS)[:, :, None] * root.T[live, None, :]
         both = np.stack([point + moves, point - moves])
         found = log_density(both.reshape(-1, len(point))).reshape(2, len(live), -1)

@@ -32,12 +32,13 @@ class StructuralEquation(GeneralEquation):
             )
         self._size = np.maximum(np.abs(self.values), np.std(self.values)) + (self.values == 0).all()
         with np.errstate(all="ignore"):
-            scattered = self.chart.points(self.scatter(64, np.random.default_rng(0)))
-            tried = np.concatenate([self.starts, scattered])
-            self._inverse = Batched(model.inverse, "inverse", self.values, tried)
-            probes = self._inverse.probes
-            self._below, self._width = self._find_bands(probes)
-            self._refuse_unidentified(probes)
+            for count in (64, 64 + 1_000_000 // (250 + len(self.rows))):
+                scattered = self.chart.points(self.scatter(count, np.random.default_rng(0)))
+                tried = np.concatenate([self.starts, scattered[self.chart.inside(scattered)]])
+                self._inverse = Batched(model.inverse, "inverse", self.values, tried)
+                if len(self._inverse.probes) > 2:
+                    break
+            self._below, self._width = self._find_bands(self._inverse.probes)
 
     @property
     def cost(self) -> float:
@@ -153,13 +154,13 @@ class StructuralEquation(GeneralEquation):
         lags = np.concatenate([[0], *(rows[reached(rows == row)] - row for row in rows)])
         return int(lags.max()), int(lags.max() - lags.min() + 1)
 
-    def _refuse_unidentified(self, probes: Floats) -> None:
-        """Differences leave rounding noise in a Jacobian that should be zero, so look first."""
-        border = self._border(probes, self._noise(probes))
-        border = border[np.isfinite(border).all(axis=(1, 2))]
-        for axis in (2, 1):
+    def check_identified(self, point: Floats) -> None:
+        """Differences leave rounding noise in a Jacobian that should be zero."""
+        with np.errstate(all="ignore"):
+            border = self._border(point[None], self._noise(point[None]))[0]
+        for axis in (1, 0):
             border = border / np.maximum(np.abs(border).max(axis=axis, keepdims=True), 1e-300)
-        if len(border) and np.all(np.linalg.svd(border, compute_uv=False)[:, -1] < 1e-8):
+        if np.isfinite(border).all() and np.linalg.svd(border, compute_uv=False)[-1] < 1e-8:
             raise ValueError(
                 f"data have no proper limit: they do not determine all of {', '.join(self.names)}. "
                 "The values may be all equal, or inverse may use some parameters only together"

@@ -52,6 +52,9 @@ class Equation(ABC):
     def violation(self, points: Floats) -> Floats:
         """(m, n): how far each value is outside the support. It leads a search to the density."""
 
+    def check_identified(self, point: Floats) -> None:  # noqa: B027 (most know when they are built)
+        """Raise if the data do not determine every parameter near the highest ``point``."""
+
     def condensed(self) -> Equation:
         """An equation with far fewer rows and nearly the same density, if there is one."""
         return self

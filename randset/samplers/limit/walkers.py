@@ -71,7 +71,10 @@ class Tuned:
         """One chain: a few walkers' paths, laid end to end."""
         count = int(np.clip(length // 20, 1, POPULATION))
         start = rng.choice(self.points, count, replace=False)
-        walkers, steps = Walkers(target, start, target.free_log_density(start, rng)), -(-length // count)
+        walkers, steps = (
+            Walkers(target, start, target.free_log_density(start, rng)),
+            -(-length // count),
+        )
         # Enough sweeps between draws for about two walkers in three to have jumped.
         sweeps = int(np.clip(np.ceil(0.65 / max(self.acceptance, 1e-3)), 1, _MAX_THINNING))
         paths = np.empty((count, steps, target.dim))
@@ -93,7 +96,7 @@ def tune(target: Target, rng: Rng, modes: list[Mode] | None = None) -> Tuned:
     guard = Mixture.around(modes, widen=1.5, freedom=1.5)
     fitted = Mixture.around(modes)
     walkers = _first_walkers(target, fitted.blend(guard, 0.1), modes[0], rng)
-    sweeps = target.affordable(6e3, 2, _SWEEPS)
+    sweeps = target.affordable(2e3, 2, _SWEEPS)
     history: deque[tuple[Floats, Floats]] = deque(maxlen=2 * sweeps)
     reach = np.zeros(target.dim)
     for done in range(_ROUNDS):
@@ -117,7 +120,8 @@ def tune(target: Target, rng: Rng, modes: list[Mode] | None = None) -> Tuned:
             most = min(len(points) // (16 * target.dim**2), _MAX_COMPONENTS)
             fitted = fitted.split(min(most, len(fitted.shares) + 4), rng)
         # Where the mixture is too thin, walkers arrive late and then stick: fit those most.
-        fitted = fitted.fitted(points, excess / excess.mean())
+        weights = excess ** min(1, 3 / target.dim)  # in many dimensions the excess is mostly noise
+        fitted = fitted.fitted(points, weights / weights.mean())
     return Tuned(mixture, walkers.points, acceptance)
 
 
@@ -133,7 +137,8 @@ def _first_walkers(target: Target, mixture: Mixture, top: Mode, rng: Rng) -> Wal
 
 def _refuse_improper(target: Target, free: Floats) -> None:
     """Walkers on an improper density drift to the end of the floats' range."""
-    limited = target.chart.one_sided | target.chart.two_sided
-    escaped = (np.abs(free) > np.where(limited, _ESCAPED, np.exp(_ESCAPED))).mean(axis=0)
+    escaped = (np.abs(free) > np.where(target.chart.limited, _ESCAPED, np.exp(_ESCAPED))).mean(
+        axis=0
+    )
     if escaped.max() > 0.05:
         raise target.improper(int(escaped.argmax()))
