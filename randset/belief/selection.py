@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from randset._checks import refuse_rows
 from randset._typing import Floats, Ints, Seed
 from randset.assertions import parse_expression
-from randset.belief import boundary, questions
+from randset.belief import questions
 from randset.belief.mixture import Mixture
 from randset.belief.results import Range
 from randset.belief.sources import as_names, columns_of
@@ -26,8 +26,9 @@ if TYPE_CHECKING:
 
     from randset.belief.random_set import RandomSet
 
-#: Where a rule's law is not known, sets with exact weights are stood in for by this many points.
+#: Where a rule's law is not known, sets with exact or unequal weights share this many points.
 SIMULATED_POINTS = 2**16
+_ROUNDING = 1e-12
 
 
 def select(
@@ -41,7 +42,7 @@ def select(
     problem = "has no point to select (normalize() drops such sets)"
     refuse_rows(sets.batch.is_empty, "the empty set", problem)
     target = Target(sets, expressions, over)
-    return target.evaluate(chosen.select(target.batch, np.random.default_rng(rng)))
+    return target.evaluate(chosen.select(target.batch, _own_stream(rng)))
 
 
 def selected_quantile(
@@ -118,6 +119,11 @@ def as_space(over: str | Sequence[str], names: tuple[str, ...]) -> tuple[str, ..
     return as_names(space, len(space))
 
 
+def _own_stream(rng: Seed) -> np.random.Generator:
+    """The seed that drew the sets may be used again here, and must not give the same numbers."""
+    return np.random.default_rng([*b"select", *np.random.default_rng(rng).integers(2**63, size=2)])
+
+
 def _texts(sets: RandomSet, expressions: Sequence[Any], over: Sequence[str] | None) -> list[str]:
     if len(expressions) == 1 and isinstance(expressions[0], list | tuple):
         expressions = expressions[0]
@@ -154,20 +160,22 @@ class Target:
         return self.image.batch
 
     def mixture(self, rule: Rule, rng: Seed) -> Mixture:
-        """The distribution of the one expression. Without ``rng``, random numbers are fixed ones."""
+        """The distribution of the one expression. Without ``rng`` the seed is a fixed one."""
         weights, law = self.sets.weighting, rule.law(self.batch)
         if isinstance(law, Atoms):
             values = self.evaluate(law.points, law.owners)
             return Mixture(weights, Atoms(values, law.owners, law.shares))
         if law is not None and self.texts == self.space:
             return Mixture(weights, law)
-        generator = np.random.default_rng(0 if rng is None else rng)
-        if not weights.is_exact:
+        generator = _own_stream(0 if rng is None else rng)
+        if not weights.is_exact and weights.unequal is None:
             values = self.evaluate(rule.select(self.batch, generator))
             return Mixture(weights, Atoms.equally(values[:, None]))
         counts = np.ceil(weights.values * SIMULATED_POINTS).astype(np.int64)
         owners = np.repeat(np.arange(len(counts)), counts)
         values = self.evaluate(rule.repeat(self.batch, counts, generator), owners)
+        if not weights.is_exact:
+            return Mixture(weights, Atoms(values, owners, 1 / counts[owners]))
         simulated = Weights.independent((weights.values / counts)[owners])
         return Mixture(simulated, Atoms.equally(values[:, None]))
 
@@ -185,16 +193,10 @@ class Target:
     def _onto_faces(self, points: Floats, owners: Ints | None) -> Floats:
         """A vertex on a face of the domain must have sigma = 0, not -1e-17."""
         domain, points = self.image.domain, points.copy()
-        for axis in np.flatnonzero(np.isfinite(domain.lower) | np.isfinite(domain.upper)):
-            ends = self.batch.box()[:, axis]
-            mended = boundary.within(ends, domain.lower[axis], domain.upper[axis])
-            for side, limit in enumerate((domain.lower[axis], domain.upper[axis])):
-                touching = np.isfinite(limit) & (mended[:, side] == limit)
-                if touching.any():
-                    widths = np.nan_to_num(difference(ends[:, 1], ends[:, 0]), posinf=0.0)
-                    slack = np.where(touching, 1e-12 * widths + np.abs(ends[:, side] - limit), 0)
-                    near = np.abs(points[:, axis] - limit) <= (
-                        slack if owners is None else slack[owners]
-                    )
-                    points[near, axis] = limit
-        return points
+        for limits in (domain.lower, domain.upper):
+            for axis in np.flatnonzero(np.isfinite(limits)):
+                low, high = self.batch.box()[:, axis].T
+                sizes = np.where(np.isfinite(high - low), high - low, 0.0)
+                slack = _ROUNDING * (sizes if owners is None else sizes[owners])
+                points[np.abs(points[:, axis] - limits[axis]) <= slack, axis] = limits[axis]
+        return np.clip(points, domain.lower, domain.upper, out=points)

@@ -34,7 +34,7 @@ class Rule(ABC):
         return self.select(batch.take(np.repeat(np.arange(len(batch)), counts)), rng)
 
     def law(self, batch: Batch) -> Atoms | Spread | None:
-        """The point's exact law on each set, if it is known. Intervals then need no random numbers."""
+        """The point's exact law on each set, if known: intervals then need no random numbers."""
         return None
 
     def _explicit(self, batch: Any) -> Batch:

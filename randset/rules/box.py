@@ -18,7 +18,7 @@ _MOST_LISTED_DIMENSIONS = 3
 
 @dataclass(frozen=True)
 class CoordinateEnds(Rule):
-    """Each coordinate's lowest or highest value, by independent fair coins. Ends may be infinite."""
+    """Each coordinate's lowest or highest value, perhaps infinite, by independent coins."""
 
     def select(self, batch: Batch, rng: np.random.Generator) -> Floats:
         return self.repeat(batch, np.ones(len(batch), np.int64), rng)

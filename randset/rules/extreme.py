@@ -91,7 +91,7 @@ def _by_vertices(listed: Generators, directions: Floats) -> Floats:
 
 
 def _follow_rays(listed: Generators, direction: Floats, level: Bools, signs: Floats) -> None:
-    """Update ``signs`` by the rays that rise along ``direction``, and ``level`` by those that fall."""
+    """Update ``signs`` by the rays that rise along ``direction``, ``level`` by those that fall."""
     owners = owners_of(listed.ray_starts)
     while True:
         # An infinite coordinate is as far as it can be, so only the others can still gain.
@@ -111,7 +111,7 @@ def _follow_rays(listed: Generators, direction: Floats, level: Bools, signs: Flo
 
 
 def _by_programs(pieces: Pieces, directions: Floats) -> Floats:
-    """Cut each bounded piece down to its furthest face along each direction, until that is a point."""
+    """Cut each bounded piece to its furthest face along each direction, until a point is left."""
     widths = np.ptp(pieces.local_box(), axis=2)
     points, rows = np.empty_like(widths), np.arange(len(pieces))
     for direction in directions[:, None]:

@@ -15,7 +15,7 @@ _installed = ExitStack()
 
 @contextmanager
 def recorded_warnings() -> Iterator[list[str]]:
-    """The messages of the warnings that this thread raises inside the block, which are not shown."""
+    """The messages of the warnings that this thread raises in the block. None is shown."""
     thread = threading.get_ident()
     messages: list[str] = []
     with _lock:

@@ -21,6 +21,8 @@ from randset.studies.capture import recorded_warnings
 
 #: These say that a method has no answer for the data at hand. Any other error stops the study.
 REFUSALS = (ValueError, ArithmeticError)
+#: In a note's key, in place of a parameter's number.
+ALL = -1
 _DATA, _SETS, _SELECTION = range(3)
 
 
@@ -93,20 +95,20 @@ class Study:
         )
         with recorded_warnings() as warned:
             try:
-                sets = sample(model, data, self.draws, seeds[_SETS], workers=1).normalize()
-            except REFUSALS as error:
-                for place in np.ndindex(len(self.parameters), len(self.rules)):
-                    outcome.notes[place[0], place[1]] = _explain(error)
-            else:
+                sets = sample(model, data, self.draws, seeds[_SETS], workers=1)
                 self._question(sets, seeds[_SELECTION], outcome)
+            except REFUSALS as error:
+                outcome.ends[:] = np.nan
+                outcome.notes.update({(ALL, m): _explain(error) for m in range(len(self.rules))})
         for method, (label, competitor) in enumerate(self.competitors.items(), len(self.rules)):
             self._compete(label, competitor, data, method, outcome)
         return outcome._replace(warning=next(iter(warned), ""))
 
     def _question(self, sets: RandomSet, seed: np.random.SeedSequence, outcome: Outcome) -> None:
         probabilities = np.array([tails(level) for level in self.levels])
+        filled = sets.normalize()
         for p, (parameter, true) in enumerate(self.parameters.items()):
-            target = Target(sets, [parameter], self.over)
+            target = Target(filled, [parameter], self.over)
             text = quote(parameter) if parameter in sets.names else parameter
             outcome.dont_know[p] = sets.masses(f"({text}) <= {true!r}").dont_know
             for method, rule in enumerate(self.rules.values()):
@@ -129,7 +131,7 @@ class Study:
                 for level in self.levels
             ]
         except REFUSALS as error:
-            outcome.notes.update({(p, method): _explain(error) for p in range(len(names))})
+            outcome.notes[ALL, method] = _explain(error)
             return
         for k, answer in enumerate(answers):
             intervals = answer if isinstance(answer, Mapping) else {names[0]: answer}

@@ -9,7 +9,7 @@ import numpy as np
 
 from randset._typing import Floats
 from randset.belief.selection import difference
-from randset.studies.replicate import Outcome, Study
+from randset.studies.replicate import ALL, Outcome, Study
 
 
 def rows(study: Study, cell: int, outcomes: Sequence[Outcome]) -> Iterator[dict[str, Any]]:
@@ -20,9 +20,13 @@ def rows(study: Study, cell: int, outcomes: Sequence[Outcome]) -> Iterator[dict[
     warned = [outcome.warning for outcome in outcomes if outcome.warning]
     for p, (parameter, true) in enumerate(study.parameters.items()):
         for m, label in enumerate(study.labels):
-            failures = [outcome.notes[p, m] for outcome in outcomes if (p, m) in outcome.notes]
-            if not failures and np.isnan(ends[:, p, m]).all():
-                continue  # a competitor that is about other parameters
+            failures = [
+                note
+                for each in outcomes
+                if (note := each.notes.get((p, m), each.notes.get((ALL, m))))
+            ]
+            if m >= len(study.rules) and not _speaks_of(p, m, ends, outcomes):
+                continue
             warnings = warned if m < len(study.rules) else []
             for k, level in enumerate(study.levels):
                 scores, first = _scores(ends[:, p, m, k], true), _scores(ends[:, p, 0, k], true)
@@ -41,6 +45,13 @@ def rows(study: Study, cell: int, outcomes: Sequence[Outcome]) -> Iterator[dict[
                     "warned": len(warnings),
                     "note": next(iter(failures + warnings), ""),
                 }
+
+
+def _speaks_of(p: int, m: int, ends: Floats, outcomes: Sequence[Outcome]) -> bool:
+    """Whether competitor m is about parameter p. One that never answered is about the first."""
+    answered = ~np.isnan(ends[:, :, m]).all(axis=(0, 2, 3))
+    tried = any((p, m) in outcome.notes for outcome in outcomes)
+    return bool(answered[p] or tried or (p == 0 and not answered.any()))
 
 
 def _scores(ends: Floats, true: float) -> dict[str, Floats]:
