@@ -1,6 +1,6 @@
 """Expressions and assertions, and what they say of each set of a batch as a whole."""
 
-from randset.assertions.derived import mapped, restricted
+from randset.assertions.derived import mapped, restricted, within_outline
 from randset.assertions.language import (
     Assertion,
     Expression,
@@ -37,4 +37,5 @@ __all__ = [
     "parse_expression",
     "quote",
     "restricted",
+    "within_outline",
 ]

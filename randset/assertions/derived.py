@@ -6,17 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from randset._checks import refuse_rows
-from randset.assertions import regions, rewrite, tree, view
+from randset.assertions import regions
 from randset.assertions.language import Assertion, Expression, Region, check_names
 from randset.assertions.lazy import LazyBatch, OutlinedBatch, outlined
-from randset.assertions.tree import Node
-from randset.assertions.verdicts import LEAVES, MAY_LEAVE, MAY_MEET, MEETS, Codes
+from randset.assertions.outline import open_sides, outline, parts_in, where
 from randset.assertions.view import TOLERANCE
-from randset.geometry import Batch, IntervalPieces, Pieces
-
-#: A linear condition with more convex cases than this is applied lazily.
-MAX_CASES = 256
+from randset.geometry import Batch
 
 
 def mapped(
@@ -36,11 +31,9 @@ def mapped(
     forms = [form for expression in expressions if (form := expression.linear)]
     if len(forms) == len(expressions):
         return batch.linear_map([slopes for slopes, _ in forms], [shift for _, shift in forms])
-    lazy = LazyBatch.of(batch, expressions[0].names, [e.text for e in expressions])
-    if isinstance(batch, Batch) and len(expressions) == 1:
-        image = _intervals(batch, expressions[0], tolerance)
-        return lazy if image is None else outlined(image, lazy)
-    return lazy
+    return LazyBatch.of(batch, expressions[0].names, [e.text for e in expressions]).plainest(
+        tolerance
+    )
 
 
 def restricted(batch: Batch | LazyBatch, assertion: Assertion | Region) -> Batch | LazyBatch:
@@ -53,15 +46,14 @@ def restricted(batch: Batch | LazyBatch, assertion: Assertion | Region) -> Batch
     if isinstance(batch, LazyBatch):
         return lazy
     if isinstance(assertion, Region):
-        cases, is_closed = regions.convex_cases(assertion), True
-        closure = _parts(batch, cases, regions.findings(batch.pieces, assertion))
+        found = regions.findings(batch.pieces, assertion)
+        closure: Batch | None = parts_in(batch, regions.convex_cases(assertion), found)
     else:
-        linear = rewrite.linearised(assertion.node, MAX_CASES)
-        is_closed = all(part.op in (">=", "==") for part in rewrite.comparisons(linear))
-        if (found := _where(batch, linear)) is None:
-            return lazy
-        closure = found
+        closure = where(Batch(batch.pieces, batch.starts), assertion.node)
+    if closure is None:
+        return lazy
     if not isinstance(batch, OutlinedBatch):
+        is_closed = isinstance(assertion, Region) or not open_sides(assertion.node)
         return closure if is_closed else outlined(closure, lazy)
     # Two closures can touch where the sets themselves do not.
     is_kept = ~lazy.is_empty[closure.owners]
@@ -69,50 +61,13 @@ def restricted(batch: Batch | LazyBatch, assertion: Assertion | Region) -> Batch
     return outlined(kept, lazy)
 
 
-def _where(batch: Batch, linear: Node) -> Batch | None:
-    """The closure of each set's part where an assertion holds, if it has few linear cases."""
-    cases = rewrite.convex_cases(linear, MAX_CASES)
-    if cases is None:
-        return None
-    return _parts(batch, cases, view.findings(batch.pieces, linear, tree.TRUE, TOLERANCE))
+def within_outline(batch: Batch) -> Batch:
+    """An ordinary batch that lies within the sets, for geometry that must respect open sides.
 
-
-def _parts(batch: Batch, cases: list[list[Node]], findings: Codes) -> Batch:
-    """Pieces that never leave the cases stay whole; those that straddle are cut by each."""
-    meets, leaves = (findings & flags != 0 for flags in (MEETS | MAY_MEET, LEAVES | MAY_LEAVE))
-    whole, straddling = np.flatnonzero(meets & ~leaves), np.flatnonzero(meets & leaves)
-    parts, sources = [batch.pieces.take(whole)], [whole]
-    pieces = batch.pieces.take(straddling)
-    for case in cases if len(straddling) else ():
-        found = view.findings(pieces, tree.connect("and", case), tree.TRUE, TOLERANCE)
-        met = np.flatnonzero(found & (MEETS | MAY_MEET))
-        if len(met):
-            part = _clipped(pieces.take(met), case)
-            parts.append(part.pieces)
-            sources.append(straddling[met][part.owners])
-    owners = batch.owners[np.concatenate(sources)]
-    return Batch.from_owners(Pieces.concatenate(parts), owners, len(batch))
-
-
-def _clipped(pieces: Pieces, case: list[Node]) -> Batch:
-    sides = [part.args[0] for part in case]
-    sides += [tree.negative(part.args[0]) for part in case if part.op == "=="]
-    slopes, constants = zip(*(tree.coefficients(side, pieces.dim) for side in sides), strict=True)
-    return pieces.clip(np.negative(slopes), constants)
-
-
-def _intervals(batch: Batch, expression: Expression, tolerance: float) -> Batch | None:
-    """A continuous image of a convex piece is an interval, so cut the pieces at the poles first."""
-    poles = rewrite.denominators(expression.node)
-    straight = [tree.compare("!=", pole) for pole in poles if pole.is_linear]
-    parts = _where(batch, tree.connect("and", straight)) if straight else batch
-    if parts is None:
-        return None
-    ends = view.ranges(parts.pieces, expression.node, tree.TRUE, tolerance)
-    if len(straight) < len(poles) and np.isinf(ends).any():
-        return None
-    has_value = (ends[:, 0] <= ends[:, 1]) & (ends[:, 0] < np.inf) & (ends[:, 1] > -np.inf)
-    pieces = IntervalPieces.from_bounds(ends[has_value])
-    image = Batch.from_owners(pieces, parts.owners[has_value], len(batch))
-    refuse_rows(image.is_empty & ~batch.is_empty, repr(expression.text), "has no value on the set")
-    return image
+    The sides that a strict condition leaves open are moved in by about the square root of rounding.
+    """
+    if not isinstance(batch, OutlinedBatch):
+        return batch
+    view = batch.exact.view
+    inner = outline(view, inset=True) if open_sides(view.condition) else None
+    return Batch(batch.pieces, batch.starts) if inner is None else inner

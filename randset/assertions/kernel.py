@@ -33,7 +33,8 @@ def findings(pieces: Pieces, assertion: Node, condition: Node, tolerance: float)
     A point where the assertion has no value counts as doing both.
     """
     program = Program()
-    parts = (condition, assertion, tree.deny(assertion))
+    assertion = rewrite.assuming(assertion, condition)
+    parts = (rewrite.with_domains(condition), assertion, tree.deny(assertion))
     given, *sides = (rewrite.linearised(part, _FEW_CASES) for part in parts)
     clauses = [program.clause(side, if_undefined=True) for side in sides]
     if given != tree.TRUE:
@@ -46,7 +47,7 @@ def findings(pieces: Pieces, assertion: Node, condition: Node, tolerance: float)
 def ranges(pieces: Pieces, expression: Node, condition: Node, tolerance: float) -> Floats:
     """Bounds on each piece where ``condition`` holds, or (inf, -inf) if there is no value."""
     program = Program()
-    given = rewrite.linearised(condition, _FEW_CASES)
+    given = rewrite.linearised(rewrite.with_domains(condition), _FEW_CASES)
     step, clause = program.step(expression), program.clause(given)
     effort = _effort(pieces, [expression, *(c.args[0] for c in rewrite.comparisons(given))])
     return native.bounds(arrays_of(pieces), program.tables(), step, clause, tolerance, effort)

@@ -14,6 +14,7 @@ from randset._checks import as_floats
 from randset._typing import Bools, Floats
 from randset.assertions import regions, tree
 from randset.assertions.language import Assertion, Region, parse_assertion, parse_expression
+from randset.assertions.outline import outline
 from randset.assertions.view import TOLERANCE, View
 from randset.geometry import Batch
 
@@ -111,10 +112,18 @@ class LazyBatch:
         forms = map(tree.affine, self._shared_rows(directions, "directions"))
         return np.column_stack([self.view.bounds(form, TOLERANCE)[:, 1] for form in forms])
 
-    def linear_map(self, matrix: ArrayLike, shift: ArrayLike | None = None) -> LazyBatch:
+    def linear_map(self, matrix: ArrayLike, shift: ArrayLike | None = None) -> Batch | LazyBatch:
         """The images under ``matrix @ x + shift``, for a matrix ``(e, dim)``."""
-        shift = 0.0 if shift is None else shift
-        return LazyBatch.of(self, self._axes, self._linear_texts(matrix, shift, "matrix"))
+        return self._then_linear(matrix, shift).plainest()
+
+    def plainest(self, tolerance: float = TOLERANCE) -> Batch | LazyBatch:
+        """These sets with their outlines, if those have flat sides."""
+        closure = outline(self.view, tolerance)
+        return self if closure is None else outlined(closure, self)
+
+    def _then_linear(self, matrix: ArrayLike, shift: ArrayLike | None) -> LazyBatch:
+        texts = self._linear_texts(matrix, 0.0 if shift is None else shift, "matrix")
+        return LazyBatch.of(self, self._axes, texts)
 
     def clip(self, normals: ArrayLike, offsets: ArrayLike) -> LazyBatch:
         """Each set's part with ``normals @ x <= offsets``, for normals ``(q, dim)``."""
@@ -174,7 +183,7 @@ class OutlinedBatch(Batch):
         image = super().linear_map(matrix, shift)
         if np.ndim(matrix) > 2 or np.ndim(shift) > 1:  # type: ignore[arg-type]
             return image
-        return outlined(image, self.exact.linear_map(matrix, shift))
+        return outlined(image, self.exact._then_linear(matrix, shift))
 
 
 def outlined(closure: Batch, exact: LazyBatch) -> OutlinedBatch:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from randset.assertions import tree
 from randset.assertions.functions import OPEN_RANGES
 from randset.assertions.tree import Node
 
 _KINKS = ("abs", "max")
+_FROM_ZERO = ("sqrt", "power", "log", "log2", "log10")
 
 
 def is_piecewise_linear(node: Node) -> bool:
@@ -22,13 +23,40 @@ def comparisons(assertion: Node) -> list[Node]:
     return [part for part in parts if part.op in tree.COMPARISONS]
 
 
+def _each_comparison(assertion: Node, change: Callable[[Node], Node]) -> Node:
+    def step(node: Node, args: list[Node]) -> Node:
+        return tree.connect(node.op, args) if node.op in tree.CONNECTIVES else change(node)
+
+    return tree.fold(assertion, step, into=lambda part: part.op in tree.CONNECTIVES)
+
+
 def linearised(assertion: Node, cases: int) -> Node:
     """Replace each comparison by linear ones, if at most ``cases`` of them say the same."""
+    return _each_comparison(assertion, lambda c: _linear_cases(c.op, c.args[0], cases) or c)
+
+
+def with_domains(condition: Node) -> Node:
+    """Make each comparison state the linear edges of its domain, where cuts are then exact."""
+
+    def guarded(comparison: Node) -> Node:
+        parts = [part.args[0] for part in tree.walk([comparison]) if part.op in _FROM_ZERO]
+        edges = [tree.compare(">=", part) for part in parts if part.is_linear]
+        return tree.connect("and", [*edges, comparison])
+
+    return _each_comparison(condition, guarded)
+
+
+def assuming(assertion: Node, condition: Node) -> Node:
+    """Settle the parts that the condition states outright, which no enclosure could separate."""
+    facts = set(condition.args if condition.op == "and" else [condition])
+    for fact in [fact for fact in facts if fact.op in (">", "==")]:
+        signed = [fact.args[0], tree.negative(fact.args[0])]
+        facts |= {tree.compare(">=", value) for value in signed[: 1 + (fact.op == "==")]}
+        facts |= {tree.compare("!=" if fact.op == ">" else "==", value) for value in signed}
+    known = dict.fromkeys(facts, tree.TRUE) | dict.fromkeys(map(tree.deny, facts), tree.FALSE)
 
     def step(node: Node, args: list[Node]) -> Node:
-        if node.op in tree.CONNECTIVES:
-            return tree.connect(node.op, args)
-        return _linear_cases(node.op, node.args[0], cases) or node
+        return known.get(node) or (tree.connect(node.op, args) if args else node)
 
     return tree.fold(assertion, step, into=lambda part: part.op in tree.CONNECTIVES)
 

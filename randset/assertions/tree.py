@@ -6,6 +6,7 @@ import hashlib
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from decimal import Context, Decimal
 
 import numpy as np
 
@@ -15,6 +16,7 @@ COMPARISONS = (">", ">=", "==", "!=")
 CONNECTIVES = ("and", "or")
 # Coefficients that cancel to this share of their size differed by rounding alone.
 CANCELLED = 2.0**-51
+_DECIMALS = Context(prec=40, Emax=9999, Emin=-9999, traps=[])
 
 
 class Undefined(ValueError):
@@ -102,13 +104,21 @@ def _collect(terms: Iterable[tuple[Node, float]]) -> tuple[tuple[Node, ...], tup
     return tuple(kept), tuple(totals[node] for node in kept)
 
 
+def _as_written(value: float) -> Decimal:
+    """The decimal that a short number stands for, so that ``0.3 - 0.2`` is 0.1."""
+    short = f"{value:.15g}"
+    return Decimal(short if float(short) == value else float(value))
+
+
 def total(terms: Iterable[tuple[Node, float]], constant: float = 0.0) -> Node:
     """``constant`` plus a weighted sum."""
-    flat = []
+    flat, summed = [], _as_written(constant)
     for node, weight in terms:
         inner, offset = as_sum(node)
         flat += [(part, weight * share) for part, share in inner]
-        constant += weight * offset if offset else 0.0
+        if offset:
+            summed = _DECIMALS.fma(_as_written(weight), _as_written(offset), summed)
+    constant = float(summed)
     args, weights = _collect(flat)
     if not args or not math.isfinite(constant):
         return number(constant)
@@ -127,18 +137,18 @@ def difference(left: Node, right: Node) -> Node:
 
 def product(factors: Iterable[tuple[Node, float]]) -> Node:
     """A product of whole powers."""
-    flat, coefficient = [], np.float64(1.0)
+    flat, coefficient = [], Decimal(1)
     for node, exponent in factors:
         inner, scale = as_product(node)
         flat += [(part, exponent * share) for part, share in inner]
         if scale == 0 and exponent < 0:
             raise Undefined("this divides by zero")
-        with np.errstate(all="ignore"):
-            size = np.float64(scale) ** abs(exponent)
-            coefficient = coefficient * size if exponent > 0 else coefficient / size
+        if scale != 1 and exponent:
+            size = _DECIMALS.power(_as_written(scale), Decimal(float(exponent)))
+            coefficient = _DECIMALS.multiply(coefficient, size)
     args, weights = _collect(flat)
     if not args:
-        return number(coefficient)
+        return number(float(coefficient))
     core = args[0] if weights == (1.0,) else Node("product", args, weights)
     return total([(core, float(coefficient))])
 

@@ -32,7 +32,9 @@ def feasible_signs(normals, offsets, forms):
         strict, equal = signed[~is_zero], signed[is_zero]
         result = linprog(
             [0] * dim + [-1],
-            np.vstack([np.pad(normals, [(0, 0), (0, 1)]), np.c_[-strict[:, :-1], np.ones(len(strict))]]),
+            np.vstack(
+                [np.pad(normals, [(0, 0), (0, 1)]), np.c_[-strict[:, :-1], np.ones(len(strict))]]
+            ),
             np.r_[offsets, strict[:, -1]],
             np.pad(equal[:, :-1], [(0, 0), (0, 1)]),
             -equal[:, -1],
@@ -68,7 +70,9 @@ def check_against_highs(seed):
     scale = float(rng.choice([1, 0.1, 1e-9, 3e7]))
     batch = polyhedron(normals, offsets * scale)
     texts = [
-        " + ".join([*(f"{w}*{x}" for w, x in zip(form[:-1], NAMES, strict=False)), f"{form[-1]}*{scale}"])
+        " + ".join(
+            [*(f"{w}*{x}" for w, x in zip(form[:-1], NAMES, strict=False)), f"{form[-1]}*{scale}"]
+        )
         for form in forms
     ]
     for _ in range(12):
@@ -108,6 +112,7 @@ def test_many_formulas_agree_with_highs():
         (intervals([0, 1]), "x > 1", "out"),
         (intervals([0, 1]), "x < 0.5 or x > 0.5", "both"),
         (intervals([0.1, 0.7]), "0.1 <= x <= 0.7", "in"),
+        (intervals([0, 0.1]), "x + 0.2 <= 0.3 and x <= 0.3 / 3", "in"),
         (intervals([0.3, 0.3]), "x == 0.3", "in"),
         (intervals([0.1, 0.1]), "3*x == 0.3", "in"),
         (intervals([-INF, INF]), "x < 0 or x >= 0", "in"),
