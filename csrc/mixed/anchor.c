@@ -1,7 +1,7 @@
 /* Walks over the set in θ, where its vertices have an explicit density.
  *
  * They use local coordinates ξ, in which the set is round however large ρ is:
- * θ + (ξ without its last entry, 0) + (last entry) · (γ, ρ, max(τ, 1)).
+ * θ + (ξ without its last entry, 0) + (last entry) · (γ, ρ, max(τ, least_unit)).
  */
 #include "mixed/moves.h"
 
@@ -14,7 +14,7 @@
 #define LONG_ROW 16
 #define ATTEMPTS 50
 
-static double tau_unit(const Chain *chain) { return larger(chain->theta[chain->dim - 1], 1); }
+static double tau_unit(const Chain *chain) { return larger(chain->theta[chain->dim - 1], chain->least_unit); }
 
 /* Put the walk on the kept rows. The last row, σ >= 0 for the user, becomes τ >= 0. */
 static int load_walk(Chain *chain) {
@@ -60,7 +60,7 @@ static void follow_walk(Chain *chain) {
 /* A point with τ = 0 has no place among the user's parameters: go part of the way to τ's top. */
 int leave_infinity(Chain *chain) {
     const int last = chain->dim - 1;
-    if (chain->theta[last] > AT_INFINITY) return 0;
+    if (chain->theta[last] > AT_INFINITY * chain->least_unit * chain->least_unit) return 0;
     Simplex *walk = &chain->set.walk;
     polytope_keep_all(&chain->set);
     if (load_walk(chain)) return OUT_OF_MEMORY;
@@ -69,7 +69,7 @@ int leave_infinity(Chain *chain) {
     for (int k = 0; k <= last; k++) direction[k] = k == last;
     if (simplex_maximise(walk, direction) == WALK_UNBOUNDED)
         blend(point, 1, simplex_edge(walk, walk->ray), 1 / simplex_edge(walk, walk->ray)[last], walk->stride);
-    const double share = 1 / larger(point[last], 2);
+    const double share = 1 / larger(point[last] * chain->least_unit, 2);
     blend(point, share, start, 1 - share, walk->stride);
     follow_walk(chain);
     return chain->theta[last] > 0 ? 0 : LOST_PRECISION;
@@ -94,6 +94,8 @@ static void swap_effects(Chain *chain, int r) {
  * On small or coarse data no other move reaches every shape of set. */
 int redraw_noise(Chain *chain, int r, int whole, int *accepted) {
     const Factor *factor = chain->factors + r;
+    *accepted = 0;
+    if (rho_of(chain, r) > TOO_FAR / 10) return 0; /* hopeless, and beyond the walk's tolerances */
     memcpy(chain->sums, chain->slacks, chain->floors * sizeof(double));
     if (whole) {
         random_standard_normal_fill(chain->rng, factor->levels, chain->saved);

@@ -53,6 +53,7 @@ static void lay_out_rows(Chain *chain) {
     const Problem *problem = &chain->problem;
     const int64_t count = problem->observations, span = chain->span, rows = chain->set.rows;
     chain->set.normals = chain->normals, chain->set.slacks = chain->slacks, chain->cells.repeated = 0;
+    chain->least_unit = 1;
     for (int64_t row = 0; row < rows; row++) chain->slacks[row] = INFINITY, chain->partner[row] = NO_ROW;
     for (int64_t i = 0; i < count; i++) {
         for (int k = 0; k < problem->fixed; k++) {
@@ -63,6 +64,7 @@ static void lay_out_rows(Chain *chain) {
             const double bound = row < span ? -problem->lower[i] : problem->upper[i];
             if (isinf(bound)) continue;
             chain->bounds[row] = bound, chain->weights[row] = 1 / (1 + fabs(bound));
+            chain->least_unit = smaller(chain->least_unit, sqrt(chain->weights[row]));
             if (isfinite(problem->width[i])) chain->partner[row] = 2 * i + span - row;
         }
         chain->counts[i] = 1;
@@ -121,7 +123,7 @@ static int next_set(Chain *chain) {
     if (!status) status = leave_infinity(chain);
     for (int j = 0; !status && j < 2 * chain->problem.factors + 2; j++) {
         Redraw *redraw = chain->redraws + j;
-        int accepted = 0;
+        int accepted;
         const double rate = learning ? larger(redraw->rate, 4 / (redraw->tries + 1)) : redraw->rate;
         if (open_uniform(chain->rng) > rate) continue;
         status = redraw_noise(chain, j / 2, j % 2 == 0, &accepted);

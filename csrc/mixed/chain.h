@@ -64,6 +64,7 @@ typedef struct {
     bitgen_t *rng;
     int dim;
     int64_t span, floors; /* the padded number of observations, and the first floor's row */
+    double least_unit;    /* of τ: halfway, in logarithms, from one to the furthest edge's scale */
     Factor *factors;
     Nest *nests;
     Redraw *redraws; /* for each factor, all of its levels and then one of them */

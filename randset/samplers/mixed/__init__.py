@@ -37,7 +37,6 @@ def draw(model: Mixed, data: Any, run: Run) -> RandomSet:
             yield 0, None
         for done in range(0, length, step):
             points, *faces = chain.draw(min(step, length - done))
-            _check_limit(problem, points)
             yield len(points), (_pieces(problem, points, *faces), points)
 
     parts = [part for part in run.in_parallel(stream) if part]
@@ -58,15 +57,6 @@ def reject(model: Mixed, data: Any, run: Run) -> RandomSet:
 
     batch = keep_non_empty(propose, run, cost=2 * observations * len(model.names))
     return RandomSet(batch, model.names, Weights.independent(run.draws), model.domain)
-
-
-def _check_limit(problem: Problem, points: Floats) -> None:
-    if problem.least_sigma and np.median(points[:, -1]) < problem.least_sigma:
-        raise ValueError(
-            "data have no proper limit: the exact values fit the model perfectly (they may be "
-            "equal within each group), and no other row keeps sigma above 0. Give their "
-            "resolution with randset.rounded"
-        )
 
 
 def _pieces(

@@ -9,8 +9,9 @@ import numpy as np
 from randset._typing import Floats, Ints
 from randset.data import Intervals
 from randset.models.mixed import Mixed
-from randset.samplers.affine.linear import EXACT_WIDTH, robust_centre
+from randset.samplers.affine.linear import robust_centre
 from randset.samplers.affine.whiten import whiten
+from randset.samplers.mixed.exact import check_limit, stand_in_width
 from randset.samplers.mixed.structure import between_levels, nesting, ridges
 
 MAX_OBSERVATIONS = 500_000
@@ -39,8 +40,6 @@ class Problem:
     lines: Floats
     #: Whether the exact values leave each set a single point.
     is_point: bool
-    #: With exact values, the chain's σ below which they fit perfectly, but for rounding error.
-    least_sigma: float
 
     @property
     def dim(self) -> int:
@@ -71,16 +70,16 @@ def mixed_problem(model: Mixed, data: Intervals, rows: Ints) -> Problem:
     # Ranks are the same for almost all effects, so any fixed random ones reveal them.
     effects = np.random.default_rng(0).standard_normal((factors, labels.max() + 1))
     columns = np.column_stack([design, *np.take_along_axis(effects, labels, axis=1)])
-    exact, thickness, is_point, least_sigma = width == 0, np.ones(len(rows)), False, 0.0
+    exact, thickness, is_point = width == 0, np.ones(len(rows)), False
     if exact.any():
-        tiny = EXACT_WIDTH * np.clip(_misfit(design, labels, np.clip(0, lower, upper)), 1e-3, 1)
-        least_sigma = max(10 * tiny, np.spacing(np.abs(data.lower[rows][exact]).max()) / spread)
+        rounding = np.spacing(np.abs(data.lower[rows][exact]).max()) / spread
+        check_limit(design, labels, lower, upper, exact, rounding)
         rank = _rank(np.column_stack([columns, lower])[exact], 1e-13)
         is_point = rank > columns.shape[1]
         # Tied values bound σ at random, which only cells of some width can show.
         thickness[exact] = rank < min(exact.sum(), _rank(columns[exact], 1e-13) + 1)
         relative = data.widths[rows][exact]
-        width[exact] = tiny * relative / relative.max()
+        width[exact] = stand_in_width(design, labels, lower, upper) * relative / relative.max()
         lower[exact] -= width[exact] / 2
         upper[exact] = lower[exact] + width[exact]
 
@@ -107,22 +106,8 @@ def mixed_problem(model: Mixed, data: Intervals, rows: Ints) -> Problem:
         basis=spread * basis,
         lines=np.pad(lines, ((0, factors + 1), (0, 0))),
         is_point=is_point,
-        least_sigma=least_sigma,
     )
 
 
 def _rank(matrix: Floats, tolerance: float) -> int:
     return int(np.linalg.matrix_rank(matrix, rtol=tolerance))
-
-
-def _misfit(design: Floats, labels: Ints, values: Floats) -> float:
-    """About the least residual that fixed effects for every level would leave."""
-    from scipy import sparse
-    from scipy.sparse.linalg import lsqr
-
-    rows = np.arange(len(values))
-    levels = [
-        sparse.coo_array((np.bincount(codes)[codes] ** -0.5, (rows, codes))) for codes in labels
-    ]
-    matrix = sparse.hstack([sparse.coo_array(design / np.sqrt(len(rows))), *levels], format="csr")
-    return float(lsqr(matrix, values, iter_lim=20)[3] / np.sqrt(len(rows)))
