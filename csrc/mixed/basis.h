@@ -46,17 +46,6 @@ INLINE double weigh_anchor(Chain *chain, const int dim) {
     return inside ? fabs(determinant) : 0;
 }
 
-/* Copy θ and every effect to `saved`, or back. */
-INLINE void save_or_undo(Chain *chain, int undo) {
-    double *saved = chain->saved;
-    for (int r = -1; r <= chain->problem.factors; r++) {
-        double *live = r < 0 ? chain->theta : chain->factors[r].effects;
-        const int64_t count = r < 0 ? chain->dim : chain->factors[r].levels;
-        memcpy(undo ? live : saved, undo ? saved : live, count * sizeof(double));
-        saved += count;
-    }
-}
-
 /* Get ready to move the outer effects one by one, with `ratio` of each step taken from the inner
  * ones. Returns what weigh_anchor does, which rounding can make zero on the cone's edge. */
 INLINE double start_levels(Chain *chain, const Nest *nest, double ratio, const int dim) {

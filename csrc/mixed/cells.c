@@ -126,7 +126,7 @@ INLINE void step_sigma(Chain *chain, int r, double *restrict log_masses) {
         holding[factor->labels[observation_of(chain, chain->tight[b])]] = chain->tight[b];
         gain += step; /* each such row frees one coordinate of θ */
     }
-    save_or_undo(chain, 0);
+    save_state(chain);
     for (int64_t k = 0; rho > 0 && k < factor->levels; k++) {
         const int64_t row = holding[k];
         if (row == NO_ROW) continue;
@@ -141,7 +141,7 @@ INLINE void step_sigma(Chain *chain, int r, double *restrict log_masses) {
     gain += weigh_cells(chain);
     const int accepted = determinant && weigh_anchor(chain, dim) * exp(gain) > determinant * open_uniform(chain->rng);
     if (accepted) memcpy(log_masses, chain->cells.log_mass, problem->observations * sizeof(double));
-    else save_or_undo(chain, 1), spread_effects(chain, r, column(chain, problem->fixed + r));
+    else undo_move(chain), spread_effects(chain, r, column(chain, problem->fixed + r));
     tune(chain, &factor->sigma_reach, accepted);
 }
 

@@ -18,7 +18,7 @@ static int allocate(Chain *chain) {
     const Problem *problem = &chain->problem;
     const int dim = chain->dim, factors = problem->factors;
     const int64_t span = chain->span, rows = chain->floors + padded(factors + 1);
-    chain->owned = malloc((32 + 5 * factors + 2 * problem->nests) * sizeof(void *));
+    chain->owned = malloc((40 + 5 * factors + 2 * problem->nests) * sizeof(void *));
     if (!chain->owned || cells_alloc(&chain->cells, problem->observations)) return OUT_OF_MEMORY;
     if (polytope_alloc(&chain->set, dim, rows)) return OUT_OF_MEMORY;
 #define OWN(field, count) (field) = own(chain, count, sizeof *(field))
@@ -29,6 +29,7 @@ static int allocate(Chain *chain) {
     OWN(chain->sums, rows + padded(dim)), OWN(chain->columns, factors * span);
     OWN(chain->matrix, dim * (dim + 2)), OWN(chain->duals, dim), OWN(chain->leverage, dim);
     OWN(chain->saved, dim + (factors + 1) * span);
+    for (int j = 0; j < 2; j++) OWN(chain->checkpoints[j].state, dim + factors * span), OWN(chain->checkpoints[j].tight, dim);
     if (chain->failed) return OUT_OF_MEMORY;
     for (int r = 0; r < factors; r++) {
         Factor *factor = chain->factors + r;
@@ -134,12 +135,6 @@ static int next_set(Chain *chain) {
     return status ? status : polytope_prune(&chain->set);
 }
 
-static int next_anchor(Chain *chain) {
-    const int status = find_anchor(chain);
-    if (!status) move_effects(chain), move_without_noise(chain);
-    return status;
-}
-
 static int emit(Chain *chain, double *origin) {
     Output *output = &chain->output;
     const Polytope *set = &chain->set;
@@ -164,21 +159,47 @@ static int emit(Chain *chain, double *origin) {
     return 0;
 }
 
+/* From one anchor, through a set, to the next anchor. `origin` is NULL if the set is not wanted. */
+static int try_sweep(Chain *chain, double *origin) {
+    int status = next_set(chain);
+    if (!status && origin) status = emit(chain, origin);
+    if (!status) status = find_anchor(chain);
+    if (!status) move_effects(chain), move_without_noise(chain);
+    return status;
+}
+
+/* A set that spans a dozen orders of magnitude can defeat the walk. Such a sweep is refused, like
+ * any other move, so long as that is too rare to show in the draws. */
+static int sweep(Chain *chain, double *origin) {
+    const int factors = chain->problem.factors;
+    const int64_t rows = chain->output.rows;
+    const size_t tight_size = chain->dim * sizeof *chain->tight;
+    for (;;) {
+        Checkpoint *now = chain->checkpoints + chain->sweeps % 2, *before = chain->checkpoints + !(chain->sweeps % 2);
+        copy_state(chain, factors, now->state, 0), memcpy(now->tight, chain->tight, tight_size);
+        const int status = try_sweep(chain, origin);
+        if (status != LOST_PRECISION || !chain->sweeps || ++chain->refusals > 10 + chain->sweeps / 500) {
+            chain->sweeps++;
+            return status;
+        }
+        copy_state(chain, factors, before->state, 1), memcpy(chain->tight, before->tight, tight_size);
+        chain->output.rows = rows;
+    }
+}
+
 int mixed_warm_up(Chain *chain, int64_t sweeps) {
     int status = 0;
     chain->is_learning = 1;
-    for (int64_t sweep = 0; !status && sweep < sweeps; sweep++)
-        if (!(status = next_set(chain))) status = next_anchor(chain);
+    for (int64_t done = 0; !status && done < sweeps; done++) status = sweep(chain, NULL);
     return status;
 }
 
 int mixed_draw(Chain *chain, int64_t sweeps, double *origins, int64_t *ends) {
     int status = 0;
     chain->is_learning = 0, chain->output.rows = 0;
-    for (int64_t sweep = 0; !status && sweep < sweeps; sweep++) {
-        if (!(status = next_set(chain))) status = emit(chain, origins + sweep * chain->dim);
-        ends[sweep] = chain->output.rows;
-        if (!status) status = next_anchor(chain);
+    for (int64_t done = 0; !status && done < sweeps; done++) {
+        status = sweep(chain, origins + done * chain->dim);
+        ends[done] = chain->output.rows;
     }
     return status;
 }

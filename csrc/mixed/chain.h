@@ -53,6 +53,9 @@ typedef struct {
 /* One way to redraw noise from its own law, and how often it is worth trying. */
 typedef struct { double rate, tries, successes; } Redraw;
 
+/* An anchor to go back to: θ and the effects, and its rows. */
+typedef struct { double *state; int64_t *tight; } Checkpoint;
+
 /* The sets drawn so far: {origin + δ : normals δ <= slacks}, in (β, the factors' σ, σ). */
 typedef struct {
     int64_t rows, capacity;
@@ -85,6 +88,8 @@ typedef struct {
     Cells cells;
     Polytope set;
     Output output;
+    Checkpoint checkpoints[2]; /* the starts of this sweep and of the last, by turns */
+    int64_t sweeps, refusals;
 
     /* Scratch: two numbers per observation; a padded column per factor; small matrices; and
      * room for θ and every effect, to undo a move. */

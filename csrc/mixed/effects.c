@@ -17,7 +17,7 @@ INLINE int is_floored(const Chain *chain, int r) {
 /* Metropolis for the change since the last save, at which |det A_B| was `determinant`. */
 INLINE int keep_or_undo(Chain *chain, double determinant, const int dim) {
     const int keep = weigh_anchor(chain, dim) > determinant * open_uniform(chain->rng);
-    if (!keep) save_or_undo(chain, 1);
+    if (!keep) undo_move(chain);
     return keep;
 }
 
@@ -64,7 +64,7 @@ INLINE int trade_variance(Chain *chain, const Nest *nest, double determinant, co
     gain = gain / 2 + (inner->levels - outer->levels - 1 + with_noise) * log(stretch) + log(new_x / x);
     if (!(gain > -random_standard_exponential(chain->rng))) return 0;
 
-    save_or_undo(chain, 0);
+    save_state(chain);
 #pragma omp simd
     for (int64_t k = 0; k < outer->levels; k++) {
         const double size = nest->sizes[k], total = size * x * outer->effects[k] + y * sums[k];
@@ -96,7 +96,7 @@ INLINE void slide(Chain *chain, const double *ridge, const int dim) {
         precision += square / (rho * rho), slope += dot(part, factor->effects, factor->levels) / rho;
     }
     const double step = (random_standard_normal(chain->rng) * sqrt(precision) - slope) / precision;
-    save_or_undo(chain, 0);
+    save_state(chain);
     blend(chain->theta, 1, ridge, step, chain->problem.fixed);
     part = ridge + chain->problem.fixed;
     for (int r = 0; r <= factors; part += chain->factors[r++].levels)
@@ -152,10 +152,10 @@ INLINE void move(Chain *chain, const int dim) {
                 tune(chain, &nest->reach, trade_variance(chain, nest, determinant, dim));
         }
         for (int j = 0; j < problem->ridges; j++) slide(chain, problem->ridge_steps + j * problem->ridge_length, dim);
-        if (must_check) save_or_undo(chain, 0);
+        if (must_check) save_state(chain);
         regress(chain, dim);
         for (int r = 0; r < problem->factors; r++) shift_and_scale(chain, r);
-        if (must_check && !weigh_anchor(chain, dim)) save_or_undo(chain, 1);
+        if (must_check && !weigh_anchor(chain, dim)) undo_move(chain);
     }
 }
 

@@ -58,6 +58,19 @@ INLINE void sum_by_level(const double *restrict values, const int64_t *labels, i
     for (int64_t i = 0; i < count; i++) sums[labels[i]] += values[i];
 }
 
+/* Copy θ and the effects of the first `factors` factors to `store`, or back. */
+INLINE void copy_state(Chain *chain, int factors, double *store, int back) {
+    for (int r = -1; r < factors; r++) {
+        double *live = r < 0 ? chain->theta : chain->factors[r].effects;
+        const int64_t count = r < 0 ? chain->dim : chain->factors[r].levels;
+        memcpy(back ? live : store, back ? store : live, count * sizeof(double));
+        store += count;
+    }
+}
+
+INLINE void save_state(Chain *chain) { copy_state(chain, chain->problem.factors + 1, chain->saved, 0); }
+INLINE void undo_move(Chain *chain) { copy_state(chain, chain->problem.factors + 1, chain->saved, 1); }
+
 /* Give each observation its level's effect. */
 INLINE void spread_effects(const Chain *chain, int r, double *restrict to) {
     const Factor *factor = chain->factors + r;
