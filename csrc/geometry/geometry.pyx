@@ -210,7 +210,6 @@ cdef class Call:
         return result
 
     def boxes(self, absolute=False):
-        """Only polygons can add their origins."""
         result = np.empty((self.job.pieces.count, self.job.pieces.dim, 2))
         self.job.result = <double *>self.hold(result, result.shape)
         self.job.absolute = absolute

@@ -23,6 +23,13 @@ typedef struct {
     int64_t basis_stride; /* 0 if the basis is shared */
 } Pieces;
 
+/* One piece, {basis z : normals z <= slacks}. */
+typedef struct {
+    int dim, local_dim;
+    int64_t rows;
+    const double *basis, *normals, *slacks;
+} Polyhedron;
+
 /* normals . (x - anchor) <= offsets, where an excess within the allowance is rounding error. */
 typedef struct {
     const double *normals, *offsets;
@@ -57,6 +64,7 @@ typedef struct {
     int (*interrupted)(void);
     int64_t piece, work;
     Simplex walk;
+    Polyhedron loaded; /* what the walk is on, if walk_load put it there */
     Block *blocks;
     JobStatus status;
     jmp_buf escape;

@@ -51,7 +51,8 @@ typedef struct {
     Mesh mesh;
     int32_t *corners;
     double *edges; /* orthonormal directions of the simplex so far, in round coordinates */
-    double scale;
+    uint64_t **levels; /* room for the facets of one face at each depth */
+    double scale, progress; /* the share of the recursion that is done, if branches are alike */
 } Pulling;
 
 static int32_t next_vertex(const uint64_t *face, int64_t words, int64_t from) {
@@ -100,7 +101,7 @@ INLINE double add_corner(Job *job, Pulling *state, int depth, int32_t vertex) {
 }
 
 VECTORISED static void pull(Job *job, Pulling *state, const uint64_t *face, const uint64_t *candidates,
-                            int64_t count, int depth, double weight, uint64_t **levels) {
+                            int64_t count, int depth, double weight, double share) {
     const int64_t words = state->hull->words;
     const int dim = state->mesh.dim - depth;
     int32_t apex = next_vertex(face, words, 0);
@@ -108,15 +109,21 @@ VECTORISED static void pull(Job *job, Pulling *state, const uint64_t *face, cons
     if (!dim || common_bits(face, face, words) == dim + 1) {
         while (depth < state->mesh.dim)
             weight *= add_corner(job, state, ++depth, apex = next_vertex(face, words, apex + 1));
-        if (state->mesh.count == job->simplex_limit) job_fail(job, JOB_TOO_LARGE);
+        /* Give up early where the total is on course to be far beyond the limit. */
+        const int64_t done = state->mesh.count, limit = job->simplex_limit;
+        state->progress += share;
+        if (done == limit || (done > limit / 50 && done > 100 * state->progress * limit))
+            job_fail(job, JOB_TOO_LARGE);
         add_simplex(job, &state->mesh, state->corners, weight);
         return;
     }
-    uint64_t *facets = levels[depth];
+    uint64_t *facets = state->levels[depth];
     count = facets_of(job, face, candidates, count, words, dim, facets);
+    int64_t branches = 0;
+    for (int64_t i = 0; i < count; i++) branches += !has_bit(facets + i * words, apex);
     for (int64_t i = 0; i < count; i++)
         if (!has_bit(facets + i * words, apex))
-            pull(job, state, facets + i * words, facets, count, depth + 1, weight, levels);
+            pull(job, state, facets + i * words, facets, count, depth + 1, weight, share / branches);
 }
 
 /* The dimension of the set's affine hull, by chords at right angles; and whether it is bounded. */
@@ -164,19 +171,20 @@ static Mesh polyhedron_mesh(Job *job, int64_t piece) {
     if (!bounded) return (Mesh){.dim = dim};
     Hull hull = find_hull(job, &set);
     Pulling state = {&hull, {.stride = hull.width, .points = hull.generators},
-                     BORROW(job, int32_t, dim + 1), BORROW(job, double, dim * hull.round_dim), 0};
-    uint64_t *whole = no_bits(job, hull.words), **levels = BORROW(job, uint64_t *, dim);
+                     BORROW(job, int32_t, dim + 1), BORROW(job, double, dim * hull.round_dim),
+                     BORROW(job, uint64_t *, dim), 0, 0};
+    uint64_t *whole = no_bits(job, hull.words);
     for (int64_t i = 0; i < hull.count; i++) {
         if (!hull.generators[(i + 1) * hull.width - 1]) continue;
         set_bit(whole, i);
         state.scale = larger(state.scale, largest(hull.generators + i * hull.width + set.dim, hull.round_dim));
     }
     state.scale = unit_scale(state.scale);
-    for (int i = 0; i < dim; i++) levels[i] = BORROW(job, uint64_t, (hull.face_count + 1) * hull.words);
+    for (int i = 0; i < dim; i++) state.levels[i] = BORROW(job, uint64_t, (hull.face_count + 1) * hull.words);
     /* A set at the edge of what is resolved may have the faces of a flatter one. */
     for (int tried = dim; tried >= 0 && !state.mesh.top_weight; tried--) {
         state.mesh.dim = tried, state.mesh.count = 0;
-        pull(job, &state, whole, hull.faces, hull.face_count, 0, 1, levels);
+        pull(job, &state, whole, hull.faces, hull.face_count, 0, 1, 1);
     }
     return state.mesh;
 }

@@ -1,14 +1,8 @@
-/* One polyhedron {basis z : normals z <= slacks}, and what the kernels share about it. */
+/* What the kernels on polyhedra share. */
 #ifndef RANDSET_GEOMETRY_POLYHEDRON_H
 #define RANDSET_GEOMETRY_POLYHEDRON_H
 
 #include "geometry/rows.h"
-
-typedef struct {
-    int dim, local_dim;
-    int64_t rows;
-    const double *basis, *normals, *slacks;
-} Polyhedron;
 
 INLINE Polyhedron polyhedron_at(const Job *job, int64_t piece) {
     const Pieces *all = &job->pieces;

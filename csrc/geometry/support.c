@@ -1,7 +1,11 @@
 /* Linear programs on a polyhedron: one warm-started walk serves all of its directions. */
 #include "geometry/polyhedron.h"
 
+/* An edge this long came from a grazing pivot, which cost the tableau as many digits. */
+#define WORN 1e6
+
 void walk_start(Job *job, int dim, int64_t rows) {
+    job->loaded.rows = 0;
     if (simplex_start(&job->walk, dim, rows)) job_fail(job, JOB_NO_MEMORY);
     job_tick(job, (rows + dim) * dim);
 }
@@ -18,13 +22,19 @@ VECTORISED static void load_rows(Simplex *walk, const Polyhedron *set) {
 }
 
 void walk_load(Job *job, const Polyhedron *set) {
-    walk_start(job, set->local_dim, set->rows);
-    load_rows(&job->walk, set);
+    const Polyhedron given = *set;
+    walk_start(job, given.local_dim, given.rows);
+    job->loaded = given;
+    load_rows(&job->walk, &given);
 }
 
 int walk_along(Job *job, const double *direction) {
     Simplex *walk = &job->walk;
     WalkStatus status = simplex_maximise(walk, direction);
+    if (walk->longest > WORN && job->loaded.rows) {
+        walk_load(job, &job->loaded);
+        status = simplex_maximise(walk, direction);
+    }
     if (status == WALK_STALLED) job_fail(job, JOB_STALLED);
     job_tick(job, walk->stride * walk->dim * walk->dim + 50);
     return status == WALK_OPTIMAL;
@@ -120,5 +130,6 @@ void polyhedron_boxes(Job *job) {
                 /* Rounding must not turn a flat set's ends inside out. */
                 box[2 * j + end] = end ? larger(moved + reach, box[2 * j]) : moved - reach;
             }
+        for (int i = 0; job->absolute && i < 2 * dim; i++) box[i] += all->origins[piece * dim + i / 2];
     }
 }

@@ -37,6 +37,12 @@ class PointPieces(Pieces):
         starts = np.arange(len(self) + 1)
         return Generators.bounded(self.origins, starts, np.zeros_like(self.origins))
 
+    def box(self) -> Floats:
+        return np.broadcast_to(self.origins[..., None], (len(self), self.dim, 2))
+
+    def local_box(self) -> Floats:
+        return np.broadcast_to(0.0, (len(self), self.dim, 2))
+
     def _local_support(self, directions: Floats) -> Floats:
         return np.zeros((len(self), directions.shape[-2]))
 

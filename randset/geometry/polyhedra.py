@@ -129,6 +129,10 @@ class PolyhedronPieces(Pieces):
     def _local_box(self) -> Floats:
         return self.kernel().boxes()
 
+    @cached_property
+    def _box(self) -> Floats:
+        return super()._box if "_local_box" in vars(self) else self.kernel().boxes(absolute=True)
+
     def _support(self, directions: Floats) -> Floats:
         return self.kernel().support(directions, True)
 

@@ -28,9 +28,12 @@ def piece_products(a: Pieces, b: Pieces) -> Pieces:
             *(IntervalPieces(side.origins, side.local_box()[:, 0]) for side in (a, b))
         )
     first, second = a.as_polyhedra(), b.as_polyhedra()
-    # The product must be round too, so the second factor's z takes on the first's size.
+    # The product must be round too, so the second factor's z takes on the first's size. If one
+    # has no size, as a half-line, their units are matched, so that neither is lost in a sum.
     with np.errstate(all="ignore"):
         stretch = _local_sizes(b, second) / _local_sizes(a, first)
+        units = [np.abs(side.basis).max(axis=(-2, -1), initial=0) for side in (first, second)]
+        stretch = np.where(np.isfinite(stretch) & (stretch > 0), stretch, units[0] / units[1])
     known = np.isfinite(stretch) & (stretch > 0)
     typical = power_of_two(np.median(stretch[known]) if known.any() else np.float64(1))
     stretch = power_of_two(np.where(known, stretch, typical))

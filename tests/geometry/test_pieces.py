@@ -138,6 +138,14 @@ def test_factors_of_very_different_sizes_keep_their_shapes():
     assert_allclose(g.volumes(both), sizes * np.diff(unit.box())[:, 0, 0] ** 2)
 
 
+@pytest.mark.parametrize("width", [1e-15, 1, 1e15])
+def test_a_half_line_is_not_lost_in_a_sum(width):
+    a = g.Batch(g.IntervalPieces.from_bounds([[0, width], [0, np.inf]]))
+    b = g.Batch(g.IntervalPieces.from_bounds([[0, np.inf], [0, width]]))
+    differences = g.product(a, b).linear_map([[1, -1]])
+    assert_allclose(differences.box()[:, 0], [[-np.inf, width], [-width, np.inf]])
+
+
 def test_arrays_of_any_layout_are_accepted_and_damaged_ones_are_refused():
     pieces = kinds(3)[2]
     strided = replace(pieces, normals=np.asfortranarray(pieces.normals), basis=np.eye(3, dtype=int))
