@@ -9,7 +9,7 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 FLAGS = ["-O3", "-g0", "-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math", "-Wall"]
-FLAGS += ["-fvisibility=hidden", *os.environ.get("RANDSET_CFLAGS", "").split()]
+FLAGS += ["-fno-wrapv", "-fvisibility=hidden", *os.environ.get("RANDSET_CFLAGS", "").split()]
 INCLUDES = ["csrc", numpy.get_include()]
 COMMON = Path("csrc/common")
 

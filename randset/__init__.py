@@ -1,7 +1,15 @@
 """Random sets and Dempster-Shafer belief functions for rounded, binned and censored data."""
 
 from randset import models, rules
-from randset.belief import ConvergenceWarning, Domain, Masses, MassFunction, RandomSet
+from randset.belief import (
+    ConvergenceWarning,
+    Domain,
+    Masses,
+    MassFunction,
+    RandomSet,
+    combine,
+    joint,
+)
 from randset.belief.storage import load
 from randset.data import Intervals, binned, exact, rounded, survival
 from randset.samplers import sample
@@ -16,8 +24,10 @@ __all__ = [
     "Masses",
     "RandomSet",
     "binned",
+    "combine",
     "density",
     "exact",
+    "joint",
     "load",
     "models",
     "rounded",

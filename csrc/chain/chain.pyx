@@ -162,6 +162,7 @@ cdef class Likelihood(Holder):
 
 cdef class Chain(Holder):
     cdef CChain chain
+    cdef object space
 
     def __init__(self, Likelihood likelihood, rows, chart, rng, theta):
         self.held += [likelihood, rng]
@@ -205,16 +206,20 @@ cdef class Chain(Holder):
         cdef int dim = self.chain.model.dim, names = self.chain.chart.names, status
         cdef Output out
         out.shape, out.draws, out.room = <Shape>shape, draws, draws * entries_each + self.chain.rows.rows + 2
-        anchors, origins = np.empty((draws, dim)), np.empty((draws, names))
-        bases, starts = np.empty((draws if with_bases else 0, names, dim)), np.empty(draws + 1, np.int64)
-        entries, slacks = np.empty((out.room, dim)), np.empty(out.room if with_bases else 0)
+        # Reused work space stays in the cache, and costs no page faults.
+        if self.space is None or self.space[0] != (draws, entries_each, with_bases):
+            self.space = (draws, entries_each, with_bases), (
+                np.empty((draws, dim)), np.empty((draws, names)), np.empty((draws * with_bases, names, dim)),
+                np.empty(draws + 1, np.int64), np.empty((out.room, dim)), np.empty(out.room * with_bases))
+        anchors, origins, bases, starts, entries, slacks = self.space[1]
         out.anchors, out.origins, out.bases = doubles(anchors), doubles(origins), doubles(bases)
         out.starts, out.entries, out.slacks = integers(starts), doubles(entries), doubles(slacks)
         with nogil:
             status = chain_run(&self.chain, &out)
         check(status)
         done, used = out.done, out.starts[out.done]
-        return anchors[:done], origins[:done], bases[:done], starts[: done + 1], entries[:used], slacks[:used]
+        filled = anchors[:done], origins[:done], bases[:done], starts[: done + 1], entries[:used], slacks[:used]
+        return tuple([array.copy() for array in filled])
 
 
 def group_rows(list columns, cnp.ndarray counts):

@@ -23,13 +23,13 @@
 
 int cells_alloc(Cells *cells, int64_t count) {
     const int64_t span = padded(count > 0 ? count : 1);
-    double *memory = aligned_alloc(LANES * sizeof(double), 13 * span * sizeof(double));
+    double *memory = aligned_alloc(LANES * sizeof(double), 15 * span * sizeof(double));
     *cells = (Cells){.span = span, .repeated = span, .edges = memory};
     if (!memory) return -1;
     cells->below = memory + 2 * span, cells->above = memory + 4 * span;
     cells->density = memory + 6 * span, cells->shares = memory + 8 * span;
     cells->widths = memory + 10 * span, cells->mass = memory + 11 * span;
-    cells->log_mass = memory + 12 * span;
+    cells->log_mass = memory + 12 * span, cells->values = memory + 13 * span;
     for (int64_t i = 0; i < span; i++)
         cells->edges[i] = -INFINITY, cells->edges[span + i] = cells->widths[i] = INFINITY;
     return 0;
@@ -70,6 +70,10 @@ INLINE void find_tails(LawKind kind, Cells *cells, const Law *law) {
     const double *restrict edges = cells->edges;
     double *restrict below = cells->below, *restrict above = cells->above;
     double *restrict density = cells->density;
+    if (kind == TABLE) {
+        table_tails(law, edges, rows, below, above, density);
+        return;
+    }
 #pragma GCC ivdep
     for (int64_t j = 0; j < rows; j++) {
         const Tails at = tails_at(kind, law, edges[j]);
@@ -137,23 +141,33 @@ INLINE void place(LawKind kind, const Cells *cells, const Law *law, const double
     const double *restrict below = cells->below, *restrict above = cells->above;
     const double *restrict density = cells->density, *restrict masses = cells->mass;
     const double *restrict shares = cells->shares + (largest ? span : 0);
+    double *values = cells->values, *tails = values + span;
     count = padded(count);
 #pragma omp simd
     for (int64_t i = 0; i < count; i++) {
+        const double under = below[i] + (largest ? 1 - shares[i] : shares[i]) * masses[i];
+        const double over = above[span + i] + (largest ? shares[i] : 1 - shares[i]) * masses[i];
+        if (kind == TABLE) values[i] = under, tails[i] = over;
+        else values[i] = point_with(kind, law, under, over);
+    }
+    if (kind == TABLE) table_points(law, values, tails, count, values);
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) {
         const double share = shares[i] * masses[i], rest = (1 - shares[i]) * masses[i];
-        const double under = largest ? rest : share, over = largest ? share : rest;
-        const double value = point_with(kind, law, below[i] + under, above[span + i] + over);
+        const double under = largest ? rest : share, over = largest ? share : rest, value = values[i];
         const double near_low = under / density[i], near_high = over / density[span + i];
         const double off_low = value - edges[i], off_high = edges[span + i] - value;
         const double low = under < NARROW * smaller(below[i], above[i]) ? near_low : off_low;
         const double high = over < NARROW * smaller(below[span + i], above[span + i]) ? near_high : off_high;
         const double width = larger(widths[i], 0);
         /* A lone value's slacks must add up to the width, or its two parallel rows would meet. */
-        const int lone = (counts[i] == 1) & (width < INFINITY);
-        const double from_low = lone & (low > high) ? width - high : low;
-        const double from_high = lone & (low <= high) ? width - low : high;
+        const double missing = width - low - high;
+        const double mend = (counts[i] == 1) & (fabs(missing) < INFINITY) ? missing : 0;
+        const double to_low = (0.5 + copysign(0.5, low - high)) * mend;
+        const double from_low = low + to_low, from_high = high + (mend - to_low);
+        const double otherwise = largest ? slacks[span + i] : width;
         if (!largest) slacks[i] = counts[i] > 0 ? larger(from_low, 0) : width;
-        if (!largest | (counts[i] > 1)) slacks[span + i] = counts[i] > 0 ? larger(from_high, 0) : width;
+        slacks[span + i] = counts[i] > largest ? larger(from_high, 0) : otherwise;
     }
 }
 

@@ -29,7 +29,7 @@ typedef struct {
     double *below, *above, *density; /* per row */
     double *mass, *log_mass;         /* per cell; log_mass holds where mass underflows */
     int has_far;
-    double *shares; /* scratch, per row */
+    double *shares, *values; /* scratch, per row */
 } Cells;
 
 int cells_alloc(Cells *cells, int64_t count); /* -1 if memory runs out */

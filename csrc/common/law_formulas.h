@@ -96,8 +96,11 @@ INLINE Tails tails_at(LawKind kind, const Law *law, double t) {
         return kind == GUMBEL_L ? (Tails){gentle, steep, hazard * steep}
                                 : (Tails){steep, gentle, hazard * steep};
     }
-    default:
-        return table_tails(law, t);
+    default: {
+        Tails at;
+        table_tails(law, &t, 1, &at.below, &at.above, &at.density);
+        return at;
+    }
     }
     return (Tails){t < 0 ? tail : 1 - tail, t < 0 ? 1 - tail : tail, density};
 }
@@ -112,8 +115,12 @@ INLINE double point_with(LawKind kind, const Law *law, double below, double abov
     case CAUCHY: return sign * cauchy_distance(tail);
     case GUMBEL_L: return gumbel_point(below, above);
     case GUMBEL_R: return -gumbel_point(above, below);
-    default: return table_point(law, below, above);
+    default: break;
     }
+    const double tails[] = {below, above};
+    double point;
+    table_points(law, tails, tails + 1, 1, &point);
+    return point;
 }
 
 /* The tail that lies beyond t, away from the centre, where it may be too small for a double. */

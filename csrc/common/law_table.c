@@ -2,63 +2,106 @@
 
 #include "common/vmath.h"
 
-/* The last segment whose first entry, times `sign`, is at most `value`. */
-static int64_t segment(const Law *law, const double *entries, double sign, double value) {
-    int64_t first = 0;
-    for (int64_t count = law->knots - 1; count > 1; count -= count / 2)
-        first += sign * entries[first + count / 2] <= value ? count / 2 : 0;
-    return first;
+/* Points are handled this many at a time: their searches overlap, and their arithmetic vectorises. */
+#define BLOCK 32
+
+/* For each point, the last segment whose first entry is at most its value. The entries are
+ * `rising`, or for points marked `upper`, minus `falling`. */
+INLINE void find_segments(const Law *law, const double *rising, const double *falling, const int *upper,
+                          const double *values, int count, int64_t *segments) {
+    for (int i = 0; i < count; i++) segments[i] = 0;
+    for (int64_t left = law->knots - 1; left > 1; left -= left / 2)
+        for (int i = 0; i < count; i++) {
+            const int64_t probe = segments[i] + left / 2;
+            const double entry = upper && upper[i] ? -falling[probe] : rising[probe];
+            segments[i] += (entry <= values[i]) * (left / 2);
+        }
 }
 
-static double slope_of(const Law *law, int64_t k) {
-    return (law->log_density[k + 1] - law->log_density[k]) / (law->at[k + 1] - law->at[k]);
+/* A segment, seen from its end that is further from the law's centre. */
+typedef struct { double at, log_density, log_rest, slope, span; } Segment;
+
+INLINE Segment outer_end(const Law *law, int64_t k, int upper) {
+    const double span = law->at[k + 1] - law->at[k];
+    const double slope = (law->log_density[k + !upper] - law->log_density[k + upper]) / span;
+    const double log_rest = upper ? law->log_above[k + 1] : law->log_below[k];
+    return (Segment){law->at[k + upper], law->log_density[k + upper], log_rest, slope, span};
 }
 
-/* The log density at t, and the tail beyond t as a multiple of exp(*log_unit). */
-static double tail_from(const Law *law, int64_t k, double t, int upper, double *log_density,
-                        double *log_unit) {
-    const int64_t end = k + upper;
-    const double slope = slope_of(law, k), length = fabs(law->at[end] - t);
-    const double log_rest = (upper ? law->log_above : law->log_below)[end];
-    const double rise = fabs(slope) * length;
-    *log_density = law->log_density[end] + slope * (t - law->at[end]);
-    const double log_peak = larger(*log_density, law->log_density[end]);
-    const double partial = length * (rise > 1e-14 ? vexp_complement(rise) / rise : 1);
+/* The log density `depth` inside the outer end, and the tail from there in units of exp(*log_unit). */
+INLINE double tail_from(double end_density, double log_rest, double slope, double depth, double *log_density, double *log_unit) {
+    const double rise = larger(fabs(slope) * depth, 1e-100);
+    *log_density = end_density + slope * depth;
+    const double log_peak = larger(*log_density, end_density), partial = depth * vexp_complement(rise) / rise;
+    const double ratio = vexp(-fabs(log_peak - log_rest));
     *log_unit = larger(log_peak, log_rest);
-    return partial * vexp(log_peak - *log_unit) + vexp(log_rest - *log_unit);
+    return log_peak > log_rest ? partial + ratio : partial * ratio + 1;
 }
 
-static int is_outside(const Law *law, double t) {
-    return !(t > law->at[0] && t < law->at[law->knots - 1]);
-}
+INLINE int is_outside(const Law *law, double t) { return !(t > law->at[0] && t < law->at[law->knots - 1]); }
 
-Tails table_tails(const Law *law, double t) {
-    if (is_outside(law, t)) return t > law->at[0] ? (Tails){1, 0, 0} : (Tails){0, 1, 0};
-    const int64_t k = segment(law, law->at, 1, t);
-    const int upper = law->log_above[k] < law->log_below[k + 1];
-    double log_density, log_unit, tail = tail_from(law, k, t, upper, &log_density, &log_unit);
-    tail *= vexp(log_unit);
-    return (Tails){upper ? 1 - tail : tail, upper ? tail : 1 - tail, vexp(log_density)};
+VECTORISED void table_tails(const Law *law, const double *points, int64_t total, double *below, double *above, double *density) {
+    for (int64_t first = 0; first < total; first += BLOCK) {
+        const int count = total - first < BLOCK ? total - first : BLOCK;
+        int64_t segments[BLOCK];
+        double ends[BLOCK], rests[BLOCK], slopes[BLOCK], depths[BLOCK], uppers[BLOCK];
+        find_segments(law, law->at, NULL, NULL, points + first, count, segments);
+        for (int i = 0; i < count; i++) {
+            const double t = points[first + i];
+            const int outside = is_outside(law, t);
+            const int upper = outside ? t > law->at[0] : law->log_above[segments[i]] < law->log_below[segments[i] + 1];
+            const Segment segment = outer_end(law, segments[i], upper);
+            ends[i] = outside ? -1e300 : segment.log_density, rests[i] = outside ? -1e300 : segment.log_rest;
+            slopes[i] = segment.slope, depths[i] = outside ? 0 : fabs(segment.at - t), uppers[i] = upper;
+        }
+#pragma omp simd
+        for (int i = 0; i < count; i++) {
+            double log_density, log_unit, tail = tail_from(ends[i], rests[i], slopes[i], depths[i], &log_density, &log_unit);
+            tail *= vexp(log_unit);
+            below[first + i] = uppers[i] > 0 ? 1 - tail : tail;
+            above[first + i] = uppers[i] > 0 ? tail : 1 - tail;
+            density[first + i] = vexp(log_density);
+        }
+    }
 }
 
 FarTail table_far_tail(const Law *law, double t, int upper) {
     if (is_outside(law, t)) return (FarTail){-INFINITY, 1};
+    int64_t k;
+    find_segments(law, law->at, NULL, NULL, &t, 1, &k);
+    const Segment end = outer_end(law, k, upper);
     double log_density, log_unit;
-    const double tail = tail_from(law, segment(law, law->at, 1, t), t, upper, &log_density, &log_unit);
+    const double tail = tail_from(end.log_density, end.log_rest, end.slope, fabs(end.at - t), &log_density, &log_unit);
     return (FarTail){log_unit + log(tail), exp(log_density - log_unit) / tail};
 }
 
-double table_point(const Law *law, double below, double above) {
-    const int upper = above < below;
-    const double *log_tails = upper ? law->log_above : law->log_below;
-    const double sign = upper ? -1 : 1, tail = smaller(below, above);
-    const int64_t k = segment(law, log_tails, sign, sign * vlog(tail)), end = k + upper;
-    const double slope = sign * slope_of(law, k), span = law->at[k + 1] - law->at[k];
-    /* From the segment's outer end, the mass within a length x is density (exp(slope x) - 1) / slope. */
-    const double mass = larger(tail - vexp(log_tails[end]), 0);
-    const double flat = mass * vexp(-law->log_density[end]), bend = slope * flat;
-    double length = fabs(bend) < 1e-14 ? flat : log1p(larger(bend, -1)) / slope;
-    if (law->log_density[end] < -700 && slope > 0)
-        length = (log(mass * slope) - law->log_density[end]) / slope;
-    return law->at[end] + sign * smaller(larger(length, 0), span);
+VECTORISED void table_points(const Law *law, const double *below, const double *above, int64_t total, double *points) {
+    for (int64_t first = 0; first < total; first += BLOCK) {
+        const int count = total - first < BLOCK ? total - first : BLOCK;
+        int64_t segments[BLOCK];
+        int upper[BLOCK];
+        double logs[BLOCK], ends[BLOCK], rests[BLOCK], slopes[BLOCK], spans[BLOCK];
+#pragma omp simd
+        for (int i = 0; i < count; i++) {
+            const double log_tail = vlog(larger(smaller(below[first + i], above[first + i]), 1e-300));
+            logs[i] = above[first + i] < below[first + i] ? -log_tail : log_tail;
+        }
+        for (int i = 0; i < count; i++) upper[i] = logs[i] > 0;
+        find_segments(law, law->log_below, law->log_above, upper, logs, count, segments);
+        for (int i = 0; i < count; i++) {
+            const Segment segment = outer_end(law, segments[i], upper[i]);
+            points[first + i] = segment.at, ends[i] = segment.log_density, rests[i] = segment.log_rest;
+            slopes[i] = segment.slope, spans[i] = segment.span;
+        }
+        /* Within a depth x of the outer end the mass is density (exp(slope x) - 1) / slope. */
+#pragma omp simd
+        for (int i = 0; i < count; i++) {
+            const double log_tail = -fabs(logs[i]), excess = log_tail - ends[i];
+            const double flat = vexp_complement(larger(log_tail - rests[i], 0)) * vexp(smaller(excess, 300));
+            const double bend = slopes[i] * flat, series = flat * (1 - bend * (0.5 - bend / 3));
+            const double curved = (vlog(larger(1 + bend, 1e-300)) + larger(excess - 300, 0)) / slopes[i];
+            const double depth = smaller(larger(fabs(bend) < 1e-4 ? series : curved, 0), spans[i]);
+            points[first + i] += logs[i] > 0 ? -depth : depth;
+        }
+    }
 }

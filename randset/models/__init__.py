@@ -2,6 +2,7 @@
 
 from randset.models.base import Model
 from randset.models.counts import Binomial, Categorical, Poisson
+from randset.models.family import Family
 from randset.models.linear import Linear, Location, LocationScale
 from randset.models.mixed import Mixed
 from randset.models.multivariate import MultivariateNormal
@@ -13,6 +14,7 @@ __all__ = [
     "Binary",
     "Binomial",
     "Categorical",
+    "Family",
     "Linear",
     "Location",
     "LocationScale",

@@ -8,13 +8,14 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from typing import TypeVar
 
 import numpy as np
 
 CHAINS = 4
 QUIET_SECONDS = 2.0
+MAX_BYTES = 8_000_000_000
 
 Part = TypeVar("Part")
 #: A stream yields (number of draws, part) every few milliseconds, so that it can be stopped.
@@ -40,12 +41,34 @@ class Run:
         lengths = self.lengths
         seeds = self.rng.integers(2**63, size=(len(lengths), 2))
         streams = [
-            stream(length, np.random.Generator(np.random.SFC64(seed)))
+            self._within_memory(stream(length, np.random.Generator(np.random.SFC64(seed))))
             for length, seed in zip(lengths, seeds, strict=True)
         ]
         with _Progress(self.draws) as progress:
             chains = _drain(streams, self.workers, progress.advance)
         return [part for parts in chains for part in parts]
+
+    def check_memory(self, bytes_each: float) -> None:
+        """Refuse a run whose sets, at this size each, would not fit."""
+        if bytes_each * self.draws > MAX_BYTES:
+            raise ValueError(
+                f"draws is {self.draws:,}, but the sets take {bytes_each:,.0f} bytes each and the "
+                f"limit is {MAX_BYTES / 1e9:g} GB: ask for at most {MAX_BYTES / bytes_each:,.0f}"
+            )
+
+    def _within_memory(self, stream: Stream[Part]) -> Stream[Part]:
+        is_measured = False
+        for draws, part in stream:
+            if draws and not is_measured:
+                self.check_memory(_bytes_in(part) / draws)
+                is_measured = True
+            yield draws, part
+
+
+def _bytes_in(part: object) -> int:
+    if is_dataclass(part):
+        part = tuple(vars(part).values())
+    return sum(map(_bytes_in, part)) if isinstance(part, tuple) else getattr(part, "nbytes", 0)
 
 
 def _drain(

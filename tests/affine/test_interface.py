@@ -70,6 +70,7 @@ BAD_CALLS = {
     "data is missing in row 1": lambda: rs.sample(Location(), pd.cut([1, 9], [0, 2])),
     "draws must be": lambda: rs.sample(Location(), DATA, draws=0),
     "draws is .* the limit": lambda: rs.sample(Location(), DATA, draws=10**12),
+    "bytes each and the limit": lambda: rs.sample(Linear(X), DATA, draws=10**8),
     "workers must be": lambda: rs.sample(Location(), DATA, workers=0),
     "method must be": lambda: rs.sample(Location(), DATA, method="gibbs"),
     "model must be": lambda: rs.sample(LocationScale, DATA),

@@ -37,6 +37,7 @@ def draw(model: Linear | Thresholded, data: Any, run: Run) -> RandomSet:
     if problem.dim and not has_closed_form(problem):
         pieces, weights = run_chains(problem, run)
     else:
+        run.check_memory(8 * len(names))
         points = normal_points(problem, run) if problem.dim else np.zeros((run.draws, len(names)))
         pieces, weights = (
             with_lines(PointPieces(points), problem.chart.lines),

@@ -106,12 +106,10 @@ def _pieces(problem: Problem, shape: Shape, *arrays: np.ndarray) -> Pieces:
     origins, bases, starts, entries, slacks = arrays
     lines = problem.chart.lines
     if shape == Shape.POLYGONS:
-        return PolygonPieces(origins.copy(), starts.copy(), entries.copy())
+        return PolygonPieces(origins, starts, entries)
     if shape == Shape.POINTS:
         return with_lines(PointPieces(origins), lines)
-    pieces = PolyhedronPieces(
-        origins.copy(), bases.copy(), starts.copy(), entries.copy(), slacks.copy()
-    )
+    pieces = PolyhedronPieces(origins, bases, starts, entries, slacks)
     if shape == Shape.UNPRUNED_POLYHEDRA and len(slacks) > 4 * problem.dim * len(origins):
         pieces = pieces.pruned()
     return with_lines(pieces, lines)

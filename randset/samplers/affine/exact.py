@@ -9,6 +9,9 @@ from randset.geometry import PolyhedronPieces
 from randset.samplers.affine.problem import Problem
 from randset.samplers.run import Run
 
+#: Draws at a time: few enough to stay in the cache.
+_BLOCK = 4096
+
 
 def check_limit(problem: Problem) -> None:
     """Refuse tied exact values that, with every other row, can be fitted with σ = 0."""
@@ -45,10 +48,14 @@ def normal_points(problem: Problem, run: Run) -> Floats:
     rows = np.sqrt(problem.counts)[:, None] * (problem.low + problem.high) / 2
     triangle = np.linalg.qr(rows[:, : rank + 1], mode="r")
     inverse = chart.matrix[:, :rank] @ np.linalg.inv(triangle[:rank, :rank])
-    points = run.rng.standard_normal((run.draws, rank)) @ inverse.T
-    if chart.scaled:
-        squares = run.rng.chisquare(problem.counts.sum() - rank, (run.draws, 1))
-        points += chart.constant
-        points *= abs(triangle[rank, rank]) / np.sqrt(squares)
-    points += chart.offset - inverse @ triangle[:rank, rank]
+    centre = chart.offset - inverse @ triangle[:rank, rank]
+    points = np.empty((run.draws, len(centre)))
+    for first in range(0, run.draws, _BLOCK):
+        block = points[first : first + _BLOCK]
+        np.matmul(run.rng.standard_normal((len(block), rank)), inverse.T, out=block)
+        if chart.scaled:
+            block += chart.constant
+            squares = run.rng.chisquare(problem.counts.sum() - rank, (len(block), 1))
+            block *= abs(triangle[rank, rank]) / np.sqrt(squares)
+        block += centre
     return points

@@ -81,7 +81,7 @@ def linear_problem(model: Linear, data: Intervals) -> Problem:
         width=function(0 * design, widths, two_sided, np.inf),
         counts=counts,
         guards=np.eye(1, rank + 2, rank) if scaled else np.empty((0, rank + 1)),
-        touches_guard=scaled and counts[two_sided].sum() <= rank,
+        touches_guard=bool(scaled and counts[two_sided].sum() <= rank),
         exact=exact,
         chart=chart,
         start=np.append(start, model.law.spread) if scaled else start,

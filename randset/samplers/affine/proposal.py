@@ -13,9 +13,8 @@ from randset._typing import Floats
 from randset.samplers.affine.modes import Mode
 from randset.samplers.affine.problem import Problem
 
-#: Independent proposals that are accepted this often need little help from slice moves.
-GOOD_ACCEPTANCE = 0.45
-MAX_ROUNDS = 64
+#: Rounds of slice moves in a sweep, tried in turn until the pilot mixes well.
+_ROUNDS = (1 / 8, 1, 3, 9, 27, 64)
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Proposal:
 
     @property
     def burn_in(self) -> int:
-        return 24 if self.rounds < 1 else 100
+        return 24 if self.rounds < 0.1 else 100
 
     def overdispersed(self, count: int, rng: np.random.Generator) -> Floats:
         """Starting points, so that chains which cannot reach each other disagree."""
@@ -68,32 +67,28 @@ def tune(problem: Problem, modes: list[Mode], bounded: bool, pilot: Pilot) -> Pr
         tries=2,
         rounds=0,
     )
-    _, acceptance = pilot(proposal, 64)
+    _, acceptance = pilot(proposal, 96)
     # Where sets are unbounded the likelihood has no peak, and the modes are rough guesses.
-    if acceptance > GOOD_ACCEPTANCE and bounded and not problem.touches_guard:
+    if acceptance > (0.45 if is_concave else 0.7) and bounded and not problem.touches_guard:
         rounds = 1 / 64 if is_concave and acceptance > 0.7 else 1 / 12
         return replace(proposal, tries=_tries(acceptance, dim), rounds=rounds)
 
-    fitted = proposal = replace(
-        proposal, freedom=min(proposal.freedom, 4 + dim), tries=2 + dim, rounds=1
-    )
+    fitted = replace(proposal, freedom=min(proposal.freedom, 4 + dim), tries=2 + 2 * dim, rounds=1)
     sweeps, memory = 200 + 40 * dim, 1.0
-    for stage in range(8):
+    anchors, _ = pilot(fitted, sweeps)
+    # On a guard's face only the slice moves work.
+    for rounds in _ROUNDS[problem.touches_guard :]:
+        proposal = replace(_refitted(fitted, anchors[sweeps // 4 :]), rounds=rounds)
         anchors, acceptance = pilot(proposal, sweeps)
         before, memory = memory, _memory(anchors)
-        proposal = replace(_with_component(fitted, anchors[sweeps // 4 :]), rounds=proposal.rounds)
-        if memory < 0.35 or (stage > 1 and memory < 0.7 and memory > before - 0.05):
+        if memory < 0.35 or (rounds > 1 and before - 0.05 < memory < 0.7):
             break
-        if stage:
-            proposal = replace(proposal, rounds=min(3 * proposal.rounds, MAX_ROUNDS))
-    if memory < 0.35 and acceptance > GOOD_ACCEPTANCE and not problem.touches_guard:
-        proposal = replace(proposal, rounds=proposal.rounds / 4)
     return replace(proposal, tries=_tries(acceptance, dim))
 
 
 def _tries(acceptance: float, dim: int) -> int:
     """Enough to move in most sweeps. The larger the sets, the cheaper a try is beside them."""
-    stay = 0.25 if dim < 3 else 0.1
+    stay = 0.25 if dim < 3 else 0.03
     return min(
         math.ceil(math.log(stay) / math.log(1 - min(max(acceptance, 0.01), 0.99))), 2 + 2 * dim
     )
@@ -108,22 +103,34 @@ def _memory(anchors: Floats) -> float:
     return float(((ranks[1:] * ranks[:-1]).sum(axis=0) / np.square(ranks).sum(axis=0)).max())
 
 
-def _with_component(proposal: Proposal, anchors: Floats) -> Proposal:
-    """Give half of the proposal to a Student law that is fitted to the anchors."""
+def _refitted(proposal: Proposal, anchors: Floats) -> Proposal:
+    """Give most of the proposal to Student laws that are fitted to the anchors.
+
+    Beside one for them all, the nearer and the further anchors get their own: where σ can be
+    small, or data are separated, the density spreads out in proportion to θ.
+    """
+    order = anchors[np.argsort(np.square(anchors).sum(axis=1))]
+    count, dim = anchors.shape
+    groups = [order, order[: count // 2], order[-count // 3 :]] if dim < 6 else [order]
+    centres, axes = zip(*(_student_fit(proposal, group) for group in groups), strict=True)
+    return replace(
+        proposal,
+        centres=np.vstack([proposal.centres, *centres]),
+        axes=np.concatenate([proposal.axes, axes]),
+        shares=np.append(proposal.shares, np.ones(len(groups))) / (1 + len(groups)),
+    )
+
+
+def _student_fit(proposal: Proposal, anchors: Floats) -> tuple[Floats, Floats]:
+    """A centre and axes, by a few EM steps in the coordinates of the first component."""
     dim, axes = anchors.shape[1], proposal.axes[0]
     points = (anchors - proposal.centres[0]) @ proposal.inverse_axes[0].T
     weights = np.ones(len(points))
-    for _ in range(6):
+    for _ in range(3):
         centre = weights @ points / weights.sum()
-        strengths, turn = np.linalg.eigh(
-            (points - centre).T * weights @ (points - centre) / weights.sum()
-        )
+        offsets = points - centre
+        strengths, turn = np.linalg.eigh(offsets.T * weights @ offsets / weights.sum())
         deviations = np.sqrt(np.maximum(strengths, 1e-14 * strengths[-1] + 1e-6))
-        distances = np.square((points - centre) @ turn / deviations).sum(axis=1)
+        distances = np.square(offsets @ turn / deviations).sum(axis=1)
         weights = (proposal.freedom + dim) / (proposal.freedom + distances)
-    return replace(
-        proposal,
-        centres=np.vstack([proposal.centres, proposal.centres[0] + axes @ centre]),
-        axes=np.concatenate([proposal.axes, [axes @ turn * deviations]]),
-        shares=np.append(proposal.shares, 1) / 2,
-    )
+    return proposal.centres[0] + axes @ centre, axes @ turn * deviations
