@@ -72,7 +72,7 @@ class Binomial(_Counted):
         return np.random.default_rng(rng).binomial(trials, p)
 
     def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
-        """From the fewest to the most successes ``y`` in ``X_new`` new trials (default: as many)."""
+        """The fewest to the most successes ``y`` in ``X_new`` new trials (default: as many)."""
         from scipy import stats
 
         trials = _one_number(as_counts, X_new, self.trials, "trials")
@@ -121,7 +121,7 @@ class Poisson(_Counted):
         return np.random.default_rng(rng).poisson(means)
 
     def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
-        """From the fewest to the most events ``y`` over the exposure ``X_new`` (default: as much)."""
+        """The fewest to the most events ``y`` over the exposure ``X_new`` (default: as much)."""
         from scipy import stats
 
         exposure = _one_number(as_positive, X_new, self.exposure, "exposure")
@@ -163,7 +163,7 @@ class Categorical(_Counted):
         counts = _as_rows(as_counts(data, "data").ravel(), "data")
         if not 2 <= len(counts) <= MAX_CATEGORIES:
             raise ValueError(
-                f"data must be the counts of 2 to {MAX_CATEGORIES:,} categories, not {len(counts):,}"
+                f"data must be counts of 2 to {MAX_CATEGORIES:,} categories, not {len(counts):,}"
             )
         if not counts.any():
             raise ValueError("data are all zero: there are no observations")

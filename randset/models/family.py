@@ -27,7 +27,7 @@ class Family(Model):
     Keywords fix parameters, and the rest are free, under scipy's names. ``loc`` and ``scale`` are
     free too unless fixed. Exact values allow any number of free parameters, and interval data one
     or two. With two, a set's sides are curves: they are drawn to within ``tolerance`` times the
-    set's thickness.
+    set's size.
 
     >>> from scipy import stats
     >>> Family(stats.gamma, loc=0)

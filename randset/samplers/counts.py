@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -19,17 +21,18 @@ from randset.samplers.rejection import keep_non_empty
 from randset.samplers.run import Run, Stream
 
 #: Draws times categories: in one step of a stream, and in all.
-BLOCK = 100_000
+BLOCK = 16_000
 MAX_ENTRIES = 200_000_000
 #: Rejection draws every observation's noise.
 MAX_REJECTED_COUNT = 10_000
 
 Counted = Binomial | Poisson | Categorical
+Maker = Callable[[int, np.random.Generator], Pieces]
 
 
 def draw(model: Counted, data: Any, run: Run) -> RandomSet:
     """Every set takes a few gamma variates, whatever the counts."""
-    make: Callable[[int, np.random.Generator], Pieces]
+    make: Maker
     if isinstance(model, Poisson):
         make, size = partial(_rates, *model.totals(data)), 1
     elif isinstance(model, Binomial):
@@ -40,12 +43,28 @@ def draw(model: Counted, data: Any, run: Run) -> RandomSet:
     if size * run.draws > MAX_ENTRIES:
         raise ValueError(f"draws is limited to {MAX_ENTRIES // size:,} with {size} categories")
 
-    def stream(length: int, rng: np.random.Generator) -> Stream[Pieces]:
-        for done in range(0, length, BLOCK // size):
-            count = min(BLOCK // size, length - done)
-            yield count, make(count, rng)
+    return _random_set(model, Batch(_filled(make, BLOCK // size, run)))
 
-    return _random_set(model, Batch(Pieces.concatenate(run.in_parallel(stream))))
+
+def _filled(make: Maker, block: int, run: Run) -> Pieces:
+    """Blocks copied straight to their places: fresh memory costs more than the variates do."""
+    like: Any = make(1, np.random.default_rng(0))
+    arrays = {
+        name: np.empty((run.draws, *array.shape[1:]), array.dtype)
+        for name, array in vars(like).items()
+        if name != "spans"
+    }
+    firsts = accumulate(run.lengths, initial=0)
+
+    def stream(first: int, length: int, rng: np.random.Generator) -> Stream[None]:
+        for start in range(first, first + length, block):
+            part = make(min(block, first + length - start), rng)
+            for name, array in arrays.items():
+                array[start : start + len(part)] = getattr(part, name)
+            yield len(part), None
+
+    run.in_parallel(lambda length, rng: stream(next(firsts), length, rng))
+    return replace(like, **arrays)
 
 
 def _rates(events: float, exposure: float, count: int, rng: np.random.Generator) -> Pieces:
@@ -113,7 +132,7 @@ def reject(model: Counted, data: Any, run: Run) -> RandomSet:
 
 
 def _between_uniforms(counts: Any, count: int, rng: np.random.Generator) -> Batch:
-    """An observation falls in category k if its uniform lies between cumulative sums k and k + 1."""
+    """A uniform falls in category k if it lies between the cumulative sums k and k + 1."""
     noise = [rng.random((count, seen)) for seen in counts]
     floors = np.column_stack([u.max(axis=1, initial=0) for u in noise[:-1]])
     caps = np.column_stack([u.min(axis=1, initial=1) for u in noise[1:]])

@@ -26,6 +26,8 @@ BURN_IN = 20
 BLOCK = 120_000
 #: The largest share of the sets that may lie beyond the range of floating point.
 MAX_CUT_OFF = 0.02
+#: Where the likelihood is below this share of its highest, the assumptions need not hold.
+NEGLIGIBLE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,10 @@ class Problem(ABC):
     def inverse_images(self, floors: Floats, caps: Floats) -> Batch:
         """The sets, most of them empty, in which the logits (n, edges) keep within bounds."""
 
+    def is_folded(self, anchors: Anchors) -> Bools:
+        """Whether the Jacobian of some pair of edges has the wrong sign at each point."""
+        return np.zeros(len(anchors.points), dtype=bool)
+
     def log_density(self, anchors: Anchors) -> Floats:
         total = anchors.fit.log_cells @ self.cells.counts + np.log(self.tightness(anchors))
         return np.where(np.isfinite(total), total, -np.inf)
@@ -86,11 +92,18 @@ class Problem(ABC):
     def envelope(self) -> Table:
         """A table of the anchor's density, inside the range and on its first face."""
 
+        likelihoods, folded = [], []
+
+        def look(points: Floats, on_face: bool) -> Floats:
+            anchors = self.anchors(points, np.full(len(points), on_face))
+            likelihoods.append(anchors.fit.log_cells @ self.cells.counts)
+            folded.append(self.is_folded(anchors))
+            return self.log_density(anchors)
+
         def tabulate(axes: Sequence[Floats], on_face: bool) -> Table:
             def log_density(points: Floats) -> Floats:
                 parts = np.array_split(points, -(-len(points) // self.block))
-                found = (self.anchors(part, np.full(len(part), on_face)) for part in parts)
-                return np.concatenate([self.log_density(anchors) for anchors in found])
+                return np.concatenate([look(part, on_face) for part in parts])
 
             return Table.of(log_density, axes)
 
@@ -99,6 +112,15 @@ class Problem(ABC):
         table = tabulate([first, *rest], False).beside(face)
         if np.isnan(table.shares()).any():
             raise self._too_far()
+        # A point lies in a share of the sets that is proportional to its likelihood.
+        likelihood = np.concatenate(likelihoods)
+        likely = likelihood > np.nanmax(likelihood) + np.log(NEGLIGIBLE)
+        if np.concatenate(folded)[likely].any():
+            raise ValueError(
+                "Theorem 2 assumes that the Jacobian of the CDF at any two edges with respect to "
+                f"{self.model.names} is never zero, but as scipy computes it, it changes sign "
+                "among the values that these data make likely"
+            )
         return table
 
     def refuse_if_cut_off(self, batch: Batch) -> None:

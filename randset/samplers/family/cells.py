@@ -93,7 +93,13 @@ def _lone_value(
     narrowest = np.argmin(upper - lower)
     low, high = lower[narrowest], upper[narrowest]
     lone, centre = (lower == low) & (upper == high), low / 2 + high / 2
-    if lone.all() or np.isinf(high - low) or (low < high and counts[lone].sum() < 2):
+    tied, excluded = counts[lone].sum() > 1, ((upper < low) | (lower > high)).any()
+    if low == high and tied and not excluded:
+        raise ValueError(
+            f"data have no proper limit: the exact values all equal {low:g}, and no other row "
+            "keeps the distribution from collapsing there. Give their resolution"
+        )
+    if low < high and not (tied and excluded):
         return lone, centre, 0.0
     others = np.r_[support, lower, upper]
     distances = np.abs(others[(others < low) | (others > high)] - centre)

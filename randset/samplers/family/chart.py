@@ -60,7 +60,7 @@ class Chart:
         some = np.r_[np.linspace(0, last, 9), index + np.arange(-2, 3)].astype(int).clip(0, last)
         probes = cells.edges[np.unique(some)]
         probes = probes[(np.abs(probes - middle) > 1.5 * cells.hair) | (probes == middle)]
-        preferred = sorted(model.names[::-1], key=lambda name: (name != "loc", name != "scale"))
+        preferred = [*model.names[:: 1 if model.names[0] == "loc" else -1]]  # loc, scale, shape
         best, widest = None, -np.inf
         for names in (preferred, preferred[::-1]):
             height, steepness = (Axis.of(model, name, cells.edges, middle) for name in names)

@@ -24,7 +24,7 @@ SPREAD, NOISE = 4.0, 1e-11
 
 def outline(chart: Chart, nodes: Nodes, flat: bool) -> Batch:
     """The sets through ``nodes``. ``flat`` ones are arcs, whose two sides are one."""
-    nodes, y = _refine(chart, nodes, flat)
+    nodes, y = _refine(chart, nodes)
     if flat:
         y[:] = y.mean(axis=1, keepdims=True)
     last, first = nodes.is_last, np.roll(nodes.is_last, 1)
@@ -52,11 +52,11 @@ def outline(chart: Chart, nodes: Nodes, flat: bool) -> Batch:
     return Batch(Pieces.concatenate(parts).take(np.argsort(owner, kind="stable")), starts)
 
 
-def _refine(chart: Chart, nodes: Nodes, flat: bool) -> tuple[Nodes, Floats]:
+def _refine(chart: Chart, nodes: Nodes) -> tuple[Nodes, Floats]:
     """More nodes, and the heights at them.
 
     The tolerance is a share of the set's thickness in y, counted up to the spread of the
-    distribution. An arc has no thickness, and its length stands in.
+    distribution. For a sliver or an arc, half of its length stands in.
     """
     y = nodes.heights(chart, nodes.t)
     firsts = np.flatnonzero(np.roll(nodes.is_last, 1))
@@ -64,7 +64,7 @@ def _refine(chart: Chart, nodes: Nodes, flat: bool) -> tuple[Nodes, Floats]:
 
     def thickness(draws: Ints, t: Floats, y: Floats) -> Floats:
         unit = chart.unit(t)
-        return unit * lengths[draws] if flat else np.clip(y[:, 0] - y[:, 1], 0, SPREAD * unit)
+        return np.clip(y[:, 0] - y[:, 1], unit * lengths[draws] / 2, SPREAD * unit)
 
     thickest = np.maximum.reduceat(thickness(nodes.draws, nodes.t, y), firsts)
     thickest = np.minimum(thickest, SPREAD * chart.typical_unit)

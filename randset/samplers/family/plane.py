@@ -97,24 +97,15 @@ class PlaneProblem(Problem):
         (floor if self._has_caps else cap)[anchors.on_face] = -1
         return cap, floor
 
-    def _check_jacobian(self, anchors: Anchors) -> None:
+    def is_folded(self, anchors: Anchors) -> Bools:
         along, up = anchors.rates
         clear = np.abs(anchors.fit.logits[:, 1:-1]) < 20
         slopes = np.where(clear, along / up, np.nan)
         setback = np.fmax.accumulate(slopes, axis=1) - slopes
-        wrong = clear & (
-            (up < 0) | (setback > 1e-2 * np.fmax.reduce(np.abs(slopes), 1)[:, None] + 1e-4)
-        )
-        if wrong.any():
-            edge = self.cells.edges[wrong.sum(axis=0).argmax()]
-            raise ValueError(
-                "Theorem 2 assumes that the Jacobian of the CDF at any two edges with respect to "
-                f"{self.model.names} is never zero, but as scipy computes it, it changes "
-                f"sign near the edge {edge:g}"
-            )
+        noise = 1e-2 * np.fmax.reduce(np.abs(slopes), axis=1, keepdims=True) + 1e-4
+        return (clear & ((up < 0) | (setback > noise))).any(axis=1)
 
     def sets_from(self, anchors: Anchors, rng: np.random.Generator) -> Batch:
-        self._check_jacobian(anchors)
         cells, (along, up), logits = self.cells, anchors.rates, anchors.fit.logits[:, 1:-1]
         cap, floor = self._tight_cells(anchors, rng)
         numbers = np.arange(len(cells.counts))

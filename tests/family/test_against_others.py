@@ -1,0 +1,175 @@
+"""The general chain against the affine sampler, rejection, and a brute force that shares nothing."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import randset as rs
+from randset.models.family import Family
+from randset.samplers.family import draw_curved
+from randset.samplers.family.plane import PlaneProblem
+from randset.samplers.run import Run
+from tests.support import assert_same_law, same_law
+
+INF = np.inf
+GAMMA = Family(stats.gamma, loc=0)
+SMALL = {
+    "three bins": rs.rounded([1, 2, 2, 2, 3], 1),
+    "all equal": rs.rounded([3] * 5, 1),
+    "two adjacent bins": rs.rounded([1, 1, 1, 2, 2], 1),
+    "censored": rs.Intervals([-INF, 0.1, 1, 1, 2.5], [0.3, 1, 2, 2, INF]),
+    "one-sided": rs.Intervals([-INF, 1, -INF, 3], [2, INF, 4, INF]),
+    "only right-censored": rs.Intervals([1, 2, 3], [INF] * 3),
+    "only left-censored": rs.Intervals([-INF] * 3, [1, 2, 3]),
+    "overlapping": rs.Intervals([1, 2, 1.5], [3, 5, 2.5]),
+}
+READINGS = np.random.default_rng(0).normal(10, 2, 300)
+LARGE = {
+    "many": rs.rounded(np.round(READINGS * 2) / 2, 0.5),
+    "fine": rs.rounded(READINGS[:5], 1e-10),
+    "some sets tiny": rs.rounded(READINGS[:5], 1e-6),
+    "a trillion": rs.binned([-INF, -1, 0, 1, INF], [158655e6, 341345e6, 341345e6, 158655e6]),
+    "far from zero": rs.rounded(1e12 + np.round(READINGS[:9]), 1),
+}
+ONE_EXACT_VALUE = {
+    "alone": rs.Intervals([1.3, 0, 2], [1.3, 1, INF]),
+    "tied": rs.Intervals([0.5, 0.5, 1], [0.5, 0.5, INF]),
+    "tied three times": rs.Intervals([2, 0.5], [2, 1], counts=[3, 1]),
+}
+
+
+def general(model, data, draws=3000):
+    return draw_curved(model, data, Run(draws, np.random.default_rng(1), 1))
+
+
+def features(sets):
+    """Each parameter's ends and width; rounding must not split the atoms at edges and at zero."""
+    ends = sets.batch.box().reshape(len(sets), -1)
+    widths = np.ptp(sets.batch.local_box(), axis=2)
+    return [*np.round(ends, 12).T, *widths.astype(np.float32).T]
+
+
+def assert_same_sets(first, second):
+    for i, pair in enumerate(zip(features(first), features(second), strict=True)):
+        assert_same_law(*pair, f"feature {i}:")
+
+
+@pytest.mark.parametrize("case", [*SMALL, *LARGE, *ONE_EXACT_VALUE])
+def test_the_normal_family_is_location_scale(case):
+    data = (SMALL | LARGE | ONE_EXACT_VALUE)[case]
+    affine = rs.sample(rs.models.LocationScale(), data, 10_000, rng=2)
+    assert_same_sets(general(Family(stats.norm), data), affine)
+
+
+@pytest.mark.parametrize("case", [*SMALL, *LARGE])
+def test_a_known_scale_is_location(case):
+    data = (SMALL | LARGE)[case]
+    affine = rs.sample(rs.models.Location("logistic", 0.7), data, 10_000, rng=2)
+    assert_same_sets(general(Family(stats.logistic, scale=0.7), data), affine)
+
+
+def test_two_distant_modes_get_their_shares():
+    data = rs.rounded([0, 0, 1, 1000, 1000, 1003], 1)
+    affine = rs.sample(rs.models.Location("cauchy"), data, 10_000, rng=2)
+    assert_same_sets(rs.sample(Family(stats.t, df=1, scale=1), data, 5000, rng=1), affine)
+
+
+def test_weibull_is_a_gumbel_model_of_the_logarithms():
+    data = rs.Intervals([0, 1, 2, 3], [1, 2, 3, INF], counts=[2, 3, 5, 40])
+    ours = rs.sample(Family(stats.weibull_min, loc=0), data, 3000, rng=1)
+    affine = rs.sample(rs.models.LocationScale("gumbel_l", log=True), data, 10_000, rng=2)
+    for end in (0, 1):
+        assert_same_law(np.log(ours.bounds("scale")[:, end]), affine.bounds("mu")[:, end])
+        assert_same_law(1 / ours.bounds("c")[:, end], affine.bounds("sigma")[:, 1 - end])
+
+
+def test_compiled_laws_keep_scipys_names():
+    sets = rs.sample(Family(stats.norm), SMALL["three bins"], 2000, rng=1)
+    same = rs.sample(rs.models.LocationScale(), SMALL["three bins"], 2000, rng=1)
+    assert sets.names == ("loc", "scale") and np.array_equal(sets.batch.box(), same.batch.box())
+
+
+@pytest.mark.parametrize(
+    ("model", "data"),
+    [
+        (GAMMA, SMALL["three bins"]),
+        (Family(stats.gamma, loc=0, tolerance=0.2), SMALL["censored"]),
+        (Family(stats.gamma, loc=0, tolerance=0.2), SMALL["one-sided"]),
+        (Family(stats.lomax, loc=0), rs.rounded([1, 2, 9], 1)),
+        (Family(stats.beta, loc=0, scale=1, tolerance=0.2), rs.rounded([0.2, 0.4, 0.8], 0.2)),
+        (Family(stats.gamma, loc=0, scale=1), SMALL["three bins"]),
+        (Family(stats.norm, loc=0), rs.binned([-2, -1, 0, 1, 3], [1, 0, 1, 1])),
+        (Family(stats.t, loc=0, scale=1), rs.rounded([-1, 0, 2], 1)),
+    ],
+    ids=repr,
+)
+def test_agrees_with_rejection(model, data):
+    kept = rs.sample(model, data, 1000, rng=2, method="rejection")
+    assert_same_sets(rs.sample(model, data, 2000, rng=1), kept)
+
+
+@pytest.fixture(scope="module")
+def brute_force():
+    """Ends of a, scale and the mean for gamma readings 1, 2, 4, from a grid of shapes alone."""
+    shapes, levels = np.geomspace(0.02, 2000, 700), np.linspace(-12, 12, 400)
+    table = np.log(stats.gamma.ppf(stats.logistic.cdf(levels), shapes[:, None]))
+    noise = np.sort(np.random.default_rng(3).logistic(size=(7000, 3)))
+    standard = np.array([np.interp(noise, levels, row) for row in table])
+    low = (np.log([0.5, 1.5, 3.5]) - standard).max(axis=2)
+    high = (np.log([1.5, 2.5, 4.5]) - standard).min(axis=2)
+    fits, logs = low < high, np.log(shapes)[:, None]
+    kept = fits.any(axis=0)
+    return {
+        name: np.exp([np.where(fits, a, INF).min(axis=0), np.where(fits, b, -INF).max(axis=0)])[
+            :, kept
+        ]
+        for name, a, b in (
+            ("a", logs, logs),
+            ("scale", low, high),
+            ("a*scale", low + logs, high + logs),
+        )
+    }
+
+
+def test_gamma_agrees_with_brute_force(brute_force):
+    sets = rs.sample(GAMMA, rs.rounded([1, 2, 4], 1), 3000, rng=1)
+    for name, ends in brute_force.items():
+        for ours, theirs in zip(sets.bounds(name).T, ends, strict=True):
+            assert_same_law(ours, theirs, name)
+
+
+def test_anchors_from_the_likelihood_alone_are_wrong(brute_force, monkeypatch):
+    monkeypatch.setattr(PlaneProblem, "tightness", lambda self, anchors: 1.0 * ~anchors.on_face)
+    sets = rs.sample(GAMMA, rs.rounded([1, 2, 4], 1), 3000, rng=1)
+    assert not same_law(sets.bounds("a")[:, 0], brute_force["a"][0])
+
+
+@pytest.mark.parametrize(
+    ("model", "lower", "upper"),
+    [
+        (GAMMA, [1.3, 0.4, 2], [1.3, 1, 4]),
+        (GAMMA, [2, 2, 3], [2, 2, INF]),
+        (GAMMA, [1, 2, 2, 3, 0], [1, 2, 2, INF, 1.5]),
+        (GAMMA, [1, 2.2, 4], [1, 2.2, 4]),
+        (Family(stats.gamma, loc=0, scale=2), [1, 3], [1, INF]),
+    ],
+)
+def test_exact_values_are_the_limit_of_tiny_widths(model, lower, upper):
+    limit = rs.sample(model, rs.Intervals(lower, upper), 4000, rng=1).batch.box()
+    half = np.equal(lower, upper) * 1e-3
+    narrow = rs.sample(model, rs.Intervals(lower - half, upper + half), 2000, rng=2).batch.box()
+    for pair in zip(limit.reshape(4000, -1).T, narrow.reshape(2000, -1).T, strict=True):
+        assert_same_law(*pair)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(40))
+def test_random_tiny_problems_agree_with_rejection(seed):
+    rng = np.random.default_rng(seed)
+    lower = rng.integers(0, 5, size=rng.integers(3, 6)).astype(float)
+    upper = lower + rng.choice([1, 1, 2, INF], size=len(lower))
+    data = rs.Intervals(np.r_[lower, 1], np.r_[upper, 3])
+    family = (stats.gamma, stats.weibull_min, stats.lognorm, stats.fisk)[seed % 4]
+    model = Family(family, loc=0, tolerance=0.3)
+    kept = rs.sample(model, data, 3000, rng=rng, method="rejection")
+    assert_same_sets(rs.sample(model, data, 10_000, rng=rng), kept)
