@@ -91,6 +91,18 @@ def test_a_projection_has_only_its_own_extreme_points(dim):
         assert_same_points(image.vertices, points[ConvexHull(points).vertices])
 
 
+def test_a_grazing_pivot_does_not_spoil_later_directions():
+    """This projection's facets are degenerate, with rounding error near the walk's tolerance."""
+    *_, (rng, normals, offsets, _) = random_sets(77, 6, 900)
+    turn, centre = np.linalg.qr(rng.normal(size=(6, 6)))[0], rng.normal(size=6)
+    whole = g.from_halfspaces(normals @ turn, offsets + normals @ turn @ centre)
+    matrix = rng.integers(-1, 2, (rng.integers(1, 8), 6))
+    image, directions = whole.linear_map(matrix @ turn), rng.integers(-2, 3, (30, len(matrix)))
+    space = g.from_halfspaces(np.zeros((0, image.dim)), []).pieces
+    again = space.cut(image.pieces.halfspaces())[0]
+    assert_allclose(again.support(directions), image.support(directions), atol=1e-9)
+
+
 def test_degenerate_polytopes_list_each_vertex_once():
     signs = np.array(list(itertools.product([-1, 1], repeat=5)))
     cross = g.from_halfspaces(signs, np.ones(32))

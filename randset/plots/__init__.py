@@ -1,0 +1,9 @@
+"""Pictures of random sets and of studies. Each function draws on ``ax``, or on a new figure, and
+returns the axes. They need matplotlib, from the ``plot`` extra.
+"""
+
+from randset.plots.curves import belief_curves, contour
+from randset.plots.focal_sets import selection, sets
+from randset.plots.studies import coverage
+
+__all__ = ["belief_curves", "contour", "coverage", "selection", "sets"]

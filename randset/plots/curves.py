@@ -1,0 +1,91 @@
+"""Belief and plausibility as functions."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from randset._checks import as_integer
+from randset._typing import Floats
+from randset.belief import RandomSet
+from randset.plots import style
+from randset.plots.view import View, grid
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: The most grid points along one axis of a contour plot.
+MAX_POINTS = 2000
+#: Curves are drawn through every step of up to this many sets.
+_FEW_SETS = 2000
+
+
+def belief_curves(
+    random_set: RandomSet,
+    expression: str | None = None,
+    *,
+    window: ArrayLike | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the belief and the plausibility of ``expression <= x``, and the gap between them."""
+    view = View.of(random_set, () if expression is None else (expression,))
+    if len(view.labels) != 1:
+        raise ValueError(f"expression is needed, such as one of {', '.join(view.labels)}")
+    limits = view.window(view.shadow, window)
+    x = _steps(view.shadow, limits, 800)
+    belief, plausibility = view.shadow.cdf(view.shadow.names[0], x)
+    ax = style.axes(ax)
+    ax.plot(x, plausibility, color=style.RED, label="plausibility")
+    ax.fill_between(
+        x, belief, plausibility, color=style.AMBER, alpha=0.35, lw=0, label="don't know"
+    )
+    ax.plot(x, belief, color=style.BLUE, label="belief")
+    view.label(ax, limits)
+    ax.set(ylim=(-0.02, 1.02), ylabel=f"{view.labels[0]} at most this")
+    ax.legend(frameon=False)
+    return ax
+
+
+def contour(
+    random_set: RandomSet,
+    *names: str,
+    points: int = 150,
+    window: ArrayLike | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each value's plausibility, for one or two parameters or on a triangle of three.
+
+    It is computed at ``points`` values along each axis.
+    """
+    points = as_integer(points, "points", least=2, most=MAX_POINTS)
+    view = View.of(random_set, names)
+    limits = view.window(view.shadow, window)
+    if len(limits) == 1:
+        x = _steps(view.shadow, limits, points)
+        values = np.asarray(view.shadow.contour(x[:, None]))
+        ax = style.axes(ax)
+        ax.fill_between(x, values, color=style.BLUE, alpha=0.2, linewidth=0)
+        ax.plot(x, values, color=style.BLUE)
+        ax.set(ylim=(0, None), ylabel="plausibility")
+    else:
+        x, y = grid(limits, points)
+        values = np.asarray(view.shadow.contour(np.column_stack([x.ravel(), y.ravel()])))
+        ax = style.axes(ax)
+        shades, top = values.reshape(x.shape), values.max() or 1
+        image = ax.pcolormesh(x, y, shades, cmap=style.shades(), vmin=0, vmax=top)
+        image.set_rasterized(True)
+        ax.figure.colorbar(image, ax=ax, label="plausibility", shrink=0.8)
+    view.label(ax, limits)
+    return ax
+
+
+def _steps(shadow: RandomSet, window: Floats, points: int) -> Floats:
+    """An even grid, with each end of a few sets and its neighbours so that steps are upright."""
+    x = grid(window, points)[0]
+    if len(shadow) > _FEW_SETS:
+        return x
+    ends = shadow.bounds(shadow.names[0]).ravel()
+    ends = ends[(x[0] < ends) & (ends < x[-1])]
+    return np.union1d(x, ends[:, None] + 1e-6 * (x[-1] - x[0]) * np.array([-1, 0, 1]))
