@@ -14,6 +14,7 @@ from randset.belief.storage import load
 from randset.data import Intervals, binned, exact, rounded, survival
 from randset.samplers import sample
 from randset.samplers.density import Density, density
+from randset.studies import coverage_study
 
 __all__ = [
     "ConvergenceWarning",
@@ -25,6 +26,7 @@ __all__ = [
     "RandomSet",
     "binned",
     "combine",
+    "coverage_study",
     "density",
     "exact",
     "joint",

@@ -6,9 +6,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from randset._checks import as_floats
+from randset._checks import as_floats, as_positive
 from randset._typing import Floats, Seed
 from randset.data import exact, rounded
 
@@ -36,7 +37,10 @@ class Model(ABC):
 
     def observe(self, outcomes: ArrayLike, resolution: float | None) -> Any:
         """The data that `simulate`'s outcomes give: rounded, or exact without a resolution."""
-        return exact(outcomes) if resolution is None else rounded(outcomes, resolution)
+        if resolution is None:
+            return exact(outcomes)
+        step = as_positive(resolution, "resolution")
+        return rounded(np.rint(as_floats(outcomes, "outcomes") / step) * step, step)
 
     def _values(self, truth: Mapping[str, float], names: tuple[str, ...] | None = None) -> Floats:
         """``truth`` in the order of `names`."""

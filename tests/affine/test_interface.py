@@ -225,3 +225,8 @@ def test_simulated_noise_has_its_law(error):
     assert_same_law(
         (model.simulate({"mu": 3, "sigma": 2}, 4000, rng=1) - 3) / 2, model.law.distribution.cdf
     )
+
+
+def test_observing_rounds_to_the_grid():
+    data = Location().observe([0.2, 0.7], resolution=1)
+    assert (data.lower.tolist(), data.upper.tolist()) == ([-0.5, 0.5], [0.5, 1.5])
