@@ -1,6 +1,6 @@
 """Random sets and Dempster-Shafer belief functions for rounded, binned and censored data."""
 
-from randset import models, rules
+from randset import models, plots, rules
 from randset.belief import (
     ConvergenceWarning,
     Domain,
@@ -32,6 +32,7 @@ __all__ = [
     "joint",
     "load",
     "models",
+    "plots",
     "rounded",
     "rules",
     "sample",
