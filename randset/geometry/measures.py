@@ -83,7 +83,7 @@ def _unbounded(batch: Batch) -> Bools:
     box = batch.pieces.local_box()
     if np.isfinite(box).all():
         return np.zeros(len(batch), bool)
-    return batch.reduce(np.logical_or, np.isinf(box).any(axis=(1, 2)), False)
+    return batch.reduce(np.logical_or, np.isinf(box).max(axis=(1, 2)), False)
 
 
 def _measurable(batch: Batch, what: str) -> Batch:

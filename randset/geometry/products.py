@@ -35,7 +35,7 @@ def piece_products(a: Pieces, b: Pieces) -> Pieces:
         units = [np.abs(side.basis).max(axis=(-2, -1), initial=0) for side in (first, second)]
         stretch = np.where(np.isfinite(stretch) & (stretch > 0), stretch, units[0] / units[1])
     known = np.isfinite(stretch) & (stretch > 0)
-    typical = power_of_two(np.median(stretch[known]) if known.any() else np.float64(1))
+    typical = power_of_two(np.array(np.median(stretch[known]) if known.any() else 1.0))
     stretch = power_of_two(np.where(known, stretch, typical))
     even = (stretch < _UNEVEN * typical).all() and (typical < _UNEVEN * stretch).all()
     stretched = second.basis * (typical if even else stretch[:, None, None])

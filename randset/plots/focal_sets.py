@@ -59,7 +59,7 @@ def sets(
         _draw_boundary(ax, view, parsed, limits)
         handles = [Patch(color=colour, alpha=0.8) for colour in _VERDICTS.values()]
         title = assertion if isinstance(assertion, str) else ""
-        place = ["upper left", "best", "upper right"][len(view.labels) - 1]
+        place: Any = ["upper left", "best", "upper right"][len(view.labels) - 1]
         key = ax.legend(handles, legend, loc=place, fontsize="small", handlelength=1, edgecolor="w")
         key.set_title(title, {"size": "small", "weight": "bold"})
         key.set_alignment("left")
@@ -88,9 +88,10 @@ def selection(
     points = np.where(np.isinf(points), points.clip(*limits.T), points)
     if points.shape[1] == 1:
         points = np.column_stack([points, heights])
-    ax.scatter(*points[finite].T, s=12, color=style.RED, linewidths=0, zorder=3)
+    x, y = points.T
+    ax.scatter(x[finite], y[finite], s=12, color=style.RED, linewidths=0, zorder=3)
     if not finite.all():
-        ax.scatter(*points[~finite].T, s=16, color=style.RED, marker="x", zorder=3, clip_on=False)
+        ax.scatter(x[~finite], y[~finite], 16, style.RED, marker="x", zorder=3, clip_on=False)
     return ax
 
 
@@ -180,7 +181,8 @@ def _draw_regions(
     bounds = shapely.bounds(parts).reshape(-1, 2, 2)
     specks = ((bounds[:, 1] - bounds[:, 0]) < 0.004 * np.diff(window).T).all(axis=1)
     if specks.any():
-        ax.scatter(*bounds[specks].mean(axis=1).T, s=7, c=colours[owners[specks]], linewidths=0)
+        x, y = bounds[specks].mean(axis=1).T
+        ax.scatter(x, y, s=7, c=colours[owners[specks]], linewidths=0)
 
 
 def _draw_boundary(ax: Axes, view: View, assertion: Assertion | Region, window: Floats) -> None:

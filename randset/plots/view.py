@@ -39,7 +39,7 @@ class View:
         labels = tuple(names) or sets.names
         if len(labels) > 2 and not _on_triangle(sets, labels):
             raise ValueError(
-                f"name one or two of {', '.join(sets.names)}, or three probabilities that sum to one"
+                f"name one or two of {', '.join(sets.names)}, or three that sum to one"
             )
         if set(labels) <= set(sets.names):
             shadow = sets.project(*labels)

@@ -1,4 +1,5 @@
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -92,15 +93,12 @@ def test_a_projection_has_only_its_own_extreme_points(dim):
 
 
 def test_a_grazing_pivot_does_not_spoil_later_directions():
-    """This projection's facets are degenerate, with rounding error near the walk's tolerance."""
-    *_, (rng, normals, offsets, _) = random_sets(77, 6, 900)
-    turn, centre = np.linalg.qr(rng.normal(size=(6, 6)))[0], rng.normal(size=6)
-    whole = g.from_halfspaces(normals @ turn, offsets + normals @ turn @ centre)
-    matrix = rng.integers(-1, 2, (rng.integers(1, 8), 6))
-    image, directions = whole.linear_map(matrix @ turn), rng.integers(-2, 3, (30, len(matrix)))
-    space = g.from_halfspaces(np.zeros((0, image.dim)), []).pieces
-    again = space.cut(image.pieces.halfspaces())[0]
-    assert_allclose(again.support(directions), image.support(directions), atol=1e-9)
+    rows = np.loadtxt(Path(__file__).parent / "grazing_rows.csv", delimiter=",")
+    starts = np.array([0, len(rows)])
+    piece = g.PolyhedronPieces(np.zeros((1, 5)), np.eye(5), starts, rows[:, :5], rows[:, 5])
+    directions = np.random.default_rng(0).integers(-2, 3, (2000, 5))
+    each_afresh = piece.take([0] * len(directions)).support(directions[:, None])[:, 0]
+    assert_allclose(piece.support(directions)[0], each_afresh, atol=1e-8)
 
 
 def test_degenerate_polytopes_list_each_vertex_once():
