@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from randset.geometry import Batch
 
@@ -15,6 +16,19 @@ _BYTES_A_PAIR = 48
 def with_empty_set(batch: Batch) -> Batch:
     """The batch and one more set, which is empty."""
     return Batch(batch.pieces, np.append(batch.piece_starts, len(batch.pieces)))
+
+
+def fingerprints(batch: Batch) -> NDArray[np.uint64]:
+    """A number for each set, the same for two convex ones with the same vertices and rays."""
+    corners, rng = batch.generators(), np.random.default_rng(0)
+    prints = np.zeros(len(batch), np.uint64)
+    for rows, starts in ((corners.points, corners.starts), (corners.rays, corners.ray_starts)):
+        distinct, which = np.unique(rows, axis=0, return_inverse=True)
+        codes = rng.integers(2**64, size=len(distinct), dtype=np.uint64)[which.ravel()]
+        prints += np.diff(np.append(np.uint64(0), codes.cumsum())[starts])  # sums that wrap around
+    unions = np.diff(batch.piece_starts) > 1
+    prints[unions] = rng.integers(2**64, size=unions.sum(), dtype=np.uint64)
+    return prints
 
 
 def refuse_too_many(pairs: float, a: Batch, b: Batch) -> None:

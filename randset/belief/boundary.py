@@ -7,6 +7,8 @@ meeting or a counter-example. Cutting a hair off such sets makes every later que
 
 from __future__ import annotations
 
+from functools import reduce
+
 import numpy as np
 
 from randset._typing import Floats
@@ -19,6 +21,7 @@ _ROUNDING = 1e-12
 _NEAR = 1e-6
 #: No hair is a greater share of its set, however few digits are left to tell it by.
 _THICKEST = 0.05
+_ULP = np.finfo(float).eps
 
 
 def trim(batch: Batch, domain: Domain, like: Batch | None = None) -> Batch:
@@ -44,23 +47,25 @@ def _trim_face(batch: Batch, axis: int, sign: float, limit: float, like: Batch |
     near = np.flatnonzero(gap <= _NEAR * typical)
     if not len(near):
         return batch
-    suspects = pieces if len(near) == len(pieces) else pieces.take(near)
+    rows = slice(None) if len(near) > len(pieces) // 2 else near
+    suspects = pieces if isinstance(rows, slice) else pieces.take(rows)
     sizes = _sizes(suspects, like)
-    rounding = np.spacing(np.abs(suspects.origins) + sizes)
-    resolved = sizes > 8 * rounding  # along other axes the set is flat
-    blur = np.divide(rounding, sizes, out=np.zeros_like(sizes), where=resolved).max(axis=1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        blurs = _ULP * (np.abs(suspects.origins) / sizes + 1)
+    blurs[~(blurs < 1 / 8)] = 0  # along such an axis the set is flat
+    blur = reduce(np.maximum, blurs.T)
     hairs = np.minimum(np.sqrt(blur), _THICKEST) * sizes[:, axis]
-    touching = gap[near] <= _ROUNDING * sizes[:, axis]
-    in_face = np.zeros(len(pieces), bool)
-    in_face[near] = touching & (hairs == 0)
-    # A piece that lies wholly in the face is dropped, unless nothing else is left of its set.
-    dropped = in_face & ~batch.reduce(np.logical_and, in_face, True)[batch.owners]
-    touching &= hairs > 0
-    if not (touching.any() or dropped.any()):
+    touching = gap[rows] <= _ROUNDING * sizes[:, axis]
+    if not touching.any():
         return batch
-    offsets = np.where(dropped, -np.inf, np.inf)[:, np.newaxis]
-    offsets[near[touching], 0] = limit - hairs[touching]
-    return batch.clip(normal, offsets)
+    offsets = np.full(len(pieces), np.inf)
+    offsets[rows] = np.where(touching, limit - hairs, np.inf)
+    # A piece that lies wholly in the face is dropped, unless nothing else is left of its set.
+    in_face = offsets == limit
+    if in_face.any():
+        alone = batch.reduce(np.logical_and, in_face, True)[batch.owners]
+        offsets[in_face] = np.where(alone[in_face], np.inf, -np.inf)
+    return batch.clip(normal, offsets[:, np.newaxis])
 
 
 def _sizes(pieces: Pieces, like: Batch | None = None) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
@@ -17,12 +18,14 @@ from randset.belief.finite import MassFunction, combine_finite
 from randset.belief.meeting import conjoin
 from randset.belief.pairing import Design, Pairs
 from randset.belief.random_set import RandomSet
+from randset.belief.results import Estimate
 from randset.belief.sources import columns_of
 from randset.belief.weights import Weights
 
 RULES = ("dempster", "conjunctive", "disjunctive", "yager")
 #: Sampled sources give about this many pairs, or twice the draws of the largest if that is more.
 DEFAULT_PAIRS = 10_000
+_MEETING = "the sources' sets meet"
 
 
 def combine(*sources: Any, rule: str = "dempster", draws: int | None = None, rng: Seed = 0) -> Any:
@@ -48,7 +51,7 @@ def combine(*sources: Any, rule: str = "dempster", draws: int | None = None, rng
     """
     if sources and all(isinstance(source, MassFunction) for source in sources):
         return combine_finite(sources, rule)
-    _check_sources(sources, "combine")
+    sources = _checked(sources, "combine")
     if rule not in RULES:
         raise ValueError(f"rule must be one of {RULES} for random sets, not {rule!r}")
     runs = [line.draws.total for source in sources for line in source.weighting.lineages]
@@ -59,11 +62,22 @@ def combine(*sources: Any, rule: str = "dempster", draws: int | None = None, rng
     if rule == "disjunctive":
         return reduce(lambda a, b: _united(a, b, generator), aligned)
 
-    met = reduce(lambda a, b: conjoin(a, b, wanted, generator), aligned)
+    supply = min(wanted, *(source.weighting.distinct_draws() for source in sources))
+    met, log_kept = aligned[0], 0.0
+    for step, source in enumerate(aligned[1:]):
+        if step and met.weighting.is_exact:  # many sources must neither pile up nor underflow
+            if rule == "dempster":
+                kept = float(met.weighting.share(~met.inner.is_empty))
+                met = transform.given(met, ~met.inner.is_empty, supply, _MEETING)
+                log_kept += math.log(kept)
+            met = transform.merged(met)
+        met = conjoin(met, source, wanted, generator)
     empty = met.inner.is_empty
     if rule == "dempster":
-        supply = min(wanted, *(source.weighting.distinct_draws() for source in sources))
-        return transform.given(met, ~empty, supply, "the sources' sets meet")
+        met = transform.given(met, ~empty, supply, _MEETING)
+        kept, last = math.exp(log_kept), met.conflict
+        met.conflict = Estimate(min(kept * last - math.expm1(log_kept), 1), kept * last.se)
+        return met
     if rule == "yager" and empty.any():
         met = transform.with_domain(met, np.where(empty, -1, np.arange(len(met))), met.weighting)
     conflict = met.weighting.share(empty)
@@ -80,7 +94,7 @@ def joint(*sources: RandomSet, rng: Seed = None) -> RandomSet:
     >>> joint(x, y).bounds("x + y").tolist()
     [[10.0, 21.0], [11.0, 22.0]]
     """
-    _check_sources(sources, "joint")
+    sources = _checked(sources, "joint")
     names = [name for source in sources for name in source.names]
     for name in names:
         if names.count(name) > 1:
@@ -95,7 +109,7 @@ def joint(*sources: RandomSet, rng: Seed = None) -> RandomSet:
     return result if list(result.names) == names else result.project(*names)
 
 
-def _check_sources(sources: Sequence[Any], caller: str) -> None:
+def _checked(sources: Sequence[Any], caller: str) -> tuple[RandomSet, ...]:
     if not sources:
         raise ValueError(f"{caller} needs at least one source")
     for position, source in enumerate(sources):
@@ -106,31 +120,32 @@ def _check_sources(sources: Sequence[Any], caller: str) -> None:
             }.get(type(source), "")
             kind = type(source).__name__
             raise TypeError(f"source {position} is a {kind}, not a RandomSet{hint}")
-        questions.explicit(source, caller)
+    return tuple(questions.solid(source, caller) for source in sources)
 
 
 def _aligned(sources: Sequence[RandomSet]) -> list[RandomSet]:
-    """Every source over all the names, with the others' domain for those that it lacks."""
+    """Every source over all the names, saying nothing of those that it lacks."""
     names = tuple(dict.fromkeys(name for source in sources for name in source.names))
-    common = reduce(Domain.intersection, (_embedded(source, names) for source in sources))
     aligned = []
     for source in sources:
-        if missing := [name for name in names if name not in source.names]:
-            domain = common.project(columns_of(names, missing))
-            vacuous = RandomSet(domain.as_batch(), missing, Weights.exact(1), domain)
-            source = _extended(source, vacuous)
-        aligned.append(source if source.names == names else source.project(*names))
+        for other in sources:
+            if missing := [name for name in other.names if name not in source.names]:
+                rows = np.arange(len(source))
+                pairs = Pairs(rows, np.zeros_like(rows), source.weights)
+                source = _side_by_side(source, _vacuous(other, missing), pairs, source.weighting)
+        aligned.append(source.project(*names))
     return aligned
+
+
+def _vacuous(like: RandomSet, names: Sequence[str]) -> RandomSet:
+    """The random set that is certain only of the domain of these parameters of ``like``."""
+    few = np.arange(min(len(like), 100))
+    sample = transform.take(like, few, Weights.exact(len(few))).project(*names)
+    return transform.with_domain(sample, np.array([len(few)]), Weights.exact(1))
 
 
 def _embedded(source: RandomSet, names: Sequence[str]) -> Domain:
     return source.domain.embed(columns_of(names, source.names), len(names))
-
-
-def _extended(source: RandomSet, certain: RandomSet) -> RandomSet:
-    """Each set of ``source`` times the one set of ``certain``."""
-    rows = np.arange(len(source))
-    return _side_by_side(source, certain, Pairs(rows, 0 * rows, source.weights), source.weighting)
 
 
 def _product(a: RandomSet, b: RandomSet, rng: np.random.Generator) -> RandomSet:

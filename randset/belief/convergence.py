@@ -84,10 +84,10 @@ def diagnose(values: Floats, lengths: Sequence[int]) -> tuple[float, float]:
     chains = stacked(values, lengths)
     if chains.shape[1] < 4 or chains.min() == chains.max():  # nothing to compare
         return float(len(values)), 1.0
-    # Ranks stand in for the values, which may be infinite or differ in their last digits only.
-    ranks = np.unique(chains, return_inverse=True)[1].reshape(chains.shape).astype(np.float64)
-    halves = ranks if len(ranks) > 1 else ranks[0, : ranks.size // 2 * 2].reshape(2, -1)
+    if not np.abs(chains).max() < 1e300:  # only their order matters
+        chains = np.unique(chains, return_inverse=True)[1].reshape(chains.shape).astype(np.float64)
+    halves = chains if len(chains) > 1 else chains[0, : chains.size // 2 * 2].reshape(2, -1)
     with np.errstate(divide="ignore", invalid="ignore"):  # a stuck chain has no variance
-        ess = float(array_stats.ess(ranks, method="bulk"))
+        ess = float(array_stats.ess(chains, method="bulk"))
         r_hat = float(array_stats.rhat(halves, method="rank"))
     return (float(len(values)) if np.isnan(ess) else ess), (1.0 if np.isnan(r_hat) else r_hat)

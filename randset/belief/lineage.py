@@ -51,6 +51,11 @@ class Draws:
         return spread * (self.blocks / (self.blocks - 1))
 
 
+def sums_by(groups: Ints, values: Floats | None, count: int) -> Floats:
+    """The sum of the values, or the number of members, in each of ``count`` groups."""
+    return np.bincount(groups, values, count).astype(np.float64, copy=False)
+
+
 def serial_variance(series: Floats) -> Floats:
     """The variance of the total of a centred series, by Geyer's initial monotone sequence."""
     length = series.shape[-1]
@@ -118,7 +123,7 @@ class Lineage:
         """One value for each set, added up by block."""
         if self.index is None:
             return np.add.reduceat(values, self.draws.starts)
-        return self.spread(np.bincount(self.slot, values, self.slots).astype(float, copy=False))
+        return self.spread(sums_by(self.slot, values, self.slots))
 
     def take(self, rows: Ints) -> Lineage:
         return replace(self, index=rows if self.index is None else self.index[rows])

@@ -9,6 +9,7 @@ import numpy as np
 from randset import geometry
 from randset._typing import Floats
 from randset.belief import batches
+from randset.belief.lineage import sums_by
 from randset.belief.pairing import Design, Group, Pairs
 from randset.belief.random_set import RandomSet
 
@@ -74,8 +75,8 @@ class _Search:
     def margins(self, pairs: Pairs) -> tuple[Floats, Floats]:
         """The mass of ``pairs`` that falls on each set of each source."""
         return (
-            np.bincount(pairs.left, pairs.mass, len(self.a)),
-            np.bincount(pairs.right, pairs.mass, len(self.b)),
+            sums_by(pairs.left, pairs.mass, len(self.a)),
+            sums_by(pairs.right, pairs.mass, len(self.b)),
         )
 
     def try_these(self, pairs: Pairs) -> None:

@@ -30,7 +30,7 @@ def contour(sets: RandomSet, points: ArrayLike) -> Estimates:
     if not isinstance(sets.inner, Batch):  # curved sets answer only assertions
         shares, errors = np.reshape([_plausibility(sets, point) for point in flat], (-1, 2)).T
         return Estimates(shares.reshape(shape), lambda: errors.reshape(shape))
-    batch, weights = questions.explicit(sets, "contour").inner, sets.weighting
+    batch, weights = questions.solid(sets, "contour").inner, sets.weighting
 
     def find_errors() -> Floats:
         errors = np.zeros(len(flat))
@@ -72,7 +72,7 @@ def _holders(batch: Batch, points: Floats) -> Iterator[tuple[slice, Ints, Ints]]
 
 
 def commonality(sets: RandomSet, region: Any) -> Estimate:
-    batch, wanted = questions.explicit(sets, "commonality").inner, _as_region(region, sets)
+    batch, wanted = questions.solid(sets, "commonality").inner, _as_region(region, sets)
     if wanted.is_empty[0]:
         return Estimate(1.0)
     corners = wanted.generators()
@@ -99,7 +99,7 @@ def _as_region(region: Any, sets: RandomSet) -> Batch:
         part = space.derive(lambda batch: assertions.restricted(batch, parsed))
         if not isinstance(part.batch, Batch):
             raise ValueError(f"region must be a linear assertion, which {region!r} is not")
-        return part.inner
+        return questions.solid(part, "commonality").inner
     points = _as_points(region, sets)[0]
     return Batch(PointPieces(points), np.array([0, len(points)]))
 

@@ -100,10 +100,14 @@ class Design:
         return (Group(np.sort(a), np.sort(b), self._rest_mass / mass) for a, b in dealt)
 
     def independent(self, pairs: Pairs) -> Pairs:
-        """Without pairs that took the same draw twice, from a source used on both sides."""
+        """Without pairs of draws that have the same number, and so might be one draw.
+
+        A source may be used on both sides, and two runs may have had the same seed.
+        """
         for ours in self.left.lineages:
             for theirs in self.right.lineages:
-                if ours.draws is theirs.draws and ours.draws.total > 1:
+                fewest = 2 if ours.draws is theirs.draws else 100  # short runs need every pair
+                if min(ours.draws.total, theirs.draws.total) >= fewest:
                     draw = ours.draw[pairs.left]
                     different = (draw != theirs.draw[pairs.right]) | (draw < 0)
                     pairs = pairs.take(np.flatnonzero(different))

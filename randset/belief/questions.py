@@ -34,6 +34,14 @@ def explicit(sets: RandomSet, purpose: str) -> RandomSet:
     return sets
 
 
+def solid(sets: RandomSet, purpose: str) -> RandomSet:
+    """As `explicit`, with inner sets that geometry can use: none of them lacks its boundary."""
+    inner = assertions.within_outline(explicit(sets, purpose).inner)
+    if inner is sets.inner:
+        return sets
+    return type(sets)(sets.batch, sets.names, sets.weighting, sets.domain, inner, sets.conflict)
+
+
 def as_probability(value: float, name: str) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")

@@ -349,14 +349,20 @@ class RandomSet:
         outer interval (``outer_low``, ``outer_high``); ``ess`` and ``r_hat``, the worse of the
         lower and the upper end's; and each estimate's standard error, such as ``low_se``.
         """
-        return tables.summary(self.normalize(), expressions or self.names, level, rule, over, rng)
+        return tables.summary(self.normalize(), expressions, level, rule, over, rng)
 
     def to_pandas(
         self, *expressions: str, rule: RuleLike = DEFAULT, over: Names = None, rng: Seed = None
     ) -> pd.DataFrame:
-        """`select` as a table, indexed by chain and draw, with a ``weight`` column if they vary."""
-        points = self.select(*expressions, rule=rule, over=over, rng=rng)
-        return tables.to_pandas(points, expressions or self.names, self.weighting)
+        """`select` as a table, indexed by chain and draw, with a ``weight`` column if they vary.
+
+        Empty sets are left out.
+        """
+        sets = self.normalize()
+        points = sets.select(*expressions, rule=rule, over=over, rng=rng)
+        return tables.to_pandas(
+            points, selection.Target(self, expressions, over).texts, sets.weighting
+        )
 
     def to_arviz(
         self, *expressions: str, rule: RuleLike = DEFAULT, over: Names = None, rng: Seed = None
@@ -371,7 +377,9 @@ class RandomSet:
         if sets.weighting.unequal is not None:
             sets = sets.resample(max(len(sets), tables.ARVIZ_DRAWS), generator)
         points = sets.select(*expressions, rule=rule, over=over, rng=generator)
-        return tables.to_chains(points, expressions or self.names, sets.weighting)
+        return tables.to_chains(
+            points, selection.Target(self, expressions, over).texts, sets.weighting
+        )
 
     # New random sets from old
 

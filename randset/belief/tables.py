@@ -35,6 +35,7 @@ def summary(
 ) -> pd.DataFrame:
     import pandas as pd
 
+    expressions = selection.Target(sets, expressions, over).texts
     levels = [0.5, *questions.tails(level)]
     rows = []
     for expression in expressions:

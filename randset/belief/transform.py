@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from randset import assertions
 from randset._checks import as_floats, as_integer
-from randset._typing import Bools, Ints, Seed
-from randset.belief import boundary, questions
+from randset._typing import Bools, Floats, Ints, Seed
+from randset.belief import batches, boundary, questions
 from randset.belief.domain import Domain
 from randset.belief.sources import as_names, columns_of
 from randset.belief.weights import Weights
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from randset.belief.random_set import RandomSet
 
 #: Conditioning and Dempster's rule refuse an answer that rests on fewer draws than this.
-FEWEST_DRAWS = 30
+FEWEST_DRAWS = 20
 MAX_RESAMPLED = 100_000_000
 #: The tolerance of the image of the domain, which need only enclose it.
 _ROUGHLY = 1e-6
@@ -41,6 +41,16 @@ def normalize(sets: RandomSet) -> RandomSet:
     if not kept.any():
         raise ValueError("all the mass is on the empty set, so there is no value to describe")
     return sets if kept.all() else take(sets, np.flatnonzero(kept))
+
+
+def merged(sets: RandomSet) -> RandomSet:
+    """Exact sets, with the masses of equal ones added up where that is cheap to see."""
+    batch = sets.batch
+    if sets.inner is not batch or batch.dim > 3:
+        return sets
+    _, first, group = np.unique(batches.fingerprints(batch), return_index=True, return_inverse=True)
+    masses = np.bincount(group, sets.weights)
+    return sets if len(first) == len(sets) else take(sets, first, Weights.exact(masses))
 
 
 def resample(sets: RandomSet, draws: int, rng: Seed) -> RandomSet:
@@ -73,22 +83,22 @@ def linear_map(
     sets: RandomSet, matrix: ArrayLike, names: Sequence[str], shift: ArrayLike | None
 ) -> RandomSet:
     rows = as_floats(matrix, "matrix").copy()  # the inner sets are mapped later
-    moves = None if shift is None else as_floats(shift, "shift").copy()
+    moves = as_floats(0.0 if shift is None else shift, "shift").copy()
 
     def image(batch: Batch) -> Batch:
         return batch.linear_map(  # a batch takes one matrix for each piece, not each set
             rows[batch.owners] if rows.ndim == 3 else rows,
-            moves[batch.owners] if moves is not None and moves.ndim == 2 else moves,
+            moves[batch.owners] if moves.ndim == 2 else moves,
         )
 
     for name, array, axes in (("matrix", rows, 3), ("shift", moves, 2)):
-        if array is not None and array.ndim == axes:
+        if array.ndim == axes:
             questions.explicit(sets, f"a {name} for each set")
             if len(array) != len(sets):
                 raise ValueError(f"{name} has {len(array)} entries, but there are {len(sets)} sets")
     domain = None
-    if rows.shape[1:] == (len(sets.names),) and np.shape(moves) in ((), rows.shape[:1]):
-        low, high = np.add(sets.domain.reach(rows), 0 if moves is None else moves)
+    if rows.shape[1:] == (len(sets.names),) and moves.shape in ((), rows.shape[:1]):
+        low, high = np.add(sets.domain.reach(rows), moves)
         domain = Domain.box(low, high)
     return sets.derive(image, names, domain=domain)
 
@@ -104,10 +114,20 @@ def map_through(sets: RandomSet, entries: Sequence[str | Mapping[str, str]]) -> 
     if all(each.text in sets.names for each in parsed) and len(set(parsed)) == len(parsed):
         texts = [each.text for each in parsed]
         return rename(project(sets, texts), dict(zip(texts, names, strict=True)))
-    whole = sets.domain.as_batch()
-    limits = np.concatenate([assertions.bounds(whole, each, _ROUGHLY) for each in parsed])
-    domain = Domain.box(limits[:, 0], limits[:, 1])
+    domain = _image_of(sets.domain, parsed)
     return sets.derive(lambda batch: assertions.mapped(batch, parsed), names, domain=domain)
+
+
+def _image_of(domain: Domain, expressions: Sequence[assertions.Expression]) -> Domain:
+    """A box around the domain's image. Limits that only its open faces reach stay open."""
+
+    def limits(space: Batch) -> Floats:
+        return np.concatenate([assertions.bounds(space, each, _ROUGHLY) for each in expressions])
+
+    whole = domain.as_batch()
+    closed, inside = limits(whole), limits(boundary.trim(whole, domain))
+    unreached = ((inside != closed) | np.isinf(closed)).all(axis=1)
+    return Domain.box(closed[:, 0], closed[:, 1], open=unreached)
 
 
 def condition(
@@ -129,8 +149,8 @@ def discount(sets: RandomSet, rate: float) -> RandomSet:
 
 def with_domain(sets: RandomSet, rows: Ints, weights: Weights) -> RandomSet:
     """These rows of the sets, where one more row at the end is the whole domain."""
-    closed = sets.domain.as_batch()
-    open_ = boundary.trim(closed, sets.domain, like=questions.explicit(sets, "discount").batch)
+    sets, closed = questions.solid(sets, "discount"), sets.domain.as_batch()
+    open_ = boundary.trim(closed, sets.domain, like=sets.batch)
     batch = inner = Batch.concatenate([sets.batch, closed]).take(rows)
     if sets.inner is not sets.batch or open_ is not closed:
         inner = Batch.concatenate([sets.inner, open_]).take(rows)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from randset._checks import as_integer, as_vector, refuse_rows
 from randset._typing import Bools, Floats, Ints
 from randset.belief import convergence
-from randset.belief.lineage import Draws, Lineage
+from randset.belief.lineage import Draws, Lineage, sums_by
 from randset.belief.results import Estimate
 
 #: How far from one a user's weights may sum: rounding in single precision, but not a typing slip.
@@ -104,7 +104,10 @@ class Weights:
     @cached_property
     def runs_behind(self) -> Ints:
         """For each set, the number of runs that it took a single draw from."""
-        return sum((line.draw >= 0 for line in self.lineages), np.zeros(self.size, np.int64))
+        counts = np.zeros(self.size, np.int64)
+        for line in self.lineages:
+            counts += line.draw >= 0
+        return counts
 
     # New weights from old
 
@@ -174,8 +177,7 @@ class Weights:
         """
 
         def add(values: Floats | None, slot: Ints | int = 0, slots: int = 1) -> Floats:
-            sums = np.bincount(events * slots + slot, values, count * slots).astype(np.float64)
-            sums = sums.reshape(count, slots)
+            sums = sums_by(events * slots + slot, values, count * slots).reshape(count, slots)
             return sums.cumsum(axis=0) if cumulative else sums
 
         weights, members = self.values[rows], add(None)[:, 0]
@@ -194,9 +196,13 @@ class Weights:
         order = np.argsort(flat)
         for start in range(0, len(flat), 4096):  # the tallies take a row of blocks for each point
             part = order[start : start + 4096]
-            events = np.searchsorted(flat[part], values)
-            rows = np.flatnonzero(events < len(part))
-            shares[part], errors[part] = self.tally(rows, events[rows], len(part), cumulative=True)
+            if len(part) <= 4:
+                found = self.shares(values <= flat[part, np.newaxis])
+            else:
+                events = np.searchsorted(flat[part], values)
+                rows = np.flatnonzero(events < len(part))
+                found = self.tally(rows, events[rows], len(part), cumulative=True)
+            shares[part], errors[part] = found
         return shares.reshape(np.shape(points)), errors.reshape(np.shape(points))
 
     def quantile(
@@ -238,8 +244,6 @@ class Weights:
             if owners is not None:
                 below_cuts = (np.bincount(owners, shares * (values <= x), self.size) for x in cuts)
                 spread = np.array([self.mean(below).se for below in below_cuts])
-            elif len(cuts) <= 4:
-                spread = self.shares(values <= cuts[:, np.newaxis])[1]
             else:
                 spread = self.cdf(values, cuts)[1]
             above, below = at(wanted + _REACH * spread), at(wanted - _REACH * spread)
@@ -324,7 +328,7 @@ class Weights:
         for line in self.lineages:
             if not line.draws.independent:
                 single = line.draw >= 0
-                by_draw = np.bincount(line.draw[single], residuals[single], line.draws.total)
+                by_draw = sums_by(line.draw[single], residuals[single], line.draws.total)
                 r_hat = max(r_hat, convergence.diagnose(by_draw, line.draws.lengths)[1])
         return (max(variance / centre.se**2, 1.0) if centre.se else kish), r_hat
 
