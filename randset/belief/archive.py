@@ -78,6 +78,6 @@ def _array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
             raise ValueError(f"{name} claims the shape {shape}, but holds {size:,} bytes")
         member.seek(0)
         array = npy.read_array(member, allow_pickle=False)
-    if dtype == bool:
+    if dtype.kind == "b":
         return np.asarray(array.view(np.uint8) != 0)
     return array.astype(dtype.newbyteorder("="), copy=False)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import html
 import numbers
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,12 +13,17 @@ from numpy.typing import ArrayLike
 from randset._checks import as_floats, as_integer, refuse_rows
 from randset._native import finite as native
 from randset._typing import Bools, Floats
+from randset.belief import questions
+from randset.belief.finite import display
 from randset.belief.finite.combination import RULES, dempster
 from randset.belief.finite.frame import Frame, LabelSet, as_labels, show
 from randset.belief.finite.moebius import superset_sums
 from randset.belief.finite.subsets import Bits, Subsets, pack, refuse_too_many_pairs, whole_frame
 from randset.belief.results import Estimate, Masses, Range
 from randset.belief.weights import SUM_TOLERANCE
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 #: A number for each label: a mapping, a function of the label, or a list in the frame's order.
 Values = Mapping[Any, float] | Callable[[Any], float] | ArrayLike
@@ -128,10 +132,7 @@ class MassFunction:
 
     def to_dict(self) -> dict[tuple[Hashable, ...], float]:
         """Each focal set's mass, heaviest first. Labels are in the frame's order."""
-        return self._heaviest(len(self))
-
-    def _heaviest(self, count: int) -> dict[tuple[Hashable, ...], float]:
-        sets = self._sets.take(np.argsort(-self._sets.weights, kind="stable")[:count])
+        sets = self._sets.take(self._sets.by_weight())
         return dict(zip(self._frame.decode(sets), sets.weights.tolist(), strict=True))
 
     def _bits(self, labels: LabelSet) -> Bits:
@@ -194,6 +195,33 @@ class MassFunction:
             upper += sets.weights[rows] @ np.where(members, numbers, -np.inf).max(axis=1)
         return Range(lower, upper)
 
+    def decision_table(
+        self, actions: Mapping[str, Values], *, optimism: float = 0.5
+    ) -> pd.DataFrame:
+        """Each action's expected utility: ``lower``, ``upper``, ``hurwicz`` and ``pignistic``.
+
+        An action has a utility for each label. Hurwicz gives the upper the weight ``optimism``.
+
+        >>> m = MassFunction({"dry": 0.5, ("dry", "wet"): 0.5})
+        >>> m.decision_table({"walk": {"dry": 4, "wet": -4}, "drive": [1, 1]}).idxmax().to_dict()
+        {'lower': 'drive', 'upper': 'walk', 'hurwicz': 'walk', 'pignistic': 'walk'}
+        """
+        import pandas as pd
+
+        if not isinstance(actions, Mapping) or not actions:
+            raise TypeError("actions must be a dict of each action's utility for each label")
+        hope, chances = (
+            questions.as_probability(optimism, "optimism"),
+            list(self.pignistic().values()),
+        )
+        rows = []
+        for action, values in actions.items():
+            utilities = self._numbers(values, f"actions[{action!r}]")
+            lower, upper = self.expectation(utilities)
+            rows.append([lower, upper, lower + hope * (upper - lower), utilities @ chances])
+        columns = ["lower", "upper", "hurwicz", "pignistic"]
+        return pd.DataFrame(rows, pd.Index(list(actions), name="action"), columns)
+
     def _numbers(self, values: Any, name: str) -> Floats:
         if hasattr(values, "keys"):
             self._frame.find(values.keys(), name)
@@ -240,18 +268,15 @@ class MassFunction:
 
     def discount(self, rate: float) -> MassFunction:
         """With the share ``rate`` of every mass moved to the whole frame."""
-        share = as_floats(rate, "rate")
-        if share.ndim or not 0 <= share <= 1:
-            raise ValueError(f"rate must be one number from 0 to 1, not {rate!r}")
+        share = questions.as_probability(rate, "rate")
         kept = self._sets.with_weights(self._sets.weights * (1 - share))
-        return self._of(self._frame, kept.plus(whole_frame(kept.size), [float(share)]))
+        return self._of(self._frame, kept.plus(whole_frame(kept.size), [share]))
 
     def simplify(self, count: int) -> MassFunction:
         """At most ``count`` focal sets, the lightest merged into their union. No belief grows."""
-        order = np.argsort(-self._sets.weights, kind="stable")
         if as_integer(count, "count") >= len(self):
             return self
-        kept, rest = map(self._sets.take, np.split(order, [int(count) - 1]))
+        kept, rest = map(self._sets.take, np.split(self._sets.by_weight(), [int(count) - 1]))
         union = np.bitwise_or.reduce(rest.bits, axis=0, keepdims=True)
         return self._of(self._frame, kept.plus(union, [rest.weights.sum()]), self.conflict)
 
@@ -263,30 +288,11 @@ class MassFunction:
 
         save(self, path)
 
-    def _display(self) -> tuple[str, list[tuple[str, str]]]:
-        title = (
-            f"MassFunction on {show(self.frame)}: {len(self):,} focal set{'s' * (len(self) > 1)}"
-        )
-        if self.conflict:
-            title += f", conflict {self.conflict:.4g}"
-        heaviest = self._heaviest(12)
-        rows = [(show(labels), f"{mass:.6g}") for labels, mass in heaviest.items()]
-        if others := len(self) - len(rows):
-            rest = np.sort(self._sets.weights)[:others].sum()
-            rows.append((f"{others:,} more", f"{rest:.6g}"))
-        return title, rows
-
     def __repr__(self) -> str:
-        title, rows = self._display()
-        return "\n".join([title, *(f"  {mass:<12}{labels}" for labels, mass in rows)])
+        return display.as_text(self._frame, self._sets, self.conflict)
 
     def _repr_html_(self) -> str:
-        title, rows = self._display()
-        body = "".join(f"<tr><td>{html.escape(s)}</td><td>{mass}</td></tr>" for s, mass in rows)
-        return (
-            f"<table><caption>{html.escape(title)}</caption>"
-            f"<thead><tr><th>focal set</th><th>mass</th></tr></thead><tbody>{body}</tbody></table>"
-        )
+        return display.as_html(self._frame, self._sets, self.conflict)
 
 
 def combine_finite(sources: Sequence[MassFunction], rule: str) -> MassFunction:

@@ -115,6 +115,10 @@ class Subsets:
         parts = (self.weights[rows] @ members for rows, members in self.members())
         return sum(parts, np.zeros(self.size))
 
+    def by_weight(self) -> Ints:
+        """The rows, heaviest first."""
+        return np.argsort(-self.weights, kind="stable")
+
     def take(self, rows: Bools | Ints) -> Subsets:
         if rows.dtype == bool:
             (rows,) = rows.nonzero()

@@ -1,0 +1,66 @@
+"""What the command finds out about a random set, as the plain values that --json prints."""
+
+from __future__ import annotations
+
+import warnings
+from argparse import Namespace
+from typing import Any
+
+from randset.belief import Masses, MassFunction, RandomSet
+from randset.rules import as_rule
+
+Answers = dict[str, Any]
+
+
+def about_sets(sets: RandomSet, options: Namespace) -> Answers:
+    rule = as_rule(options.rule).name
+    assertions = {text: _masses(sets.masses(text)) for text in options.assertions or ()}
+    expressions = [*sets.names, *(options.intervals or ())]
+    return {
+        "draws": len(sets),
+        "conflict": float(sets.conflict),
+        "level": options.level,
+        "rule": rule,
+        "parameters": {text: _parameter(sets, text, options) for text in expressions},
+        "assertions": assertions,
+    }
+
+
+def _parameter(sets: RandomSet, text: str, options: Namespace) -> Answers:
+    outer = sets.outer_interval(text, options.level)
+    found: Answers = dict.fromkeys(
+        ("median", "median_se", "interval", "interval_se", "ess", "r_hat")
+    )
+    found |= {"outer_interval": list(outer), "outer_interval_se": list(outer.se)}
+    try:
+        row = sets.summary(text, level=options.level, rule=as_rule(options.rule)).iloc[0]
+    except ValueError as error:  # sets that are unbounded can leave a rule nothing to pick
+        warnings.warn(f"{text} has only an outer interval: {error}", stacklevel=2)
+        return found
+    found |= {name: row[name] for name in ("median", "median_se", "ess", "r_hat")}
+    return found | {
+        "interval": [row["low"], row["high"]],
+        "interval_se": [row["low_se"], row["high_se"]],
+    }
+
+
+def about_labels(masses: MassFunction, options: Namespace) -> Answers:
+    """An assertion about a finite frame is a list of labels, with commas between them."""
+    if options.plot or options.rule or options.intervals:
+        raise ValueError("a mass function on a finite frame has no --plot, --rule or --interval")
+    known = {str(label): label for label in masses.frame}
+
+    def members(text: str) -> list[Any]:
+        parts = [text] if text in known else map(str.strip, text.strip("{}").split(","))
+        return [known.get(part, part) for part in parts]
+
+    texts = options.assertions or known
+    return {
+        "conflict": float(masses.conflict),
+        "assertions": {text: _masses(masses.masses(members(text))) for text in texts},
+    }
+
+
+def _masses(masses: Masses) -> Answers:
+    names = ("belief", "disbelief", "dont_know", "plausibility", "empty", "undecided", "se")
+    return {name: float(getattr(masses, name)) for name in names}

@@ -1,0 +1,201 @@
+"""The options of the ``randset`` command, and its help."""
+
+from __future__ import annotations
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from randset.cli.models import KINDS
+
+EXAMPLES = {
+    "fit": """
+  randset fit light.csv --column speed --resolution 10 --assert "mu > 299850"
+  randset fit cars.xlsx --formula "dist ~ speed" --resolution 1 --plot fit.png
+  randset fit assay.csv --lower low --upper high --log --save assay.rset
+  randset fit beetles.csv --model binary --formula "killed ~ dose" --trials n""",
+    "ask": """
+  randset ask assay.rset --assert "mu + 2*sigma < 4" --json""",
+    "study": """
+  randset study --truth mu=0.3 sigma=1 --n 5 20 --resolution 1 2 --output study.csv
+  randset study --model binomial --truth p=0.1 --n 20 --rule max_dispersion uniform""",
+}
+
+
+class UsageError(ValueError):
+    """The options do not make a command."""
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see {self.prog} --help)")
+
+
+def _number(fits: Callable[[float], bool], wanted: str) -> Callable[[str], float]:
+    def read(text: str) -> float:
+        with suppress(ValueError):
+            if fits(float(text)):
+                return float(text)
+        raise ArgumentTypeError(f"{text!r} is not {wanted}")
+
+    return read
+
+
+_finite = _number(math.isfinite, "a number")
+_positive = _number(lambda x: 0 < x < math.inf, "a positive number")
+_level = _number(lambda x: 0 < x < 1, "between 0 and 1, like 0.95")
+
+
+def _count(text: str) -> int:
+    return int(_number(lambda x: x >= 1 and x.is_integer(), "a positive whole number")(text))
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"{text!r} is not a whole number of zero or more")
+    return int(text)
+
+
+def _positive_or_column(text: str) -> float | str:
+    return text if any(c.isalpha() and c not in "eE" for c in text) else _positive(text)
+
+
+def _assignment(text: str) -> tuple[str, float]:
+    name, equals, value = text.rpartition("=")
+    if not equals:
+        raise ArgumentTypeError(f"{text!r} is not of the form NAME=NUMBER")
+    return name.strip(), _finite(value)
+
+
+def _options(command: ArgumentParser, title: str) -> Callable[..., None]:
+    """A short way to add the options of one section of the help."""
+    group = command.add_argument_group(title)
+
+    def add(flags: str, metavar: str | None, text: str, **more: Any) -> None:
+        more |= {"metavar": metavar} if metavar or "choices" in more else {"action": "store_true"}
+        if more.get("nargs"):
+            more["action"] = "extend"
+        group.add_argument(*flags.split(), help=text, **more)
+
+    return add
+
+
+def parser() -> ArgumentParser:
+    top = _Parser(
+        prog="randset",
+        description="Intervals and degrees of belief from rounded, binned and censored data.",
+        epilog="Each command has its own --help.",
+    )
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, operand: str, text: str) -> ArgumentParser:
+        return commands.add_parser(
+            name,
+            help=text,
+            description=f"{text[0].upper()}{text[1:]}.",
+            usage=f"randset {name} {operand}[options]",
+            prog=f"randset {name}",
+            epilog=f"examples:{EXAMPLES[name]}",
+            formatter_class=RawDescriptionHelpFormatter,
+        )
+
+    fit = command("fit", "FILE ", "fit a model to the observations in a file")
+    fit.add_argument("file", metavar="FILE", help="CSV, TSV or xlsx; - is standard input")
+    _observations(fit)
+    _model(fit)
+    _questions(fit)("--save", "FILE", "keep the sets for `randset ask`")
+    _sampling(fit, draws=10_000)
+    _reading(fit)("--skip-missing", None, "leave out rows with a missing value, and say how many")
+
+    ask = command("ask", "SAVED ", "put new questions to saved sets")
+    ask.add_argument("file", metavar="SAVED", help="a file from --save, or from sets.save()")
+    _questions(ask)
+
+    study = command("study", "", "measure the intervals' coverage on simulated data, as CSV")
+    _plan(study)
+    _model(study)
+    _sampling(study, draws=2_000)
+    _reading(study)
+    return top
+
+
+def _observations(command: ArgumentParser) -> None:
+    add = _options(command, "observations")
+    add("--column", "NAME", "the readings or outcomes; <0.5 and >100 are censored")
+    add("--resolution", "H", "their rounding step, or its column", type=_positive_or_column)
+    add("--rounding --mode", None, "(default: nearest)", choices=["nearest", "down", "up"])
+    add("--off-grid", None, "accept readings that are not multiples of the step")
+    add("--exact", None, "the readings were not rounded")
+    add("--lower", "NAME", "lower bounds; an empty cell is no bound")
+    add("--upper", "NAME", "upper bounds; an empty cell is no bound")
+    add("--time", "NAME", "lifetimes, exact unless --resolution is given")
+    add("--event", "NAME", "1 where the life ended, 0 where it was censored")
+    add("--counts", "NAME", "how often each row was seen")
+    add("--levels", "LABEL", "the outcomes' labels, in order", nargs="+")
+
+
+def _model(command: ArgumentParser) -> None:
+    add = _options(command, "model")
+    add("--model", "KIND", f"{', '.join(KINDS)} (default: as the options imply)", choices=KINDS)
+    add("--formula", "TEXT", 'a regression, such as "dist ~ speed + C(site)"')
+    add("--error", "LAW", "normal (default), logistic, laplace, cauchy, gumbel_l or gumbel_r")
+    add("--log", None, "model the logarithms of the observations")
+    add("--scale", "S", "the known scale of the error, or its column", type=_positive_or_column)
+    add(
+        "--group", "NAME", "a column with a random effect, or lab:day (repeatable)", action="append"
+    )
+    add("--family", "NAME", "a distribution of scipy.stats, such as gamma")
+    add("--fix", "NAME=X", "its known parameters, such as loc=0", type=_assignment, nargs="+")
+    add("--trials", "N", "trials per row, or their column (default: 1)", type=_positive_or_column)
+    add("--exposure", "T", "exposure per row, or its column (default: 1)", type=_positive_or_column)
+    add("--link", "LINK", "logit (default), probit or cloglog")
+    add("--kind", None, "of categorical model (default: simplex)", choices=["simplex", "ordered"])
+
+
+def _questions(command: ArgumentParser) -> Callable[..., None]:
+    add = _options(command, "answers")
+    add("--assert", "TEXT", 'such as "mu > 3" (repeatable)', action="append", dest="assertions")
+    add(
+        "--interval",
+        "TEXT",
+        'also for this, such as "mu / sigma"',
+        action="append",
+        dest="intervals",
+    )
+    add("--level", "P", "of the intervals (default: 0.95)", type=_level, default=0.95)
+    add("--rule", "NAME", "that picks a point from each set (default: max_dispersion)")
+    add("--json", None, "print JSON instead of tables")
+    add("--plot", "FILE", "draw the sets and belief curves as PNG, PDF or SVG")
+    return add
+
+
+def _sampling(command: ArgumentParser, draws: int) -> None:
+    add = _options(command, "sampling")
+    add("--draws", "N", f"sets to draw (default: {draws})", type=_count, default=draws)
+    add("--seed", "N", "makes the result repeatable", type=_seed)
+    add("--workers", "N", "cores to use (default: all); the result is the same", type=_count)
+
+
+def _reading(command: ArgumentParser) -> Callable[..., None]:
+    add = _options(command, "reading the file")
+    add("--encoding", "NAME", "of a text file (default: utf-8)", default="utf-8")
+    add("--decimal", None, "where the file leaves it in doubt", choices=["point", "comma"])
+    add("--sheet", "NAME", "of a workbook, where several have the columns")
+    add("--keep-totals", None, "read rows that are labelled Total or Mean as observations")
+    return add
+
+
+def _plan(command: ArgumentParser) -> None:
+    add = _options(command, "study")
+    add("--truth", "NAME=X", "each true value", type=_assignment, nargs="+", required=True)
+    add("--n", "N", "sample sizes (default: the rows of --design)", type=_count, nargs="+")
+    add("--resolution", "H", "rounding steps", type=_positive, nargs="+")
+    add("--exact", None, "do not round")
+    add("--design", "FILE", "the columns that --formula and --group name", dest="file")
+    add("--rule --rules", "NAME", "the rules to compare", nargs="+")
+    add("--level", "P", "nominal levels (default: 0.95)", type=_level, nargs="+")
+    add("--replicates", "N", "data sets per setting (default: 1000)", type=_count, default=1000)
+    add("--checkpoint", "FILE", "keep progress here, and resume from it")
+    add("--output --out", "FILE", "for the CSV (default: standard output)")

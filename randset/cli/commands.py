@@ -1,0 +1,110 @@
+"""``fit``, ``ask`` and ``study``. Each does its work, and returns its answers or its text."""
+
+from __future__ import annotations
+
+import os
+import re
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import randset as rs
+from randset._files import replacing
+from randset.cli.answers import Answers, about_labels, about_sets
+from randset.cli.arguments import UsageError
+from randset.cli.figure import draw, figure_format
+from randset.cli.models import Kind
+from randset.cli.request import prepare
+from randset.rules import as_rule
+
+
+def fit(options: Namespace) -> Answers:
+    _check_outputs(options, options.save, options.plot)
+    as_rule(options.rule)  # a misspelt name should not wait for the sampler
+    kind = prepare(options)
+    try:
+        data, model = kind.data(), kind.model()
+        sets = rs.sample(model, data, options.draws, options.seed, options.workers)
+    except ValueError as error:
+        raise ValueError(_with_line(str(error), kind)) from error
+    if options.save:
+        sets.save(options.save)
+    described = {"data": _describe(kind, data), "model": repr(model).strip("<>")}
+    return described | {"labels": kind.labels()} | _answer(sets, options)
+
+
+def ask(options: Namespace) -> Answers:
+    _check_outputs(options, options.plot)
+    saved = rs.load(options.file)
+    if isinstance(saved, rs.MassFunction):
+        return about_labels(saved, options)
+    return _answer(saved, options)
+
+
+def study(options: Namespace) -> str:
+    _check_outputs(options, options.output, options.checkpoint)
+    kind = prepare(options)
+    if bool(options.n) == bool(kind.table):
+        raise UsageError("give the sample size by one of --n and --design")
+    if options.model in ("binary", "ordinal") and not kind.table:
+        raise UsageError(f"--model {options.model} needs --design and --formula")
+    settings = {"rules": options.rule, "level": options.level, "checkpoint": options.checkpoint}
+    table = rs.coverage_study(
+        kind.model(),
+        dict(options.truth),
+        options.n or len(kind.repeats),
+        options.resolution,
+        replicates=options.replicates,
+        draws=options.draws,
+        rng=options.seed,
+        workers=options.workers,
+        **{name: value for name, value in settings.items() if value},
+    )
+    text: str = table.to_csv(index=False, lineterminator="\n")
+    if not options.output:
+        return text
+    with replacing(options.output) as file:
+        file.write(text.encode())
+    return ""
+
+
+def _check_outputs(options: Namespace, *paths: str | None) -> None:
+    """Refuse now what would otherwise fail, or do harm, after a long run."""
+    taken = [os.path.realpath(options.file)] if options.file else []
+    for path in filter(None, paths):
+        if os.path.realpath(path) in taken:
+            raise UsageError(f"{path} is named twice, and would be overwritten")
+        if not Path(path).parent.is_dir() or Path(path).is_dir():
+            raise ValueError(f"{path} cannot be written: name a file in a folder that exists")
+        taken.append(os.path.realpath(path))
+    if getattr(options, "plot", None):
+        figure_format(options.plot)
+
+
+def _with_line(message: str, kind: Kind) -> str:
+    """The library counts the data's rows from zero, and the user has a file with lines."""
+    row = re.search(r"\bin row (\d+)", message)
+    if row is None or int(row[1]) >= len(kind.lines):
+        return message
+    return message.replace(row[0], f"on line {kind.lines[int(row[1])]}", 1)
+
+
+def _describe(kind: Kind, data: Any) -> Answers:
+    lines = kind.lines
+    described: Answers = {"rows": len(lines), "lines": [int(lines[0]), int(lines[-1])]}
+    if kind.options.counts:
+        described["observations"] = int(kind.repeats.sum())
+    if isinstance(data, rs.Intervals):
+        open_ended = np.isinf(data.lower) | np.isinf(data.upper)
+        described["censored"] = int(data.counts @ open_ended)
+        described["exact"] = int(data.counts @ data.is_exact)
+    return described
+
+
+def _answer(sets: rs.RandomSet, options: Namespace) -> Answers:
+    answers = about_sets(sets, options)
+    if options.plot:
+        draw(sets, options.assertions or [], options.intervals or [], options.plot)
+    return answers

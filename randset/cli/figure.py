@@ -1,0 +1,54 @@
+"""The picture of ``--plot``: the sets under each assertion, then belief curves."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from randset import plots
+from randset._checks import import_extra
+from randset._files import replacing
+from randset.assertions import parse_assertion, tree
+from randset.belief import RandomSet
+
+#: More panels than these cannot be read on one page.
+MOST_ASSERTIONS, MOST_CURVES = 4, 8
+FORMATS = ("png", "pdf", "svg", "jpg", "jpeg", "eps")
+
+
+def figure_format(path: str) -> str:
+    """The format that ``path`` asks for, once it is known that it can be drawn."""
+    import_extra("matplotlib", "plot")
+    ending = Path(path).suffix.lower().removeprefix(".")
+    if ending not in FORMATS:
+        raise ValueError(f"--plot must end in one of .{', .'.join(FORMATS)}, and {path} does not")
+    return ending
+
+
+def draw(sets: RandomSet, assertions: Sequence[str], intervals: Sequence[str], path: str) -> None:
+    from matplotlib.figure import Figure  # not pyplot, which would look for a screen
+
+    shown = assertions[:MOST_ASSERTIONS] or [None]
+    curves = [*intervals, *sets.names][:MOST_CURVES]
+    count = len(shown) + len(curves)
+    columns = 2 if count == 4 else min(count, 3)
+    rows = -(-count // columns)
+    figure = Figure(figsize=(4.2 * columns, 3.5 * rows), layout="constrained")
+    axes = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+    for ax in axes:
+        ax.spines[["top", "right"]].set_visible(False)
+    for assertion, ax in zip(shown, axes, strict=False):
+        plots.sets(sets, *_axes(sets.names, assertion), assertion=assertion, ax=ax)
+    for expression, ax in zip(curves, axes[len(shown) :], strict=True):
+        plots.belief_curves(sets, expression, ax=ax)
+    with replacing(path) as file:
+        figure.savefig(file, format=figure_format(path), dpi=130)
+
+
+def _axes(names: Sequence[str], assertion: str | None) -> list[str]:
+    """Two parameters to draw, those of the assertion first; three probabilities fit a triangle."""
+    if names == ("p0", "p1", "p2"):
+        return list(names)
+    used = tree.parameters(parse_assertion(assertion, names).node) if assertion else ()
+    chosen = sorted(range(len(names)), key=lambda place: place not in used)[:2]
+    return [names[place] for place in sorted(chosen)]

@@ -1,0 +1,227 @@
+"""From options and a file's columns to a model and its data: one class for each --model."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from argparse import Namespace
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+import numpy as np
+
+from randset import models
+from randset._typing import Floats, Ints
+from randset.cli.observations import Table, intervals, positive
+from randset.models import Model
+from randset.models.design import MAX_COLUMNS, Regression
+from randset.models.mixed import groups_from_columns
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: The ordinal model takes one row for each observation, so counts are written out.
+MAX_ORDINAL_ROWS = 10_000_000
+_Regression = TypeVar("_Regression", bound=Regression)
+_MEASURED = ("resolution", "rounding", "off_grid", "exact", "lower", "upper", "time", "event")
+
+
+class Kind(ABC):
+    """The model that ``options`` describe, on the columns in ``table``."""
+
+    #: The options that only some kinds understand, as far as this one does.
+    takes: ClassVar[tuple[str, ...]]
+
+    def __init__(self, options: Namespace, table: Table) -> None:
+        self.options, self.table = options, table
+
+    @abstractmethod
+    def model(self) -> Model:
+        """The model of the file's rows."""
+
+    def data(self) -> Any:
+        return intervals(self.options, self.table)
+
+    def labels(self) -> dict[str, Any]:
+        """What the model's numbered outcomes or parameters stand for."""
+        return {}
+
+    def given(self, *names: str) -> dict[str, Any]:
+        """Those options that were given, so that the library's defaults apply to the others."""
+        return {name: getattr(self.options, name) for name in names if getattr(self.options, name)}
+
+    def regression(self, kind: type[_Regression], **arguments: Any) -> _Regression:
+        return kind.from_formula(self.options.formula or "~ 1", self._frame(), **arguments)
+
+    def _frame(self) -> pd.DataFrame:
+        import pandas as pd
+
+        columns = {}
+        for name in self.options.covariates:
+            is_factor = re.search(rf"\bC\(\s*`?{re.escape(name)}`?\s*[,)]", self.options.formula)
+            columns[name] = self.table[name].labels() if is_factor else self.table[name].covariate()
+        return pd.DataFrame(columns, index=range(len(self.repeats)))
+
+    @property
+    def lines(self) -> Ints:
+        return next(iter(self.table.values())).lines
+
+    @property
+    def repeats(self) -> Floats:
+        """How often each row was seen."""
+        if self.options.counts:
+            return self.table[self.options.counts].counts()
+        return np.ones(len(self.lines) if self.table else 1)
+
+    def outcomes(self) -> Floats:
+        """Whole numbers, or each label's place in ``--levels``."""
+        column, levels = self.table[self.options.column], self.options.levels
+        return column.places(levels) if levels else column.counts()
+
+
+class Continuous(Kind):
+    takes = (*_MEASURED, "formula", "error", "log", "scale")
+
+    def model(self) -> Model:
+        arguments = self.given("error", "log")
+        if self.options.scale:
+            arguments["scale"] = positive(self.table, self.options.scale)
+        if self.options.formula:
+            return self.regression(models.Linear, **arguments)
+        return (models.Location if self.options.scale else models.LocationScale)(**arguments)
+
+
+class Mixed(Kind):
+    takes = (*_MEASURED, "formula", "group")
+
+    def model(self) -> Model:
+        if not self.options.group:
+            raise ValueError("--model mixed needs --group, a column of batches or the like")
+        import pandas as pd
+
+        factors = pd.DataFrame({name: self.table[name].labels() for name in self.options.factors})
+        groups = groups_from_columns(factors, self.options.group)
+        if self.options.formula:
+            return self.regression(models.Mixed, groups=groups)
+        return models.Mixed(np.ones((len(self.repeats), 1)), groups=groups, names=["mu"])
+
+
+class Family(Kind):
+    takes = (*_MEASURED, "family", "fix")
+
+    def model(self) -> Model:
+        from scipy import stats
+
+        name = self.options.family
+        known = {k: law for k, law in vars(stats).items() if isinstance(law, stats.rv_continuous)}
+        if name not in known:
+            raise ValueError(
+                "--family must name a continuous distribution of scipy.stats, such as gamma, "
+                f"beta or weibull_min, not {name!r}"
+            )
+        return models.Family(known[name], **dict(self.options.fix or ()))
+
+
+class Binomial(Kind):
+    takes: ClassVar[tuple[str, ...]] = ("trials", "levels")
+
+    def model(self) -> Model:
+        return models.Binomial(self.trials() if self.table else self.trials()[0])
+
+    def trials(self) -> Floats:
+        given = self.options.trials or 1
+        if isinstance(given, str):
+            return self.table[given].counts() * self.repeats
+        if given % 1:
+            raise ValueError(f"--trials must be a whole number, not {given}")
+        return given * self.repeats
+
+    def data(self) -> Floats:
+        successes = self.outcomes() * self.repeats
+        problem = "is more successes than the row has trials: see --trials"
+        self.table[self.options.column].refuse(successes > self.trials(), problem)
+        return successes
+
+
+class Binary(Binomial):
+    takes = ("formula", "link", "trials", "levels")
+
+    def model(self) -> Model:
+        return self.regression(models.Binary, trials=self.trials(), **self.given("link"))
+
+
+class Poisson(Kind):
+    takes = ("exposure",)
+
+    def model(self) -> Model:
+        exposures = positive(self.table, self.options.exposure or 1)
+        if self.options.command == "study":
+            return models.Poisson(exposures)
+        return models.Poisson((exposures * self.repeats).sum())
+
+    def data(self) -> Any:
+        return self.outcomes() @ self.repeats
+
+
+class Categorical(Kind):
+    takes = ("kind", "levels")
+
+    def model(self) -> Model:
+        return models.Categorical(**self.given("kind"))
+
+    def data(self) -> Any:
+        levels, places = self._categories()
+        return np.bincount(places.astype(np.int64), self.repeats, len(levels))
+
+    def labels(self) -> dict[str, Any]:
+        return {f"p{place}": level for place, level in enumerate(self._categories()[0])}
+
+    def _categories(self) -> tuple[list[Any], Any]:
+        if not self.options.column:
+            return [f"line {line}" for line in self.lines], np.arange(len(self.lines))
+        if self.options.levels:
+            return self.options.levels, self.outcomes()
+        import pandas as pd
+
+        labels = self.table[self.options.column].labels()
+        numbered = labels.dtype != object
+        places, levels = pd.factorize(labels, sort=numbered)
+        if numbered and len(levels) == len(labels) and not self.options.counts:
+            raise ValueError(
+                f"column {self.options.column!r} may hold counts or labels: "
+                "give counts as --counts, or list the labels with --levels"
+            )
+        return levels.tolist(), places
+
+
+class Ordinal(Kind):
+    takes = ("formula", "link", "levels")
+
+    def model(self) -> Model:
+        categories = len(self.options.levels) if self.options.levels else None
+        if self.options.command == "study":
+            categories = 1 + sum(bool(re.fullmatch(r"cut\d+", x)) for x, _ in self.options.truth)
+        model = self.regression(models.Ordinal, categories=categories, **self.given("link"))
+        if not self.options.counts:
+            return model
+        return models.Ordinal(model.X[self._rows()], model.link, categories, model.columns)
+
+    def data(self) -> Any:
+        outcomes = self.outcomes()
+        problem = f"is beyond the limit of {MAX_COLUMNS} categories, numbered from 0"
+        self.table[self.options.column].refuse(outcomes >= MAX_COLUMNS, problem)
+        return outcomes[self._rows()]
+
+    def labels(self) -> dict[str, Any]:
+        levels = (self.options.levels or [])[:-1]
+        return {f"cut{place}": f"above {level}" for place, level in enumerate(levels)}
+
+    def _rows(self) -> Any:
+        if self.repeats.sum() > MAX_ORDINAL_ROWS:
+            raise ValueError(f"--model ordinal takes at most {MAX_ORDINAL_ROWS:,} observations")
+        return np.repeat(np.arange(len(self.repeats)), self.repeats.astype(np.int64))
+
+
+KINDS: dict[str, type[Kind]] = {
+    kind.__name__.lower(): kind
+    for kind in (Continuous, Mixed, Family, Binomial, Poisson, Categorical, Binary, Ordinal)
+}

@@ -1,0 +1,107 @@
+"""Answers as strict JSON, or as tables whose digits match the Monte Carlo error."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from randset.cli.answers import Answers
+
+_MASSES = {"belief": "belief", "disbelief": "disbelief", "dont_know": "don't know"}
+
+
+def as_json(answers: Answers) -> str:
+    return json.dumps(_strict(answers), indent=2, allow_nan=False) + "\n"
+
+
+def _strict(value: Any) -> Any:
+    """JSON has no infinity. These strings are the ones that most languages read as a number."""
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_strict(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return {math.inf: "Infinity", -math.inf: "-Infinity"}.get(value)
+    return value
+
+
+def as_text(answers: Answers) -> str:
+    sections = ["\n".join(_heading(answers))]
+    if "parameters" in answers:
+        sections.append(_table(list(_parameter_rows(answers))))
+    if answers["assertions"]:
+        sections.append(_table(list(_assertion_rows(answers["assertions"]))))
+    return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def _heading(answers: Answers) -> Iterator[str]:
+    if "data" in answers:
+        data = answers["data"]
+        counted = [f"{count:,} {name}" for name, count in data.items() if name != "lines" and count]
+        yield f"data   {', '.join(counted)}; lines {data['lines'][0]:,} to {data['lines'][1]:,}"
+        yield f"model  {answers['model']}"
+    if answers.get("labels"):
+        yield f"where  {', '.join(f'{name} is {text}' for name, text in answers['labels'].items())}"
+    if "draws" in answers:
+        yield f"sets   {answers['draws']:,}, with points picked by {answers['rule']}"
+    if answers["conflict"]:
+        yield f"conflict {answers['conflict']:.4g}"
+
+
+def _parameter_rows(answers: Answers) -> Iterator[list[str]]:
+    level = f"{100 * answers['level']:.10g}%"
+    yield ["parameter", "median", f"{level} interval", f"{level} outer interval", "ESS", "R-hat"]
+    for name, found in answers["parameters"].items():
+        outer = _interval(found["outer_interval"], found["outer_interval_se"])
+        if found["interval"] is None:
+            yield [name, "-", "-", outer, "-", "-"]
+            continue
+        median = rounded(found["median"], found["median_se"])
+        diagnostics = rounded(found["ess"], max(found["ess"] / 10, 1)), f"{found['r_hat']:.2f}"
+        yield [
+            name,
+            median,
+            _interval(found["interval"], found["interval_se"]),
+            outer,
+            *diagnostics,
+        ]
+
+
+def _interval(ends: Sequence[float], errors: Sequence[float]) -> str:
+    if max(errors) < 4 * min(errors):  # ends that are about as precise read best with equal digits
+        errors = [max(errors)] * 2
+    low, high = map(rounded, ends, errors)
+    return f"{low} to {high}"
+
+
+def _assertion_rows(assertions: Answers) -> Iterator[list[str]]:
+    columns = _MASSES | {"plausibility": "plausibility"}
+    for rare in ("empty", "undecided"):
+        if any(masses[rare] for masses in assertions.values()):
+            columns[rare] = rare
+    yield ["assertion", *columns.values(), "std. error"]
+    for text, masses in assertions.items():
+        yield [text, *(rounded(masses[name], masses["se"]) for name in (*columns, "se"))]
+
+
+def rounded(value: float, error: float) -> str:
+    """``value`` down to the first digit of its ``error``.
+
+    >>> rounded(299836.712, 0.23), rounded(1.23456e-9, 4e-12), rounded(0.5, 0)
+    ('299836.7', '1.235e-09', '0.5')
+    """
+    if not (0 < error < math.inf and math.isfinite(value)):
+        return f"{value:z.{3 if error else 10}g}"
+    size = math.floor(math.log10(max(abs(value), error)))
+    place = max(math.floor(math.log10(error)), size - 16)
+    if place > 3 or size < -5:
+        return f"{value:z.{size - place}e}"
+    return f"{round(value, -place):z.{max(-place, 0)}f}"
+
+
+def _table(rows: list[list[str]]) -> str:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    lines = ([row[0].ljust(first), *map(str.rjust, row[1:], widths)] for row in rows)
+    return "\n".join("   ".join(cells) for cells in lines)
