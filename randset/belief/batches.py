@@ -37,7 +37,7 @@ def refuse_too_many(pairs: float, a: Batch, b: Batch) -> None:
     needed = pairs * (_BYTES_A_PAIR + bytes_a * pieces_b + bytes_b * pieces_a)
     if needed > MAX_BYTES:
         raise ValueError(
-            f"the result would have about {pairs:,.0f} sets and need {needed / 1e9:.2g} GB of "
+            f"the result would have about {pairs:,.0f} sets and need {needed / 1e9:,.1f} GB of "
             f"memory, and the limit is {MAX_BYTES / 1e9:g} GB. Draw from the sources, as in "
             "sets.resample(100_000), for a Monte Carlo answer; or use fewer sets or draws"
         )

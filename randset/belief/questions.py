@@ -137,7 +137,10 @@ def _settle_ties(sets: RandomSet, text: str, ends: Floats, points: Floats) -> No
     for side, end in enumerate(ends.T):
         nearest = points[np.searchsorted(points[:-1] / 2 + points[1:] / 2, end)]
         rounding = assertions.TOLERANCE * width + 16 * np.spacing(np.abs(nearest))
-        tied = np.flatnonzero(np.abs(end - nearest) <= rounding)
+        doubtful = np.abs(end - nearest) <= rounding
+        if type(sets.inner) is Batch:  # a closed set holds its end
+            doubtful &= end != nearest
+        tied = np.flatnonzero(doubtful)
         tied = tied[np.argsort(nearest[tied], kind="stable")]
         values, starts = np.unique(nearest[tied], return_index=True)
         for point, rows in zip(values.tolist(), np.split(tied, starts)[1:], strict=True):
