@@ -13,7 +13,7 @@ from randset._checks import refuse_rows
 from randset._native import counts as kernel
 from randset._typing import Bools, Floats, Ints
 from randset.geometry.arrays import CANCELLED, as_rows, check_array
-from randset.geometry.compact import CompactPieces, in_simplex
+from randset.geometry.compact import BLOCK_WORK, CompactPieces, in_simplex
 from randset.geometry.pieces import Pieces
 from randset.geometry.polyhedra import PolyhedronPieces
 from randset.geometry.ragged import starts_of
@@ -95,6 +95,9 @@ class RatioPieces(CompactPieces):
 
     def _walk(self, directions: Floats, in_logs: bool) -> Floats:
         queries = directions.shape[-2]
+        if queries > 1 and queries * self.dim**3 > 10 * BLOCK_WORK:  # too long for a single piece
+            halves = np.array_split(directions, 2, axis=-2)
+            return np.hstack([self._walk(half, in_logs) for half in halves])
         result = np.empty((len(self), queries))
         for rows in self._blocks((queries * self.dim + 50) * self.dim**2) if result.size else ():
             along = np.ascontiguousarray(directions[rows] if directions.ndim == 3 else directions)

@@ -77,7 +77,7 @@ class Family(Model):
             raise ValueError("X_new must be None: a Family has no covariates")
         sets = self._own(sets).normalize()
         # Two members' CDFs cross once, so a quantile is extreme at a corner or far along a ray.
-        batch = sets.batch
+        batch = sets.inner
         corners = batch.pieces.generators()
         noise = np.random.default_rng(rng).logistic(size=len(sets))[batch.owners]
 

@@ -9,7 +9,7 @@ from scipy import stats
 
 import randset as rs
 from randset.geometry import Batch, contains
-from randset.models.counts import Categorical
+from randset.models import Categorical
 from tests.support import REFERENCE, Z, assert_same_law, assert_share, same_law
 
 KINDS = ["simplex", "ordered"]
@@ -141,3 +141,18 @@ def test_simulate():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("model", "truth"),
+    [
+        (Categorical(), {"p0": 0.5, "p1": 0.3, "p2": 0.2}),
+        (rs.models.Binomial(1), {"p": 0.3}),
+        (rs.models.Poisson(), {"rate": 0.5}),
+    ],
+    ids=repr,
+)
+def test_coverage_studies_take_counts_as_they_are(model, truth):
+    table = rs.coverage_study(model, truth, 200, None, replicates=100, draws=400, rng=1, workers=1)
+    assert set(table["parameter"]) == set(truth)
+    assert (table["coverage"] > 0.95 - Z * np.sqrt(0.95 * 0.05 / 100)).all()

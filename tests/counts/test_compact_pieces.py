@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 import randset as rs
 from randset.geometry import Pieces
 from randset.geometry.ratios import RatioPieces
-from randset.models.counts import Categorical
+from randset.models import Categorical
 
 
 def pieces_of(counts, draws, kind="simplex"):

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import randset as rs
-from randset.models.counts import Binomial, Poisson
+from randset.models import Binomial, Poisson
 from tests.support import Z, assert_same_law, assert_share, same_law
 
 DRAWS = 20_000

@@ -1,11 +1,11 @@
-"""The general chain against the affine sampler, rejection, and a brute force that shares nothing."""
+"""The general chain against the affine sampler, rejection, and an unrelated brute force."""
 
 import numpy as np
 import pytest
 from scipy import stats
 
 import randset as rs
-from randset.models.family import Family
+from randset.models import Family
 from randset.samplers.family import draw_curved
 from randset.samplers.family.plane import PlaneProblem
 from randset.samplers.run import Run

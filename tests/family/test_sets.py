@@ -7,7 +7,7 @@ from scipy import stats
 import randset as rs
 from randset.geometry import contains, volumes
 from randset.geometry.ragged import owners_of
-from randset.models.family import Family
+from randset.models import Family
 from randset.samplers.family.cells import HAIR, Cells
 from randset.samplers.family.plane import PlaneProblem
 from tests.support import Z, assert_same_law, shared_csv
@@ -82,6 +82,9 @@ def test_equal_readings_leave_the_spread_open():
     sets = rs.sample(GAMMA, data, 20, rng=1)
     assert (sets.bounds("a")[:, 1] == INF).all() and (sets.bounds("scale")[:, 0] == 0).all()
     assert sets.masses("a * scale > 2").belief == 1
+    assert np.median(GAMMA.predict(sets, rng=2).bounds("y"), axis=0) == pytest.approx(
+        [2.5, 3.5], 0.01
+    )
 
 
 @pytest.mark.parametrize("unit", [1e-12, 1e12])
@@ -121,9 +124,10 @@ def test_one_rng_gives_one_result():
 def test_prediction_matches_the_model_of_logarithms(data):
     ours = WEIBULL.predict(rs.sample(WEIBULL, data, 1500, rng=1), rng=2).bounds("y")
     model = rs.models.LocationScale("gumbel_l", log=True)
-    theirs = model.predict(rs.sample(model, data, 8000, rng=3), rng=4).bounds("y")
+    logs = rs.models.LocationScale("gumbel_l").predict(rs.sample(model, data, 8000, rng=3), rng=4)
     for end in (0, 1):
-        assert_same_law(ours[:, end].clip(1e-9, 1e9), theirs[:, end].clip(1e-9, 1e9))
+        theirs = np.exp(logs.bounds("y")[:, end].clip(-20, 20))
+        assert_same_law(ours[:, end].clip(*np.exp([-20, 20])), theirs)
 
 
 def test_simulate():

@@ -113,4 +113,5 @@ def _problem(model: Family, data: Intervals) -> tuple[Problem, float]:
 def _random_set(model: Family, batch: Batch, shift: float, weights: Weights) -> RandomSet:
     if shift:
         batch = batch.linear_map(np.eye(batch.dim), [shift * (n == "loc") for n in model.names])
-    return RandomSet(batch, model.names, weights, Domain.box(*model.limits.T, open=True))
+    domain = Domain.box(model.limits[:, 0], model.limits[:, 1], open=True)
+    return RandomSet(batch, model.names, weights, domain)

@@ -23,7 +23,7 @@ from randset.samplers.run import Stream
 
 BURN_IN = 20
 #: Draws times cells in one step of a chain, which bounds its memory and its time.
-BLOCK = 120_000
+BLOCK = 50_000
 #: The largest share of the sets that may lie beyond the range of floating point.
 MAX_CUT_OFF = 0.02
 #: Where the likelihood is below this share of its highest, the assumptions need not hold.

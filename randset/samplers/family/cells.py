@@ -61,7 +61,7 @@ class Cells:
                 f"{MAX_CELLS:,}: values that fine can be given as randset.exact(values)"
             )
         edges, places = np.unique(np.r_[start, end, distinct.view(float)], return_inverse=True)
-        counts = np.bincount(cell, data.counts[seen])
+        counts = np.bincount(cell, data.counts[seen]).astype(np.float64)
         return cls(edges[1:-1], places[2::2], places[3::2], counts, hair)
 
     def middle(self) -> tuple[int, float]:

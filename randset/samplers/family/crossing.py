@@ -68,8 +68,8 @@ def first_crossing(
         targets[again, stop[again]] = signs[again, stop[again]] * np.inf
         stop[back] = edge = np.argmax(np.where(over > 0, over / (over - before[back]), 0), axis=1)
         ends = (behind[back], before[back, edge]), (t[back], over[np.arange(len(back)), edge])
-        bound = (array[back, edge] for array in (bounds.edges, signs, targets))
-        t[back] = _meet(paths, back, *bound, *ends)
+        at = back, edge
+        t[back] = _meet(paths, back, bounds.edges[at], signs[at], targets[at], *ends)
         which = np.concatenate([onward, back])
     return t, stop, logits
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from randset._typing import Bools, Floats, Ints
 from randset.geometry import Batch, Pieces, PolygonPieces
+from randset.geometry.ragged import owners_of, starts_of
 from randset.samplers.family.chart import Chart
 from randset.samplers.family.open_ends import beyond, slabs
 from randset.samplers.family.sides import Nodes
@@ -45,11 +46,7 @@ def outline(chart: Chart, nodes: Nodes, flat: bool) -> Batch:
         if open_end.any():
             parts.append(beyond(chart, nodes.take(open_end), way, flat))
             owners.append(nodes.draws[open_end])
-    owner = np.concatenate(owners)
-    starts = np.r_[0, np.bincount(owner).cumsum()]
-    if len(parts) == 1:
-        return Batch(parts[0], starts)
-    return Batch(Pieces.concatenate(parts).take(np.argsort(owner, kind="stable")), starts)
+    return Batch.from_owners(Pieces.concatenate(parts), np.concatenate(owners), int(last.sum()))
 
 
 def _refine(chart: Chart, nodes: Nodes) -> tuple[Nodes, Floats]:
@@ -106,8 +103,8 @@ def _polygons(chart: Chart, s: Floats, v: Floats, last: Bools) -> tuple[PolygonP
     pointed = v[:, 0] == v[:, 1]
     out = final - first + 1
     sizes = 2 * out - pointed[first] - pointed[final]
-    starts = np.r_[0, sizes.cumsum()]
-    piece = np.repeat(np.arange(len(first)), sizes)
+    starts = starts_of(sizes)
+    piece = owners_of(starts)
     rank = np.arange(starts[-1]) - starts[piece]
     if (chart.steepness.sign > 0) != (chart.model.names[0] == chart.steepness.name):
         rank = sizes[piece] - 1 - rank

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from randset._typing import Bools, Floats, Ints
-from randset.geometry import Batch, PolyhedronPieces
+from randset.geometry import Batch, Pieces, PointPieces, PolyhedronPieces
 from randset.models.family import Family
 from randset.samplers.family.anchors import Anchors, Problem, choose_columns
 from randset.samplers.family.cells import Cells, Fit
@@ -30,7 +30,7 @@ class PlaneProblem(Problem):
         self.model, self.cells, self.chart = model, cells, Chart.of(model, cells)
         self.middle, self.share = cells.middle()
         self.axis, self.rungs = self.chart.steepness, self.chart.rungs
-        self.effort = 1 if self.chart.is_explicit else 4
+        self.effort = 1 if self.chart.is_explicit else 8
 
     def grid(self) -> list[Floats]:
         steps = np.array([1, 3, 8, 22])
@@ -106,44 +106,45 @@ class PlaneProblem(Problem):
         return (clear & ((up < 0) | (setback > noise))).any(axis=1)
 
     def sets_from(self, anchors: Anchors, rng: np.random.Generator) -> Batch:
-        cells, (along, up), logits = self.cells, anchors.rates, anchors.fit.logits[:, 1:-1]
-        cap, floor = self._tight_cells(anchors, rng)
-        numbers = np.arange(len(cells.counts))
-        rise, fall = anchors.fit.slacks(
-            cells, numbers == cap[:, None], numbers == floor[:, None], rng
-        )
+        cells, (cap, floor) = self.cells, self._tight_cells(anchors, rng)
+        on_lower, on_upper = (np.arange(len(cells.counts)) == c[:, None] for c in (cap, floor))
+        rise, fall = anchors.fit.slacks(cells, on_lower, on_upper, rng)
         tangents = _between_tangents(anchors.rates, rise, fall)
-        lengths = np.where(anchors.on_face, np.inf, tangents.support(np.array([[1.0, 0.0]]))[:, 0])
-        tiny = lengths < TINY
-        parts = (
-            [self._straight(tangents.take(np.flatnonzero(tiny)), anchors.points[tiny])]
-            if tiny.any()
-            else []
-        )
-        if not tiny.all():
-            tight = np.column_stack([cells.lower[cap], cells.upper[floor]]) - 1
-            tight[anchors.on_face] = 0
-            slope = np.abs(np.take_along_axis(along / up, tight, 1)).max(axis=1, keepdims=True)
-            reach = 3 * lengths[:, None] * (np.abs(along) + np.abs(up) * slope)
-            near = ~(np.minimum(rise, fall) > reach) | (lengths[:, None] > SHORT)
-            kept = np.sort(np.argsort(~near, axis=1, kind="stable")[:, : near.sum(axis=1).max()])
-            floors, caps = (np.take_along_axis(z, kept, 1) for z in (logits - fall, logits + rise))
-            bounds = Bounds(cells.edges[kept], floors, caps)
-            start, first = anchors.points[:, 0], (kept[:, None] < tight[..., None]).sum(axis=2)
-            face, rest = np.flatnonzero(anchors.on_face), np.flatnonzero(~tiny)
-            first[face] = outermost(levels(self.chart, bounds.take(face), start[face]))
-            steps = np.minimum(1.1 * lengths[rest], 1)
-            parts.append(self._curved(bounds.take(rest), start[rest], first[rest], steps))
+        lengths = np.where(anchors.on_face, np.inf, tangents.support([[1.0, 0.0]])[:, 0])
+        tight = np.column_stack([cells.lower[cap], cells.upper[floor]]) - 1
+        tiny, rest = np.flatnonzero(lengths < TINY), np.flatnonzero(lengths >= TINY)
+        parts = [self._straight(tangents.take(tiny), anchors.points[tiny])] if len(tiny) else []
+        if len(rest):
+            parts.append(
+                self._traced(anchors.take(rest), *(a[rest] for a in (rise, fall, tight, lengths)))
+            )
         if len(parts) == 1:
             return parts[0]
-        return Batch.concatenate(parts).take(np.argsort(np.argsort(~tiny, kind="stable")))
+        return Batch.concatenate(parts).take(np.argsort(np.r_[tiny, rest]))
+
+    def _traced(
+        self, anchors: Anchors, rise: Floats, fall: Floats, tight: Ints, lengths: Floats
+    ) -> Batch:
+        """The sets from anchors at the edges ``tight``, with only the edges that may touch them."""
+        (along, up), logits = anchors.rates, anchors.fit.logits[:, 1:-1]
+        start, face = anchors.points[:, 0], np.flatnonzero(anchors.on_face)
+        tight[face] = 0
+        slope = np.abs(np.take_along_axis(along / up, tight, 1)).max(axis=1, keepdims=True)
+        reach = 3 * lengths[:, None] * (np.abs(along) + np.abs(up) * slope)
+        near = ~(np.minimum(rise, fall) > reach) | (lengths[:, None] > SHORT)
+        kept = np.sort(np.argsort(~near, axis=1, kind="stable")[:, : near.sum(axis=1).max()])
+        floors, caps = (np.take_along_axis(z, kept, 1) for z in (logits - fall, logits + rise))
+        bounds = Bounds(self.cells.edges[kept], floors, caps)
+        first = (kept[:, None] < tight[..., None]).sum(axis=2)
+        first[face] = outermost(levels(self.chart, bounds.take(face), start[face]))
+        return self._curved(bounds, start, first, np.minimum(1.1 * lengths, 1))
 
     def _curved(self, bounds: Bounds, start: Floats, first: Ints, steps: Floats) -> Batch:
         return outline(
             self.chart, trace(self.chart, bounds, start, first, steps), self.cells.hair > 0
         )
 
-    def _straight(self, tangents: PolyhedronPieces, points: Floats) -> Batch:
+    def _straight(self, tangents: Pieces, points: Floats) -> Batch:
         """Tiny sets, carried from (t, w) to the parameters by the derivative at the anchor."""
         chart = self.chart
 
@@ -173,16 +174,12 @@ class PlaneProblem(Problem):
         )
         over, under = found = levels(chart, bounds, start)
         fits = np.flatnonzero(over.min(axis=1) - under.max(axis=1) > -1e-8 * chart.unit(start))
-        rows = np.zeros(len(caps), dtype=np.int64)
-        rows[kept[fits]] = 1
+        starts = np.searchsorted(kept[fits], np.arange(len(caps) + 1))
         if not len(fits):
-            return Batch(
-                _between_tangents(np.zeros((2, 0, 1)), caps[:0, :1], caps[:0, :1]), np.r_[0, rows]
-            )
-        sets = self._curved(
-            bounds.take(fits), start[fits], outermost(found)[fits], np.ones(len(fits))
-        )
-        return Batch(sets.pieces, sets.piece_starts[np.r_[0, rows.cumsum()]])
+            return Batch(PointPieces(np.empty((0, 2))), starts)
+        steps = np.ones(len(fits))
+        sets = self._curved(bounds.take(fits), start[fits], outermost(found)[fits], steps)
+        return Batch(sets.pieces, sets.piece_starts[starts])
 
 
 def _between_tangents(rates: Floats, rise: Floats, fall: Floats) -> PolyhedronPieces:
