@@ -4,12 +4,13 @@
 
 static void reserve(Job *job, Cone *cone, int64_t capacity, int64_t words) {
     const size_t ray_bytes = cone->width * sizeof(double);
-    uint64_t *tight = BORROW(job, uint64_t, capacity * words);
+    uint64_t *tight = BORROW(job, uint64_t, capacity *words);
     for (int64_t i = 0; i < cone->ray_count; i++)
         for (int64_t j = 0; j < words; j++)
             tight[i * words + j] = j < cone->words ? cone->tight[i * cone->words + j] : 0;
     cone->rays = job_enlarge(job, cone->rays, cone->ray_count * ray_bytes, capacity * ray_bytes);
-    cone->values = job_enlarge(job, cone->values, cone->ray_count * sizeof(double), capacity * sizeof(double));
+    cone->values =
+        job_enlarge(job, cone->values, cone->ray_count * sizeof(double), capacity * sizeof(double));
     cone->tight = tight, cone->capacity = capacity, cone->words = words;
 }
 
@@ -23,7 +24,7 @@ static int64_t new_ray(Job *job, Cone *cone) {
 
 Cone cone_start(Job *job, int dim, double size) {
     Cone cone = {.dim = dim, .width = dim + 3, .line_count = dim, .constraints = 1};
-    cone.lines = BORROW(job, double, dim * cone.width);
+    cone.lines = BORROW(job, double, dim *cone.width);
     fill(cone.lines, 0, dim * cone.width);
     for (int k = 0; k < dim; k++)
         cone.lines[k * cone.width + k] = cone.lines[k * cone.width + CONE_SIZE(&cone)] = 1;
@@ -48,7 +49,8 @@ INLINE void mix(const Cone *cone, double *out, const double *inside, double insi
     const double terms = larger(a * other[size], fabs(b) * inside[size]);
     for (int k = 0; k < size; k++) out[k] = a * other[k] + b * inside[k];
     out[size] = larger(terms, largest(out, cone->dim));
-    rescale(out, unit_scale(out[CONE_W(cone)] ? out[CONE_W(cone)] : largest(out, cone->dim)), size + 1);
+    rescale(out, unit_scale(out[CONE_W(cone)] ? out[CONE_W(cone)] : largest(out, cone->dim)),
+            size + 1);
 }
 
 /* If the constraint crosses a line, slide everything else onto it and keep half of the line. */
@@ -67,10 +69,12 @@ static int cut_line(Job *job, Cone *cone, const double *normal, double slack) {
     for (int64_t i = -cone->line_count; i < made; i++) {
         double *vector = i < 0 ? cone->lines + ~i * width : cone->rays + i * width;
         const double value = margin(cone, vector, normal, slack);
-        if (value) mix(cone, vector, half, fabs(steepest), vector, value), vector[CONE_MARK(cone)] = 0;
+        if (value)
+            mix(cone, vector, half, fabs(steepest), vector, value), vector[CONE_MARK(cone)] = 0;
         if (i >= 0) set_bit(cone->tight + i * cone->words, cone->constraints);
     }
-    for (int64_t bit = 0; bit < cone->constraints; bit++) set_bit(cone->tight + made * cone->words, bit);
+    for (int64_t bit = 0; bit < cone->constraints; bit++)
+        set_bit(cone->tight + made * cone->words, bit);
     return 1;
 }
 
@@ -123,7 +127,8 @@ static int cut_rays(Job *job, Cone *cone, const double *normal, double slack) {
         if (cone->values[i] >= 0) continue;
         const int64_t last = --cone->ray_count;
         copy(cone->rays + i * cone->width, cone->rays + last * cone->width, cone->width);
-        for (int64_t j = 0; j < words; j++) cone->tight[i * words + j] = cone->tight[last * words + j];
+        for (int64_t j = 0; j < words; j++)
+            cone->tight[i * words + j] = cone->tight[last * words + j];
     }
     return 1;
 }

@@ -22,11 +22,16 @@ typedef struct {
 
 /* The whole half-space w >= 0. Rounding errors are taken to be at least those of `size`. */
 Cone cone_start(Job *job, int dim, double size);
-/* Returns whether the constraint cuts the cone; only then does it get a bit. New rays have mark 0. */
+/* Returns whether the constraint cuts the cone; only then does it get a bit. New rays have mark 0.
+ */
 int cone_add(Job *job, Cone *cone, const double *normal, double slack);
 
-INLINE int has_bit(const uint64_t *bits, int64_t place) { return bits[place / 64] >> place % 64 & 1; }
-INLINE void set_bit(uint64_t *bits, int64_t place) { bits[place / 64] |= (uint64_t)1 << place % 64; }
+INLINE int has_bit(const uint64_t *bits, int64_t place) {
+    return bits[place / 64] >> place % 64 & 1;
+}
+INLINE void set_bit(uint64_t *bits, int64_t place) {
+    bits[place / 64] |= (uint64_t)1 << place % 64;
+}
 
 INLINE int64_t common_bits(const uint64_t *a, const uint64_t *b, int64_t words) {
     int64_t count = 0;

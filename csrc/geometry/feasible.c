@@ -16,8 +16,8 @@ static double allowance_at(const Search *search, int64_t row) {
     return search->share * terms + (search->allowances ? search->allowances[row] : 0);
 }
 
-/* After a failed walk, some broken row is a combination of tight ones. That is proof unless rounding
- * or the allowances explain its gap; `relax` is set if only the allowances can. */
+/* After a failed walk, some broken row is a combination of tight ones. That is proof unless
+ * rounding or the allowances explain its gap; `relax` is set if only the allowances can. */
 static int is_proven_empty(const Simplex *walk, const Search *search, double error, int *relax) {
     for (int64_t row = 0; row < walk->rows; row++) {
         const double gap = -simplex_slacks(walk)[row];
@@ -27,7 +27,8 @@ static int is_proven_empty(const Simplex *walk, const Search *search, double err
         for (; k < walk->dim; k++) {
             const double rate = simplex_rates(walk, k)[row];
             const double gain = walk->tight[k] == NO_ROW ? fabs(rate) : rate;
-            if (gain > 0 && gain > 2e-11 * walk->dim * largest(simplex_edge(walk, k), walk->dim)) break;
+            if (gain > 0 && gain > 2e-11 * walk->dim * largest(simplex_edge(walk, k), walk->dim))
+                break;
             weight += fabs(rate);
         }
         if (k < walk->dim || gap <= error * weight) continue;
@@ -59,10 +60,12 @@ int find_feasible(Job *job, Search *search) {
                             slacks[row] + (relax ? (1 - NEGLIGIBLE) * margins[row] : 0));
         const WalkStatus status = simplex_restore(walk, 0.1 * ROUND_ERROR * worst);
         job_tick(job, rows * dim * dim);
-        const double *step = simplex_point(walk), error = ROUND_ERROR * (worst + largest(step, dim));
+        const double *step = simplex_point(walk),
+                     error = ROUND_ERROR * (worst + largest(step, dim));
         for (int k = 0; k < dim; k++) exact_add(search->high + k, search->low + k, step[k]);
         if (status == WALK_STALLED && round == ROUNDS - 1) job_fail(job, JOB_STALLED);
-        if (status == WALK_EMPTY && (round == ROUNDS - 1 || is_proven_empty(walk, search, error, &relax)))
+        if (status == WALK_EMPTY &&
+            (round == ROUNDS - 1 || is_proven_empty(walk, search, error, &relax)))
             return 0;
         relax = relax ? 2 : 0;
         floor = larger(floor, 1e-17 * error);
@@ -100,7 +103,8 @@ void emit_polyhedron(Job *job, int64_t piece, const double *basis, const Search 
         double low = dot(line, search->low, local_dim);
         origin[j] = all->origins ? all->origins[piece * dim + j] : 0, remainder[j] = 0;
         if (all->remainders) low += all->remainders[piece * dim + j];
-        for (int k = 0; k < local_dim; k++) exact_add_product(origin + j, &low, line[k], search->high[k]);
+        for (int k = 0; k < local_dim; k++)
+            exact_add_product(origin + j, &low, line[k], search->high[k]);
         exact_add(origin + j, remainder + j, low);
     }
 }
@@ -111,7 +115,7 @@ static void cut_one(Job *job, int64_t piece) {
     const double *origin = job->pieces.origins + piece * set.dim;
     const int dim = set.local_dim;
     const int64_t rows = set.rows + cuts.count;
-    double *normals = BORROW(job, double, rows * dim), *offsets = BORROW(job, double, rows);
+    double *normals = BORROW(job, double, rows *dim), *offsets = BORROW(job, double, rows);
     double *allowances = BORROW(job, double, rows), furthest = 0;
     copy(normals, set.normals, set.rows * dim);
     for (int64_t row = 0; row < set.rows; row++) {
@@ -123,7 +127,8 @@ static void cut_one(Job *job, int64_t piece) {
         const double *cut = cuts.normals + i * set.dim;
         double *normal = normals + row * dim, allowance;
         double offset = local_offset(&cuts, i, origin, set.dim, &allowance);
-        if (job->pieces.remainders) offset -= dot(cut, job->pieces.remainders + piece * set.dim, set.dim);
+        if (job->pieces.remainders)
+            offset -= dot(cut, job->pieces.remainders + piece * set.dim, set.dim);
         const double terms = pull_back(&set, cut, normal);
         if (largest(normal, dim) <= CANCELLED * terms) {
             /* A flat set lies along the cut, and its origin is on the flat only up to rounding. */
@@ -136,8 +141,15 @@ static void cut_one(Job *job, int64_t piece) {
         offsets[row] = scale * offset, allowances[row] = scale * allowance;
     }
     job_tick(job, (rows + cuts.count * set.dim) * dim);
-    Search search = {dim, rows, normals, allowances, offsets, BORROW(job, double, dim),
-                     BORROW(job, double, dim), 4 * TOUCHING, 1};
+    Search search = {dim,
+                     rows,
+                     normals,
+                     allowances,
+                     offsets,
+                     BORROW(job, double, dim),
+                     BORROW(job, double, dim),
+                     4 * TOUCHING,
+                     1};
     int near_origin = 0;
     for (int64_t row = set.rows; row < rows; row++)
         near_origin |= offsets[row] && fabs(offsets[row]) < CANCELLED * furthest;

@@ -13,10 +13,12 @@ static Polyhedron without_idle_columns(Job *job, Polyhedron set) {
         if (i < set.rows) used[dim++] = k;
     }
     if (dim == old) return set;
-    double *basis = BORROW(job, double, set.dim * dim), *normals = BORROW(job, double, set.rows * dim);
+    double *basis = BORROW(job, double, set.dim *dim),
+           *normals = BORROW(job, double, set.rows *dim);
     for (int k = 0; k < dim; k++) {
         for (int j = 0; j < set.dim; j++) basis[j * dim + k] = set.basis[j * old + used[k]];
-        for (int64_t i = 0; i < set.rows; i++) normals[i * dim + k] = set.normals[i * old + used[k]];
+        for (int64_t i = 0; i < set.rows; i++)
+            normals[i * dim + k] = set.normals[i * old + used[k]];
     }
     return (Polyhedron){set.dim, dim, set.rows, basis, normals, set.slacks};
 }
@@ -27,13 +29,15 @@ static double *add_generator(Job *job, Hull *hull, const Polyhedron *set, const 
     const size_t bytes = hull->width * sizeof(double);
     if (hull->count == hull->capacity) {
         hull->capacity = 2 * hull->capacity + 32;
-        hull->generators = job_enlarge(job, hull->generators, hull->count * bytes, hull->capacity * bytes);
+        hull->generators =
+            job_enlarge(job, hull->generators, hull->count * bytes, hull->capacity * bytes);
     }
     double *x = hull->generators + hull->count++ * hull->width, *y = x + set->dim;
     embed(set, z, x);
     for (int j = 0; !w && j < set->dim; j++) {
         const double noise = CANCELLED * largest(z, set->local_dim);
-        if (fabs(x[j]) <= noise * largest(set->basis + j * set->local_dim, set->local_dim)) x[j] = 0;
+        if (fabs(x[j]) <= noise * largest(set->basis + j * set->local_dim, set->local_dim))
+            x[j] = 0;
     }
     for (int i = 0; i < hull->round_dim; i++)
         y[i] = frame ? dot(frame->axes + i * set->local_dim, z, set->local_dim) : z[i];
@@ -57,7 +61,7 @@ static int by_first_entry(const void *a, const void *b) {
 
 static Hull hull_of_rows(Job *job, const Polyhedron *set) {
     const int dim = set->local_dim;
-    double *z = BORROW(job, double, dim), *rows = BORROW(job, double, set->rows * (dim + 1));
+    double *z = BORROW(job, double, dim), *rows = BORROW(job, double, set->rows *(dim + 1));
     walk_load(job, set);
     const double extent = walk_widths(job, z);
     Cone cone = cone_start(job, dim, isinf(largest(z, dim)) ? 0 : extent);
@@ -117,15 +121,22 @@ static int push_facet(Job *job, Growth *growth, const double *facet, double sign
 
 static Growth grow_projection(Job *job, const Polyhedron *set, const Frame *frame) {
     const int dim = set->local_dim, rank = frame->rank;
-    Growth growth = {set, frame, {.round_dim = rank, .width = set->dim + rank + 1}, cone_start(job, rank, 0),
-                     BORROW(job, double, dim), BORROW(job, double, rank), 0};
+    Growth growth = {set,
+                     frame,
+                     {.round_dim = rank, .width = set->dim + rank + 1},
+                     cone_start(job, rank, 0),
+                     BORROW(job, double, dim),
+                     BORROW(job, double, rank),
+                     0};
     Cone *cone = &growth.facets;
     walk_load(job, set);
     add_generator(job, &growth.hull, set, frame, simplex_point(&job->walk), 1);
-    /* Only z = 0 is a vertex nearer than the nearest loose row, so that gives even a cone a size. */
+    /* Only z = 0 is a vertex nearer than the nearest loose row, so that gives even a cone a size.
+     */
     for (int64_t row = 0; row < set->rows; row++) {
         const double slack = simplex_slacks(&job->walk)[row];
-        if (slack > 0 && isfinite(slack) && (!growth.extent || slack < growth.extent)) growth.extent = slack;
+        if (slack > 0 && isfinite(slack) && (!growth.extent || slack < growth.extent))
+            growth.extent = slack;
     }
     for (int i = 0; i < 2 * rank; i++) {
         copy(growth.direction, frame->axes + i % rank * dim, dim);
@@ -168,7 +179,8 @@ static Hull extreme_part(Job *job, const Growth *growth) {
         if (j < count) continue;
         for (int64_t f = 0; f < cone->ray_count; f++)
             if (has_bit(own, f)) set_bit(hull.faces + f * hull.words, hull.count);
-        copy(hull.generators + hull.count++ * hull.width, hull.generators + i * hull.width, hull.width);
+        copy(hull.generators + hull.count++ * hull.width, hull.generators + i * hull.width,
+             hull.width);
     }
     return hull;
 }
@@ -188,7 +200,7 @@ static void generators_of(Job *job, int64_t piece) {
     int64_t count = dim == 2 ? find_outline(job, &set, &vertices) : 0, rays = 0;
     if (!count) {
         const Hull hull = find_hull(job, &set);
-        vertices = BORROW(job, double, hull.count * dim);
+        vertices = BORROW(job, double, hull.count *dim);
         for (int64_t i = 0; i < hull.count; i++) {
             const double *x = hull.generators + i * hull.width;
             if (x[hull.width - 1]) {
@@ -202,7 +214,7 @@ static void generators_of(Job *job, int64_t piece) {
         }
     }
     add_remainder(job, piece, vertices, count);
-    copy(EXTEND(job, 1, double, count * dim), vertices, count * dim);
+    copy(EXTEND(job, 1, double, count *dim), vertices, count * dim);
     *EXTEND(job, 0, int64_t, 1) = count;
     *EXTEND(job, 2, int64_t, 1) = rays;
 }
@@ -225,7 +237,8 @@ static void emit_row(Job *job, int64_t piece, const Frame *frame, const double *
     if (extra >= 0) {
         const int oblique = largest(normal, dim) > 0;
         normal[extra] = -sign;
-        if (oblique) allowance += TOUCHING * dot_size(normal, job->pieces.origins + piece * dim, dim);
+        if (oblique)
+            allowance += TOUCHING * dot_size(normal, job->pieces.origins + piece * dim, dim);
     }
     if (job->pieces.remainders) {
         const double *remainder = job->pieces.remainders + piece * dim;
@@ -246,7 +259,8 @@ static void halfspaces_of(Job *job, int64_t piece) {
         double *a = BORROW(job, double, dim);
         for (int64_t row = 0; row < set.rows; row++) {
             if (isinf(set.slacks[row])) continue;
-            for (int i = 0; i < dim; i++) a[i] = dot(frame.axes + i * dim, set.normals + row * dim, dim);
+            for (int i = 0; i < dim; i++)
+                a[i] = dot(frame.axes + i * dim, set.normals + row * dim, dim);
             emit_row(job, piece, &frame, a, larger(set.slacks[row], 0), 1, -1);
         }
         job_tick(job, set.rows * dim * dim);

@@ -5,7 +5,7 @@
 
 /* Node i has children 2i + 1 and 2i + 2, which share its run of the boxes equally. */
 typedef struct {
-    int width;     /* of a box: (low, high) for each coordinate */
+    int width; /* of a box: (low, high) for each coordinate */
     int64_t count, *order;
     double *boxes; /* in tree order */
     double *nodes, *keys;
@@ -39,15 +39,19 @@ static void split(Job *job, Tree *tree, int64_t low, int64_t high, int64_t middl
 }
 
 /* The coordinate along which a sample of the boxes overlap each other least. */
-static int best_axis(const Tree *tree, const double *boxes, int64_t first, int64_t last, int depth) {
+static int best_axis(const Tree *tree, const double *boxes, int64_t first, int64_t last,
+                     int depth) {
     const int dim = tree->width / 2;
     int best = depth % dim, best_apart = 0;
     for (int turn = 0; turn < dim; turn++) {
         const int axis = (depth + turn) % dim;
         int apart = 0;
         for (int64_t i = 0; i < LEAF; i++) {
-            const double *a = boxes + tree->order[first + (last - first) * i / LEAF] * tree->width + 2 * axis;
-            const double *b = boxes + tree->order[last - 1 - (last - first) * (i / 2) / LEAF] * tree->width + 2 * axis;
+            const double *a =
+                boxes + tree->order[first + (last - first) * i / LEAF] * tree->width + 2 * axis;
+            const double *b =
+                boxes + tree->order[last - 1 - (last - first) * (i / 2) / LEAF] * tree->width +
+                2 * axis;
             apart += (a[1] < b[0]) | (b[1] < a[0]);
         }
         if (apart > 2 * best_apart) best = axis, best_apart = apart;
@@ -55,16 +59,19 @@ static int best_axis(const Tree *tree, const double *boxes, int64_t first, int64
     return best;
 }
 
-static void build(Job *job, Tree *tree, const double *boxes, int64_t node, int64_t first, int64_t last, int depth) {
+static void build(Job *job, Tree *tree, const double *boxes, int64_t node, int64_t first,
+                  int64_t last, int depth) {
     const int width = tree->width;
     const double *parts = tree->boxes + first * width;
     int64_t count = last - first;
     if (count <= LEAF) {
-        for (int64_t i = first; i < last; i++) copy(tree->boxes + i * width, boxes + tree->order[i] * width, width);
+        for (int64_t i = first; i < last; i++)
+            copy(tree->boxes + i * width, boxes + tree->order[i] * width, width);
     } else {
         const int64_t middle = first + count / 2;
         const int axis = best_axis(tree, boxes, first, last, depth);
-        for (int64_t i = first; i < last; i++) tree->keys[i] = centre(boxes + tree->order[i] * width + 2 * axis);
+        for (int64_t i = first; i < last; i++)
+            tree->keys[i] = centre(boxes + tree->order[i] * width + 2 * axis);
         split(job, tree, first, last - 1, middle);
         build(job, tree, boxes, 2 * node + 1, first, middle, depth + 1);
         build(job, tree, boxes, 2 * node + 2, middle, last, depth + 1);
@@ -85,8 +92,12 @@ static Tree plant(Job *job) {
     const int64_t count = job->box_count;
     int64_t leaves = 1;
     while (leaves * LEAF < count) leaves *= 2;
-    Tree tree = {width, count, BORROW(job, int64_t, count), BORROW(job, double, count * width),
-                 BORROW(job, double, 2 * leaves * width), BORROW(job, double, count)};
+    Tree tree = {width,
+                 count,
+                 BORROW(job, int64_t, count),
+                 BORROW(job, double, count *width),
+                 BORROW(job, double, 2 * leaves * width),
+                 BORROW(job, double, count)};
     for (int64_t i = 0; i < count; i++) tree.order[i] = i;
     build(job, &tree, job->boxes, 0, 0, count, 0);
     return tree;
@@ -98,7 +109,8 @@ INLINE int overlap(const double *a, const double *b, int width) {
     return !apart;
 }
 
-static void find_overlaps(Job *job, const Tree *tree, const double *box, int64_t node, int64_t first, int64_t last) {
+static void find_overlaps(Job *job, const Tree *tree, const double *box, int64_t node,
+                          int64_t first, int64_t last) {
     if (!overlap(box, tree->nodes + node * tree->width, tree->width)) return;
     if (last - first > LEAF) {
         const int64_t middle = first + (last - first) / 2;
@@ -108,7 +120,8 @@ static void find_overlaps(Job *job, const Tree *tree, const double *box, int64_t
     }
     job_tick(job, 4 * LEAF * tree->width);
     for (int64_t i = first; i < last; i++)
-        if (overlap(box, tree->boxes + i * tree->width, tree->width)) *EXTEND(job, 1, int64_t, 1) = tree->order[i];
+        if (overlap(box, tree->boxes + i * tree->width, tree->width))
+            *EXTEND(job, 1, int64_t, 1) = tree->order[i];
 }
 
 void overlapping_boxes(Job *job) {
@@ -149,12 +162,14 @@ INLINE int classify(const Rows *rows, const double *box, int dim) {
 
 static void cover(Job *job, Covering *state, int64_t node, int64_t first, int64_t last) {
     const Tree *tree = &state->tree;
-    const int dim = tree->width / 2, verdict = classify(&state->rows, tree->nodes + node * tree->width, dim);
+    const int dim = tree->width / 2,
+              verdict = classify(&state->rows, tree->nodes + node * tree->width, dim);
     job_tick(job, LEAF * state->rows.count * dim);
     if (verdict < 0) return;
     if (!verdict && last - first > LEAF) {
         const int64_t middle = first + (last - first) / 2;
-        cover(job, state, 2 * node + 1, first, middle), cover(job, state, 2 * node + 2, middle, last);
+        cover(job, state, 2 * node + 1, first, middle),
+            cover(job, state, 2 * node + 2, middle, last);
         return;
     }
     for (int64_t i = first; i < last; i++) {
@@ -167,10 +182,13 @@ static void cover(Job *job, Covering *state, int64_t node, int64_t first, int64_
 
 void covering_weights(Job *job) {
     const int64_t count = job->box_count;
-    Covering state = {.tree = plant(job), .last_sets = BORROW(job, int64_t, count), .sums = BORROW(job, double, count)};
+    Covering state = {.tree = plant(job),
+                      .last_sets = BORROW(job, int64_t, count),
+                      .sums = BORROW(job, double, count)};
     for (int64_t i = 0; i < count; i++) state.last_sets[i] = -1, state.sums[i] = 0;
     for (int64_t piece = 0; piece < job->pieces.count; piece++) {
-        state.rows = job_rows(job, piece), state.set = job->owners[piece], state.weight = job->queries[piece];
+        state.rows = job_rows(job, piece), state.set = job->owners[piece],
+        state.weight = job->queries[piece];
         cover(job, &state, 0, 0, count);
     }
     double *sums = EXTEND(job, 0, double, count);

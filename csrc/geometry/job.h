@@ -57,8 +57,8 @@ typedef struct {
     int64_t box_count;
     const int64_t *owners;
     int64_t limit, simplex_limit; /* on what one piece may produce */
-    int absolute;   /* whether results include the origin */
-    double *result; /* for results whose size is known beforehand */
+    int absolute;                 /* whether results include the origin */
+    double *result;               /* for results whose size is known beforehand */
     Output outputs[JOB_OUTPUTS];
 
     int (*interrupted)(void);

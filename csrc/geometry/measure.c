@@ -15,8 +15,10 @@ static void add_simplex(Job *job, Mesh *mesh, const int32_t *corners, double wei
     const size_t bytes = (mesh->dim + 1) * sizeof(int32_t);
     if (mesh->count == mesh->capacity) {
         mesh->capacity = 2 * mesh->capacity + 16;
-        mesh->corners = job_enlarge(job, mesh->corners, mesh->count * bytes, mesh->capacity * bytes);
-        mesh->totals = job_enlarge(job, mesh->totals, mesh->count * sizeof(double), mesh->capacity * sizeof(double));
+        mesh->corners =
+            job_enlarge(job, mesh->corners, mesh->count * bytes, mesh->capacity * bytes);
+        mesh->totals = job_enlarge(job, mesh->totals, mesh->count * sizeof(double),
+                                   mesh->capacity * sizeof(double));
     }
     memcpy(mesh->corners + mesh->count * (mesh->dim + 1), corners, bytes);
     if (weight > mesh->top_weight) mesh->top_weight = weight, mesh->heaviest = mesh->count;
@@ -50,8 +52,8 @@ typedef struct {
     const Hull *hull;
     Mesh mesh;
     int32_t *corners;
-    double *edges; /* orthonormal directions of the simplex so far, in round coordinates */
-    uint64_t **levels; /* room for the facets of one face at each depth */
+    double *edges;          /* orthonormal directions of the simplex so far, in round coordinates */
+    uint64_t **levels;      /* room for the facets of one face at each depth */
     double scale, progress; /* the share of the recursion that is done, if branches are alike */
 } Pulling;
 
@@ -76,7 +78,8 @@ INLINE int64_t facets_of(Job *job, const uint64_t *face, const uint64_t *candida
         if (other < found) continue;
         for (other = 0; other <= found; other++) {
             if (other < found && is_subset(facets + other * words, part, words)) continue;
-            if (kept != other) memcpy(facets + kept * words, facets + other * words, words * sizeof(uint64_t));
+            if (kept != other)
+                memcpy(facets + kept * words, facets + other * words, words * sizeof(uint64_t));
             kept++;
         }
         found = kept;
@@ -100,8 +103,9 @@ INLINE double add_corner(Job *job, Pulling *state, int depth, int32_t vertex) {
     return height;
 }
 
-VECTORISED static void pull(Job *job, Pulling *state, const uint64_t *face, const uint64_t *candidates,
-                            int64_t count, int depth, double weight, double share) {
+VECTORISED static void pull(Job *job, Pulling *state, const uint64_t *face,
+                            const uint64_t *candidates, int64_t count, int depth, double weight,
+                            double share) {
     const int64_t words = state->hull->words;
     const int dim = state->mesh.dim - depth;
     int32_t apex = next_vertex(face, words, 0);
@@ -123,14 +127,15 @@ VECTORISED static void pull(Job *job, Pulling *state, const uint64_t *face, cons
     for (int64_t i = 0; i < count; i++) branches += !has_bit(facets + i * words, apex);
     for (int64_t i = 0; i < count; i++)
         if (!has_bit(facets + i * words, apex))
-            pull(job, state, facets + i * words, facets, count, depth + 1, weight, share / branches);
+            pull(job, state, facets + i * words, facets, count, depth + 1, weight,
+                 share / branches);
 }
 
 /* The dimension of the set's affine hull, by chords at right angles; and whether it is bounded. */
 static int affine_dimension(Job *job, const Polyhedron *set, int *bounded) {
     const Frame frame = find_frame(job, set, 1);
     const int dim = set->local_dim, rank = frame.rank;
-    double *seen = BORROW(job, double, rank * rank), *chord = BORROW(job, double, rank);
+    double *seen = BORROW(job, double, rank *rank), *chord = BORROW(job, double, rank);
     double *direction = BORROW(job, double, dim), *widths = BORROW(job, double, rank), extent = 0;
     walk_load(job, set);
     *bounded = 1;
@@ -142,12 +147,15 @@ static int affine_dimension(Job *job, const Polyhedron *set, int *bounded) {
             if (i > rank) job_fail(job, JOB_STALLED);
         }
         rescale(normal, 1 / length, rank), fill(direction, 0, dim), fill(chord, 0, rank);
-        for (int i = 0; i < rank; i++) add_multiple(direction, normal[i], frame.axes + i * dim, dim);
+        for (int i = 0; i < rank; i++)
+            add_multiple(direction, normal[i], frame.axes + i * dim, dim);
         int ends = 1;
         for (int sign = 1; sign >= -1 && ends; sign -= 2) {
             ends = walk_along(job, direction);
-            const double *z = ends ? simplex_point(&job->walk) : simplex_edge(&job->walk, job->walk.ray);
-            for (int i = 0; i < rank; i++) chord[i] = ends * chord[i] + sign * dot(frame.axes + i * dim, z, dim);
+            const double *z =
+                ends ? simplex_point(&job->walk) : simplex_edge(&job->walk, job->walk.ray);
+            for (int i = 0; i < rank; i++)
+                chord[i] = ends * chord[i] + sign * dot(frame.axes + i * dim, z, dim);
             extent = larger(extent, largest(simplex_point(&job->walk), dim));
             rescale(direction, -1, dim);
         }
@@ -170,17 +178,23 @@ static Mesh polyhedron_mesh(Job *job, int64_t piece) {
     const int dim = affine_dimension(job, &set, &bounded);
     if (!bounded) return (Mesh){.dim = dim};
     Hull hull = find_hull(job, &set);
-    Pulling state = {&hull, {.stride = hull.width, .points = hull.generators},
-                     BORROW(job, int32_t, dim + 1), BORROW(job, double, dim * hull.round_dim),
-                     BORROW(job, uint64_t *, dim), 0, 0};
+    Pulling state = {&hull,
+                     {.stride = hull.width, .points = hull.generators},
+                     BORROW(job, int32_t, dim + 1),
+                     BORROW(job, double, dim *hull.round_dim),
+                     BORROW(job, uint64_t *, dim),
+                     0,
+                     0};
     uint64_t *whole = no_bits(job, hull.words);
     for (int64_t i = 0; i < hull.count; i++) {
         if (!hull.generators[(i + 1) * hull.width - 1]) continue;
         set_bit(whole, i);
-        state.scale = larger(state.scale, largest(hull.generators + i * hull.width + set.dim, hull.round_dim));
+        state.scale = larger(state.scale,
+                             largest(hull.generators + i * hull.width + set.dim, hull.round_dim));
     }
     state.scale = unit_scale(state.scale);
-    for (int i = 0; i < dim; i++) state.levels[i] = BORROW(job, uint64_t, (hull.face_count + 1) * hull.words);
+    for (int i = 0; i < dim; i++)
+        state.levels[i] = BORROW(job, uint64_t, (hull.face_count + 1) * hull.words);
     /* A set at the edge of what is resolved may have the faces of a flatter one. */
     for (int tried = dim; tried >= 0 && !state.mesh.top_weight; tried--) {
         state.mesh.dim = tried, state.mesh.count = 0;
@@ -193,11 +207,12 @@ static Mesh polyhedron_mesh(Job *job, int64_t piece) {
  * units do not matter. */
 static double simplex_volume(Job *job, const Mesh *mesh, const int32_t *corners) {
     const int dim = job->pieces.dim, full = mesh->dim == dim;
-    double *vectors = BORROW(job, double, mesh->dim * dim), volume = 1;
+    double *vectors = BORROW(job, double, mesh->dim *dim), volume = 1;
     const double *base = mesh->points + corners[0] * mesh->stride;
     for (int i = 0; i < mesh->dim; i++)
         for (int j = 0; j < dim; j++)
-            vectors[full ? j * dim + i : i * dim + j] = mesh->points[corners[i + 1] * mesh->stride + j] - base[j];
+            vectors[full ? j * dim + i : i * dim + j] =
+                mesh->points[corners[i + 1] * mesh->stride + j] - base[j];
     if (full && dim == 2) return fabs(vectors[0] * vectors[3] - vectors[1] * vectors[2]) / 2;
     for (int i = 0; i < mesh->dim && volume; i++) {
         const double scale = normalise(vectors + i * dim, dim);
@@ -213,15 +228,20 @@ static void uniform_point(const Mesh *mesh, int dim, const double *uniforms, dou
     int64_t low = 0, high = mesh->count - 1;
     while (low < high) {
         const int64_t middle = (low + high) / 2;
-        if (mesh->totals[middle] > target) high = middle;
-        else low = middle + 1;
+        if (mesh->totals[middle] > target)
+            high = middle;
+        else
+            low = middle + 1;
     }
     const int32_t *corners = mesh->corners + low * (mesh->dim + 1);
     copy(point, mesh->points + corners[0] * mesh->stride, dim);
-    /* A uniform point of a cone is its apex, moved towards one of its base by a power of a uniform. */
+    /* A uniform point of a cone is its apex, moved towards one of its base by a power of a uniform.
+     */
     for (int i = 1; i <= mesh->dim; i++) {
         const double *apex = mesh->points + corners[i] * mesh->stride;
-        const double share = i == 1 ? uniforms[i] : i == 2 ? sqrt(uniforms[i]) : pow(uniforms[i], 1.0 / i);
+        const double share = i == 1   ? uniforms[i]
+                             : i == 2 ? sqrt(uniforms[i])
+                                      : pow(uniforms[i], 1.0 / i);
         for (int j = 0; j < dim; j++) point[j] = apex[j] + share * (point[j] - apex[j]);
     }
 }
@@ -231,15 +251,18 @@ static void measure_one(Job *job, int64_t piece) {
     const Mesh mesh = job->pieces.vertices ? polygon_mesh(job, piece) : polyhedron_mesh(job, piece);
     const int64_t first = job->query_starts[piece], wanted = job->query_starts[piece + 1] - first;
     double *volume = EXTEND(job, 0, double, 1), *centroid = EXTEND(job, 1, double, dim);
-    double *points = EXTEND(job, 2, double, wanted * dim);
+    double *points = EXTEND(job, 2, double, wanted *dim);
     *volume = INFINITY, fill(centroid, 0, dim), fill(points, 0, wanted * dim);
     if (!mesh.count) return;
     const double total = mesh.totals[mesh.count - 1];
-    *volume = simplex_volume(job, &mesh, mesh.corners + mesh.heaviest * (mesh.dim + 1)) * (total / mesh.top_weight);
+    *volume = simplex_volume(job, &mesh, mesh.corners + mesh.heaviest * (mesh.dim + 1)) *
+              (total / mesh.top_weight);
     for (int64_t s = 0; s < mesh.count; s++) {
-        const double share = (mesh.totals[s] - (s ? mesh.totals[s - 1] : 0)) / total / (mesh.dim + 1);
+        const double share =
+            (mesh.totals[s] - (s ? mesh.totals[s - 1] : 0)) / total / (mesh.dim + 1);
         for (int i = 0; i <= mesh.dim; i++)
-            add_multiple(centroid, share, mesh.points + mesh.corners[s * (mesh.dim + 1) + i] * mesh.stride, dim);
+            add_multiple(centroid, share,
+                         mesh.points + mesh.corners[s * (mesh.dim + 1) + i] * mesh.stride, dim);
     }
     for (int64_t i = 0; i < wanted; i++) {
         uniform_point(&mesh, dim, job->queries + (first + i) * (dim + 1), points + i * dim);

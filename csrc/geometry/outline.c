@@ -3,11 +3,12 @@
 
 Frame find_frame(Job *job, const Polyhedron *set, int pivoting) {
     const int dim = set->dim, local_dim = set->local_dim;
-    Frame frame = {0, BORROW(job, int, dim), BORROW(job, double, dim * local_dim),
-                   BORROW(job, double, dim * dim)};
-    double *rest = BORROW(job, double, dim * local_dim), *scales = BORROW(job, double, dim);
+    Frame frame = {0, BORROW(job, int, dim), BORROW(job, double, dim *local_dim),
+                   BORROW(job, double, dim *dim)};
+    double *rest = BORROW(job, double, dim *local_dim), *scales = BORROW(job, double, dim);
     copy(rest, set->basis, dim * local_dim), fill(frame.lower, 0, dim * dim);
-    for (int j = 0; j < dim; j++) frame.order[j] = j, scales[j] = normalise(rest + j * local_dim, local_dim);
+    for (int j = 0; j < dim; j++)
+        frame.order[j] = j, scales[j] = normalise(rest + j * local_dim, local_dim);
     while (frame.rank < dim && frame.rank < local_dim) {
         int best = -1;
         double longest = CANCELLED;
@@ -20,11 +21,13 @@ Frame find_frame(Job *job, const Polyhedron *set, int pivoting) {
         frame.order[best] = frame.order[frame.rank], frame.order[frame.rank] = chosen;
         double *axis = frame.axes + frame.rank * local_dim, *parts = frame.lower + chosen * dim;
         copy(axis, rest + chosen * local_dim, local_dim);
-        const double length = parts[frame.rank] = orthogonalise(axis, frame.axes, frame.rank, local_dim, parts);
+        const double length = parts[frame.rank] =
+            orthogonalise(axis, frame.axes, frame.rank, local_dim, parts);
         for (int k = 0; k < local_dim; k++) axis[k] /= length;
         for (int i = frame.rank + 1; i < dim; i++) {
             const int j = frame.order[i];
-            orthogonalise(rest + j * local_dim, axis, 1, local_dim, frame.lower + j * dim + frame.rank);
+            orthogonalise(rest + j * local_dim, axis, 1, local_dim,
+                          frame.lower + j * dim + frame.rank);
         }
         frame.rank++;
         job_tick(job, 4 * dim * local_dim);
@@ -52,14 +55,16 @@ static void push(Job *job, Chain *chain, Corner corner) {
     chain->corners[chain->count++] = corner;
 }
 
-static int furthest_corner(Job *job, const Polyhedron *set, const Frame *frame, const double *normal,
-                           double *direction, Corner *corner) {
+static int furthest_corner(Job *job, const Polyhedron *set, const Frame *frame,
+                           const double *normal, double *direction, Corner *corner) {
     const int dim = set->local_dim;
     fill(direction, 0, dim);
-    for (int i = 0; i < frame->rank; i++) add_multiple(direction, normal[i], frame->axes + i * dim, dim);
+    for (int i = 0; i < frame->rank; i++)
+        add_multiple(direction, normal[i], frame->axes + i * dim, dim);
     const int bounded = walk_along(job, direction);
     const double *z = simplex_point(&job->walk);
-    for (int i = 0; i < 2; i++) corner->y[i] = i < frame->rank ? dot(frame->axes + i * dim, z, dim) : 0;
+    for (int i = 0; i < 2; i++)
+        corner->y[i] = i < frame->rank ? dot(frame->axes + i * dim, z, dim) : 0;
     embed(set, z, corner->x);
     return bounded;
 }
@@ -79,14 +84,18 @@ static Chain without_straight_corners(Chain chain, double tolerance) {
     Corner *kept = chain.corners;
     int64_t count = 0;
     for (int64_t i = 0; i < chain.count; i++) {
-        while (count > 1 && is_between(kept + count - 2, kept + count - 1, chain.corners + i, tolerance))
+        while (count > 1 &&
+               is_between(kept + count - 2, kept + count - 1, chain.corners + i, tolerance))
             count--;
         kept[count++] = chain.corners[i];
     }
     while (count > 1) {
-        if (is_between(kept + count - 2, kept + count - 1, kept, tolerance)) count--;
-        else if (is_between(kept + count - 1, kept, kept + 1, tolerance)) kept++, count--;
-        else break;
+        if (is_between(kept + count - 2, kept + count - 1, kept, tolerance))
+            count--;
+        else if (is_between(kept + count - 1, kept, kept + 1, tolerance))
+            kept++, count--;
+        else
+            break;
     }
     return (Chain){kept, count, count};
 }
@@ -110,11 +119,13 @@ int64_t find_outline(Job *job, const Polyhedron *set, double **vertices) {
         double normal[2] = {to.y[1] - from.y[1], from.y[0] - to.y[0]};
         const int apart = largest(normal, 2) > tolerance;
         normalise(normal, 2);
-        if (apart && frame.rank == 2 && furthest_corner(job, set, &frame, normal, direction, &corner) &&
+        if (apart && frame.rank == 2 &&
+            furthest_corner(job, set, &frame, normal, direction, &corner) &&
             dot(normal, corner.y, 2) - dot(normal, from.y, 2) > tolerance) {
             /* Only rounding in a sliver can find a point behind the chord's own ends. */
             const double along[2] = {-normal[1], normal[0]}, place = dot(along, corner.y, 2);
-            if (place > dot(along, from.y, 2) - tolerance && place < dot(along, to.y, 2) + tolerance) {
+            if (place > dot(along, from.y, 2) - tolerance &&
+                place < dot(along, to.y, 2) + tolerance) {
                 if (done.count + ahead.count > job->limit) job_fail(job, JOB_TOO_LARGE);
                 push(job, &ahead, corner);
                 continue;

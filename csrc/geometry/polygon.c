@@ -43,7 +43,8 @@ void emit_polygon(Job *job, int output, const double *vertices, int64_t count) {
     double *out = EXTEND(job, output + 1, double, 2 * count);
     int64_t kept = 0;
     for (int64_t i = 0; i < count; i++)
-        if (!kept || !same_point(vertices + 2 * i, out + 2 * kept - 2)) copy(out + 2 * kept++, vertices + 2 * i, 2);
+        if (!kept || !same_point(vertices + 2 * i, out + 2 * kept - 2))
+            copy(out + 2 * kept++, vertices + 2 * i, 2);
     if (kept > 1 && same_point(out, out + 2 * kept - 2)) kept--;
     job->outputs[output + 1].used -= 2 * (count - kept) * sizeof(double);
     *EXTEND(job, output, int64_t, 1) = kept;

@@ -4,7 +4,8 @@
 
 #include "geometry/rows.h"
 
-/* Loops over whole groups of vertices, with the last one repeated, spare the branch on their number. */
+/* Loops over whole groups of vertices, with the last one repeated, spare the branch on their
+ * number. */
 #define GROUP 8
 
 typedef struct {
@@ -15,8 +16,11 @@ typedef struct {
 
 INLINE Polygon polygon_at(const Pieces *all, int64_t piece) {
     const int64_t first = all->starts[piece], last = all->starts[piece + 1] - 1;
-    Polygon polygon = {last + 1 - first, all->origins + 2 * piece, all->vertices + 2 * first,
-                       {INFINITY, INFINITY}, {-INFINITY, -INFINITY}};
+    Polygon polygon = {last + 1 - first,
+                       all->origins + 2 * piece,
+                       all->vertices + 2 * first,
+                       {INFINITY, INFINITY},
+                       {-INFINITY, -INFINITY}};
     for (int64_t group = first; group <= last; group += GROUP)
         for (int i = 0; i < GROUP; i++) {
             const double *vertex = all->vertices + 2 * (group + i < last ? group + i : last);
@@ -28,15 +32,22 @@ INLINE Polygon polygon_at(const Pieces *all, int64_t piece) {
     return polygon;
 }
 
-INLINE double polygon_width(const Polygon *polygon, int j) { return polygon->high[j] - polygon->low[j]; }
+INLINE double polygon_width(const Polygon *polygon, int j) {
+    return polygon->high[j] - polygon->low[j];
+}
 /* The size of a local coordinate, which sets its rounding error. */
-INLINE double polygon_reach(const Polygon *polygon, int j) { return larger(polygon->high[j], -polygon->low[j]); }
+INLINE double polygon_reach(const Polygon *polygon, int j) {
+    return larger(polygon->high[j], -polygon->low[j]);
+}
 
-/* Twice the area of the triangle of vertices 0, i - 1 and i, if the box were about a unit square. */
+/* Twice the area of the triangle of vertices 0, i - 1 and i, if the box were about a unit square.
+ */
 INLINE double fan_area(const Polygon *polygon, int64_t i) {
     const double *base = polygon->vertices, *a = base + 2 * i - 2, *b = a + 2;
-    const double x = unit_scale(polygon_width(polygon, 0)), y = unit_scale(polygon_width(polygon, 1));
-    return (a[0] - base[0]) * x * ((b[1] - base[1]) * y) - (a[1] - base[1]) * y * ((b[0] - base[0]) * x);
+    const double x = unit_scale(polygon_width(polygon, 0)),
+                 y = unit_scale(polygon_width(polygon, 1));
+    return (a[0] - base[0]) * x * ((b[1] - base[1]) * y) -
+           (a[1] - base[1]) * y * ((b[0] - base[0]) * x);
 }
 
 /* Append a vertex count to one output and the vertices, without repeats, to the next. */

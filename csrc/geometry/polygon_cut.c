@@ -2,8 +2,8 @@
 #include "geometry/polygon.h"
 
 /* Where the edge from a to b crosses a line, measured from the nearer end. */
-INLINE void crossing(double *out, const double *a, double excess_a, const double *b, double excess_b,
-                     const double *normal, double offset) {
+INLINE void crossing(double *out, const double *a, double excess_a, const double *b,
+                     double excess_b, const double *normal, double offset) {
     const int from_a = fabs(excess_a) < fabs(excess_b);
     const double *near = from_a ? a : b, *far = from_a ? b : a;
     const double share = smaller(fabs(excess_a), fabs(excess_b)) / fabs(excess_a - excess_b);
@@ -34,7 +34,8 @@ static int64_t cut_run(double *out, const double *vertices, int64_t count, const
 INLINE int cut(Job *job, int64_t label, const Polygon *polygon, const Rows *cuts) {
     int64_t count = polygon->count;
     const int64_t room = count + cuts->count;
-    const double *vertices = polygon->vertices, reach[2] = {polygon_reach(polygon, 0), polygon_reach(polygon, 1)};
+    const double *vertices = polygon->vertices,
+                 reach[2] = {polygon_reach(polygon, 0), polygon_reach(polygon, 1)};
     double *excess = BORROW(job, double, 5 * room), *spare[2] = {excess + room, excess + 3 * room};
     for (int64_t row = 0, turn = 0; row < cuts->count; row++) {
         const double *normal = cuts->normals + 2 * row;
@@ -69,12 +70,14 @@ void polygon_cut(Job *job) { job_each(job, cut_one); }
 
 INLINE Rows sides_of(Job *job, const Polygon *polygon) {
     const int64_t count = polygon->count;
-    const double *vertices = polygon->vertices, reach[2] = {polygon_reach(polygon, 0), polygon_reach(polygon, 1)};
+    const double *vertices = polygon->vertices,
+                 reach[2] = {polygon_reach(polygon, 0), polygon_reach(polygon, 1)};
     double area = 0;
     for (int64_t i = 2; i < count && area < 1e-3; i++) area += fan_area(polygon, i);
     /* The sides of a sliver do not say where it ends, so its box is added. */
     const int64_t edges = count > 1 ? count : 0, rows = edges + (area < 1e-3 ? 4 : 0);
-    double *normals = BORROW(job, double, 4 * rows), *offsets = normals + 2 * rows, *allowances = offsets + rows;
+    double *normals = BORROW(job, double, 4 * rows), *offsets = normals + 2 * rows,
+           *allowances = offsets + rows;
     for (int64_t row = 0; row < edges; row++) {
         const int64_t next = row + 1 < count ? row + 1 : 0;
         double *normal = normals + 2 * row;
@@ -82,8 +85,10 @@ INLINE Rows sides_of(Job *job, const Polygon *polygon) {
         normal[1] = vertices[2 * row] - vertices[2 * next];
         normalise(normal, 2);
         /* Rounding can tilt a very short edge; it must still not cut its neighbours. */
-        double offset = larger(dot(normal, vertices + 2 * row, 2), dot(normal, vertices + 2 * next, 2));
-        for (int64_t i = next; dot(normal, vertices + 2 * (i = i + 1 < count ? i + 1 : 0), 2) > offset;)
+        double offset =
+            larger(dot(normal, vertices + 2 * row, 2), dot(normal, vertices + 2 * next, 2));
+        for (int64_t i = next;
+             dot(normal, vertices + 2 * (i = i + 1 < count ? i + 1 : 0), 2) > offset;)
             offset = dot(normal, vertices + 2 * i, 2);
         for (int64_t i = row; dot(normal, vertices + 2 * (i = (i ? i : count) - 1), 2) > offset;)
             offset = dot(normal, vertices + 2 * i, 2);
@@ -93,7 +98,8 @@ INLINE Rows sides_of(Job *job, const Polygon *polygon) {
         normals[2 * row + side % 2] = side < 2 ? 1 : -1, normals[2 * row + 1 - side % 2] = 0;
         offsets[row] = side < 2 ? polygon->high[side] : -polygon->low[side - 2];
     }
-    for (int64_t row = 0; row < rows; row++) allowances[row] = TOUCHING * dot_size(normals + 2 * row, reach, 2);
+    for (int64_t row = 0; row < rows; row++)
+        allowances[row] = TOUCHING * dot_size(normals + 2 * row, reach, 2);
     job_tick(job, 20 * count);
     return (Rows){rows, normals, offsets, allowances, polygon->origin};
 }

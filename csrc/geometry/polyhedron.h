@@ -7,14 +7,18 @@
 INLINE Polyhedron polyhedron_at(const Job *job, int64_t piece) {
     const Pieces *all = &job->pieces;
     const int64_t first = all->starts[piece];
-    return (Polyhedron){all->dim, all->local_dim, all->starts[piece + 1] - first,
+    return (Polyhedron){all->dim,
+                        all->local_dim,
+                        all->starts[piece + 1] - first,
                         all->basis + piece * all->basis_stride,
-                        all->normals + first * all->local_dim, all->slacks + first};
+                        all->normals + first * all->local_dim,
+                        all->slacks + first};
 }
 
 /* x = basis z */
 INLINE void embed(const Polyhedron *set, const double *z, double *x) {
-    for (int j = 0; j < set->dim; j++) x[j] = dot(set->basis + j * set->local_dim, z, set->local_dim);
+    for (int j = 0; j < set->dim; j++)
+        x[j] = dot(set->basis + j * set->local_dim, z, set->local_dim);
 }
 
 /* Turn `count` points that are relative to the exact origin into ones relative to the rounded. */

@@ -53,8 +53,12 @@ static void shoot(Job *job, Pruning *state, const double *direction, int64_t bro
 static void prune_one(Job *job, int64_t piece) {
     const Polyhedron set = polyhedron_at(job, piece);
     const int dim = set.local_dim;
-    Pruning state = {dim, set.rows, 0, BORROW(job, int64_t, set.rows),
-                     BORROW(job, double, set.rows * dim), BORROW(job, double, set.rows),
+    Pruning state = {dim,
+                     set.rows,
+                     0,
+                     BORROW(job, int64_t, set.rows),
+                     BORROW(job, double, set.rows *dim),
+                     BORROW(job, double, set.rows),
                      BORROW(job, char, set.rows)};
     copy(state.normals, set.normals, set.rows * dim);
     for (int64_t row = 0; row < set.rows; row++) {
@@ -65,8 +69,10 @@ static void prune_one(Job *job, int64_t piece) {
     for (int64_t row = 0; row < set.rows; row++)
         while (state.verdicts[row] == UNSEEN) {
             const double *direction = breach(job, &state, row);
-            if (direction) shoot(job, &state, direction, row), load_held(job, &state);
-            else state.verdicts[row] = REDUNDANT;
+            if (direction)
+                shoot(job, &state, direction, row), load_held(job, &state);
+            else
+                state.verdicts[row] = REDUNDANT;
         }
     for (int64_t i = 0; i < state.held_count; i++) {
         const int64_t row = state.held[i];

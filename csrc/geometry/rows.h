@@ -24,7 +24,8 @@ INLINE Rows job_rows(const Job *job, int64_t piece) {
 }
 
 /* A row's offset measured from an origin, and how much of that may be rounding error. */
-INLINE double local_offset(const Rows *rows, int64_t row, const double *origin, int dim, double *allowance) {
+INLINE double local_offset(const Rows *rows, int64_t row, const double *origin, int dim,
+                           double *allowance) {
     const double *normal = rows->normals + row * dim;
     double offset = rows->offsets[row], size = 0;
     *allowance = 0;

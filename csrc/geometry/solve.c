@@ -12,7 +12,8 @@ typedef struct {
 } System;
 
 static void scale_column(System *system, int k, double scale) {
-    for (int64_t row = 0; row < system->rows; row++) system->normals[row * system->dim + k] *= scale;
+    for (int64_t row = 0; row < system->rows; row++)
+        system->normals[row * system->dim + k] *= scale;
     for (int j = 0; j < system->dim; j++) system->basis[j * system->dim + k] *= scale;
 }
 
@@ -22,7 +23,8 @@ static double normalise_rows(System *system) {
     for (int64_t row = 0; row < system->rows; row++) {
         double *normal = system->normals + row * system->dim;
         system->scales[row] *= normalise(normal, system->dim);
-        for (int k = 0; k < system->dim; k++) least = smaller(least, normal[k] ? fabs(normal[k]) : 1);
+        for (int k = 0; k < system->dim; k++)
+            least = smaller(least, normal[k] ? fabs(normal[k]) : 1);
     }
     return least;
 }
@@ -49,7 +51,8 @@ static double balance_exponents(System *system) {
                     if (j != k && normal[j]) others++, exponents += ilogb(normal[j]);
                 if (others) sum += exponents / others - ilogb(normal[k]), count++;
             }
-            if (fabs(sum) > 2 * count) scale_column(system, k, ldexp(1, (int)(sum / count))), moved = 1;
+            if (fabs(sum) > 2 * count)
+                scale_column(system, k, ldexp(1, (int)(sum / count))), moved = 1;
         }
     }
     return normalise_rows(system);
@@ -93,7 +96,7 @@ static void choose_units(System *system, const double *normals) {
 /* Whether some column is nearly a combination of others, by Cholesky's method. */
 static int nearly_dependent(Job *job, const System *system) {
     const int dim = system->dim;
-    double *gram = BORROW(job, double, dim * dim), *squares = BORROW(job, double, dim);
+    double *gram = BORROW(job, double, dim *dim), *squares = BORROW(job, double, dim);
     fill(gram, 0, dim * dim);
     for (int64_t row = 0; row < system->rows; row++) {
         const double *normal = system->normals + row * dim;
@@ -104,7 +107,8 @@ static int nearly_dependent(Job *job, const System *system) {
         const double *line = gram + k * dim;
         if (!squares[k]) continue;
         if (line[k] * UNEVEN * UNEVEN < squares[k]) return 1;
-        for (int j = k + 1; j < dim; j++) add_multiple(gram + j * dim, -line[j] / line[k], line, dim);
+        for (int j = k + 1; j < dim; j++)
+            add_multiple(gram + j * dim, -line[j] / line[k], line, dim);
     }
     return 0;
 }
@@ -113,7 +117,7 @@ static int nearly_dependent(Job *job, const System *system) {
 static void orthogonalise_columns(Job *job, System *system) {
     const int dim = system->dim;
     const int64_t rows = system->rows;
-    double *columns = BORROW(job, double, dim * rows), *mixes = BORROW(job, double, dim * dim);
+    double *columns = BORROW(job, double, dim *rows), *mixes = BORROW(job, double, dim *dim);
     fill(mixes, 0, dim * dim);
     for (int k = 0; k < dim; k++) {
         double *column = columns + k * rows, *mix = mixes + k * dim, terms = 0;
@@ -141,13 +145,14 @@ static void orthogonalise_columns(Job *job, System *system) {
     for (int j = 0; j < dim; j++) {
         const double unit = system->basis[j * dim + j];
         for (int k = 0; k < dim; k++) system->basis[j * dim + k] = unit * mixes[k * dim + j];
-        for (int64_t row = 0; row < rows; row++) system->normals[row * dim + j] = columns[j * rows + row];
+        for (int64_t row = 0; row < rows; row++)
+            system->normals[row * dim + j] = columns[j * rows + row];
     }
     normalise_rows(system);
 }
 
 static System new_system(Job *job, int dim, int64_t rows) {
-    return (System){dim, rows, BORROW(job, double, dim * dim), BORROW(job, double, rows * dim),
+    return (System){dim, rows, BORROW(job, double, dim *dim), BORROW(job, double, rows *dim),
                     BORROW(job, double, rows)};
 }
 
@@ -180,7 +185,8 @@ static System rounder(Job *job, System system, Search *search) {
     for (int64_t row = 0; row < system.rows; row++) slacks[row] *= search->offsets[row];
     measure_widths(job, &stretched, slacks, after);
     for (int k = 0; k < dim; k++)
-        if (isinf(after[k]) != isinf(widths[k]) || after[k] * scales[k] > 2 * widths[k]) return system;
+        if (isinf(after[k]) != isinf(widths[k]) || after[k] * scales[k] > 2 * widths[k])
+            return system;
     for (int k = 0; k < dim; k++) search->high[k] /= scales[k], search->low[k] /= scales[k];
     search->normals = stretched.normals, search->offsets = slacks;
     return stretched;
@@ -189,12 +195,14 @@ static System rounder(Job *job, System system, Search *search) {
 static void solve_one(Job *job, int64_t piece, const Rows *rows, System system) {
     const int dim = system.dim;
     double *offsets = BORROW(job, double, rows->count + 2 * dim), *point = offsets + rows->count;
-    for (int64_t row = 0; row < rows->count; row++) offsets[row] = system.scales[row] * rows->offsets[row];
-    Search search = {dim, rows->count, system.normals, NULL, offsets, point, point + dim, DBL_EPSILON, 0};
+    for (int64_t row = 0; row < rows->count; row++)
+        offsets[row] = system.scales[row] * rows->offsets[row];
+    Search search = {dim,   rows->count, system.normals, NULL, offsets,
+                     point, point + dim, DBL_EPSILON,    0};
     if (!find_feasible(job, &search)) return;
     if (dim > 1) system = rounder(job, system, &search);
     emit_polyhedron(job, piece, system.basis, &search);
-    copy(EXTEND(job, 6, double, dim * dim), system.basis, dim * dim);
+    copy(EXTEND(job, 6, double, dim *dim), system.basis, dim * dim);
 }
 
 void solve_halfspaces(Job *job) {

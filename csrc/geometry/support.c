@@ -28,17 +28,42 @@ void walk_load(Job *job, const Polyhedron *set) {
     load_rows(&job->walk, &given);
 }
 
-int walk_along(Job *job, const double *direction) {
+INLINE int is_worn(const Simplex *walk) {
+    double sizes[LANES] = {0}, total = walk->longest;
+    for (int k = 0; k < walk->dim; k++)
+        for (int64_t at = 0; at < walk->head; at += LANES)
+#pragma omp simd
+            for (int i = 0; i < LANES; i++) sizes[i] += fabs(simplex_edge(walk, k)[at + i]);
+#pragma omp simd reduction(+ : total)
+    for (int i = 0; i < LANES; i++) total += sizes[i];
+    return total > WORN;
+}
+
+/* Make a fresh tableau at the present point, or at z = 0 if that cannot be made feasible. */
+static void renew(Job *job) {
+    Simplex *walk = &job->walk;
+    const Mark mark = job_mark(job);
+    double *z = BORROW(job, double, walk->dim);
+    copy(z, simplex_point(walk), walk->dim);
+    walk_load(job, &job->loaded);
+    for (int k = 0; k < walk->dim; k++)
+        add_multiple(simplex_point(walk), z[k], simplex_edge(walk, k), walk->stride);
+    if (simplex_restore(walk, RESOLUTION * largest(z, walk->dim)) != WALK_OPTIMAL)
+        walk_load(job, &job->loaded);
+    job_release(job, mark);
+}
+
+INLINE int maximise(Job *job, const double *direction) {
     Simplex *walk = &job->walk;
     WalkStatus status = simplex_maximise(walk, direction);
-    if (walk->longest > WORN && job->loaded.rows) {
-        walk_load(job, &job->loaded);
-        status = simplex_maximise(walk, direction);
-    }
+    for (int tries = 0; tries < 3 && job->loaded.rows && is_worn(walk); tries++)
+        renew(job), status = simplex_maximise(walk, direction);
     if (status == WALK_STALLED) job_fail(job, JOB_STALLED);
     job_tick(job, walk->stride * walk->dim * walk->dim + 50);
     return status == WALK_OPTIMAL;
 }
+
+int walk_along(Job *job, const double *direction) { return maximise(job, direction); }
 
 double walk_widths(Job *job, double *widths) {
     const int dim = job->walk.dim;
@@ -47,7 +72,8 @@ double walk_widths(Job *job, double *widths) {
     for (int sign = 1; sign >= -1; sign -= 2)
         for (int k = 0; k < dim; k++) {
             direction[k] = sign;
-            widths[k] += walk_along(job, direction) ? sign * simplex_point(&job->walk)[k] : INFINITY;
+            widths[k] +=
+                walk_along(job, direction) ? sign * simplex_point(&job->walk)[k] : INFINITY;
             extent = larger(extent, largest(simplex_point(&job->walk), dim));
             direction[k] = 0;
         }
@@ -69,11 +95,11 @@ double pull_back(const Polyhedron *set, const double *direction, double *local) 
     return most;
 }
 
-static void optimise(Job *job, int want_points) {
+VECTORISED static void optimise(Job *job, int want_points) {
     const Pieces *all = &job->pieces;
     const int dim = all->dim, local_dim = all->local_dim;
     const int64_t count = job->query_count;
-    double *locals = BORROW(job, double, count * local_dim), *lengths = BORROW(job, double, count);
+    double *locals = BORROW(job, double, count *local_dim), *lengths = BORROW(job, double, count);
     for (job->piece = 0; job->piece < all->count; job->piece++) {
         const int64_t piece = job->piece;
         const Polyhedron set = polyhedron_at(job, piece);
@@ -86,7 +112,7 @@ static void optimise(Job *job, int want_points) {
                 pull_back(&set, direction, local);
                 lengths[q] = 1 / normalise(local, local_dim);
             }
-            const int bounded = walk_along(job, local);
+            const int bounded = maximise(job, local);
             const double *z = simplex_point(&job->walk);
             if (want_points) {
                 double *point = job->result + (piece * count + q) * dim;
@@ -106,7 +132,7 @@ static void optimise(Job *job, int want_points) {
 void polyhedron_support(Job *job) { optimise(job, 0); }
 void polyhedron_furthest(Job *job) { optimise(job, 1); }
 
-void polyhedron_boxes(Job *job) {
+VECTORISED void polyhedron_boxes(Job *job) {
     const Pieces *all = &job->pieces;
     const int dim = all->dim, local_dim = all->local_dim;
     double *axes = BORROW(job, double, 2 * dim * local_dim), *lengths = BORROW(job, double, dim);
@@ -115,7 +141,8 @@ void polyhedron_boxes(Job *job) {
         const Polyhedron set = polyhedron_at(job, piece);
         for (int j = 0; j < dim && (!piece || all->basis_stride); j++) {
             double *down = axes + j * local_dim, *up = down + dim * local_dim;
-            copy(up, set.basis + j * local_dim, local_dim), lengths[j] = 1 / normalise(up, local_dim);
+            copy(up, set.basis + j * local_dim, local_dim),
+                lengths[j] = 1 / normalise(up, local_dim);
             copy(down, up, local_dim), rescale(down, -1, local_dim);
         }
         walk_load(job, &set);
@@ -124,12 +151,15 @@ void polyhedron_boxes(Job *job) {
         for (int end = 0; end < 2; end++)
             for (int j = 0; j < dim; j++) {
                 const double *axis = axes + (end * dim + j) * local_dim;
-                const int bounded = walk_along(job, axis);
-                const double reach = bounded ? lengths[j] * dot(axis, simplex_point(&job->walk), local_dim) : INFINITY;
+                const int bounded = maximise(job, axis);
+                const double reach =
+                    bounded ? lengths[j] * dot(axis, simplex_point(&job->walk), local_dim)
+                            : INFINITY;
                 const double moved = all->remainders ? all->remainders[piece * dim + j] : 0;
                 /* Rounding must not turn a flat set's ends inside out. */
                 box[2 * j + end] = end ? larger(moved + reach, box[2 * j]) : moved - reach;
             }
-        for (int i = 0; job->absolute && i < 2 * dim; i++) box[i] += all->origins[piece * dim + i / 2];
+        for (int i = 0; job->absolute && i < 2 * dim; i++)
+            box[i] += all->origins[piece * dim + i / 2];
     }
 }

@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from randset._typing import Floats, Ints
+from randset.geometry.compiled import CompiledPieces
 from randset.geometry.generators import MAX_VERTICES, vertex_limit
 from randset.geometry.intervals import IntervalPieces
 from randset.geometry.pieces import Pieces
-from randset.geometry.polygons import PolygonPieces
-from randset.geometry.polyhedra import PolyhedronPieces
 from randset.geometry.ragged import owners_of
 
 #: The most simplices that one polyhedron is split into.
@@ -54,5 +53,5 @@ def measure(pieces: Pieces, starts: Ints | None = None, uniforms: Floats | None 
     return Measures(volumes, centroids.reshape(-1, pieces.dim) + moves, points)
 
 
-def _compiled_form(pieces: Pieces) -> PolygonPieces | PolyhedronPieces:
-    return pieces if isinstance(pieces, PolygonPieces) else pieces.as_polyhedra()
+def _compiled_form(pieces: Pieces) -> CompiledPieces:
+    return pieces if isinstance(pieces, CompiledPieces) else pieces.as_polyhedra()

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from randset._native.geometry import Call
 from randset._typing import Floats, Ints
 from randset.geometry.arrays import check_array, check_starts, exact_image, exact_sum, power_of_two
+from randset.geometry.compiled import CompiledPieces
 from randset.geometry.generators import MAX_VERTICES, Generators
 from randset.geometry.halfspaces import Halfspaces
 from randset.geometry.intervals import IntervalPieces
@@ -20,7 +20,7 @@ from randset.geometry.ragged import gather, join_starts, owners_of, starts_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PolygonPieces(Pieces):
+class PolygonPieces(CompiledPieces):
     """Piece i has the anticlockwise vertices ``origins[i] + vertices[starts[i]:starts[i + 1]]``.
 
     One vertex is a point, and two are a segment.
@@ -36,7 +36,6 @@ class PolygonPieces(Pieces):
         check_starts(self.starts, len(self), len(self.vertices), least=1)
 
     def kernel(self) -> Call:
-        """These pieces, ready for one compiled call."""
         return Call().polygons(self.origins, self.starts, self.vertices)
 
     def as_polyhedra(self) -> PolyhedronPieces:
@@ -59,25 +58,8 @@ class PolygonPieces(Pieces):
         origins = self.origins.take(kept, axis=0)
         return PolygonPieces(origins, starts_of(counts), vertices.reshape(-1, 2)), kept
 
-    def halfspaces(self) -> Halfspaces:
-        return Halfspaces.from_kernel(self.kernel().halfspaces(MAX_VERTICES), self.origins)
-
     def generators(self) -> Generators:
         return Generators.bounded(self.origins, self.starts, self.vertices)
-
-    @cached_property
-    def _local_box(self) -> Floats:
-        return self.kernel().boxes()
-
-    @cached_property
-    def _box(self) -> Floats:
-        return self.kernel().boxes(absolute=True)
-
-    def _support(self, directions: Floats) -> Floats:
-        return self.kernel().support(directions, True)
-
-    def _local_support(self, directions: Floats) -> Floats:
-        return self.kernel().support(directions, False)
 
     def _linear_map(self, matrix: Floats, shift: Floats) -> Pieces:
         if matrix.shape[-2] == 1:

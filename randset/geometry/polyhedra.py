@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +18,7 @@ from randset.geometry.arrays import (
     check_starts,
     exact_image,
 )
+from randset.geometry.compiled import CompiledPieces
 from randset.geometry.generators import MAX_VERTICES, Generators, vertex_limit
 from randset.geometry.halfspaces import Halfspaces
 from randset.geometry.pieces import Pieces
@@ -26,7 +26,7 @@ from randset.geometry.ragged import gather, join_starts, starts_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PolyhedronPieces(Pieces):
+class PolyhedronPieces(CompiledPieces):
     """Piece i is ``{origins[i] + basis @ z : normals @ z <= slacks}``, which holds ``z = 0``.
 
     Its rows are ``starts[i]:starts[i + 1]``. The basis is shared, ``(dim, k)``, or each piece's
@@ -78,7 +78,6 @@ class PolyhedronPieces(Pieces):
             check_array(self.remainders, "remainders", self.origins.shape)
 
     def kernel(self) -> Call:
-        """These pieces, ready for one compiled call."""
         return Call().polyhedra(
             self.origins, self.basis, self.starts, self.normals, self.slacks, self.remainders
         )
@@ -112,10 +111,6 @@ class PolyhedronPieces(Pieces):
         kept, *outputs = self.kernel().cut(halfspaces)
         return self.from_kernel(outputs, self._basis_of(kept)), kept
 
-    def halfspaces(self) -> Halfspaces:
-        with vertex_limit():
-            return Halfspaces.from_kernel(self.kernel().halfspaces(MAX_VERTICES), self.origins)
-
     def generators(self) -> Generators:
         with vertex_limit():
             counts, vertices, ray_counts, rays = self.kernel().generators(MAX_VERTICES)
@@ -124,20 +119,6 @@ class PolyhedronPieces(Pieces):
 
     def _basis_of(self, index: Ints) -> Floats:
         return self.basis if self.basis.ndim == 2 else self.basis.take(index, axis=0)
-
-    @cached_property
-    def _local_box(self) -> Floats:
-        return self.kernel().boxes()
-
-    @cached_property
-    def _box(self) -> Floats:
-        return super()._box if "_local_box" in vars(self) else self.kernel().boxes(absolute=True)
-
-    def _support(self, directions: Floats) -> Floats:
-        return self.kernel().support(directions, True)
-
-    def _local_support(self, directions: Floats) -> Floats:
-        return self.kernel().support(directions, False)
 
     def _linear_map(self, matrix: Floats, shift: Floats) -> Pieces:
         from randset.geometry.intervals import IntervalPieces
