@@ -72,7 +72,10 @@ class Structural(Model):
 
     def noise_log_density(self, noise: Floats) -> Floats:
         """A term for each entry of (m, n) noise, or one for each row if its law is multivariate."""
-        return np.reshape(self.noise.logpdf(noise), (len(noise), -1))
+        try:
+            return np.reshape(self.noise.logpdf(noise), (len(noise), -1))
+        except ValueError as error:
+            raise ValueError(f"noise does not suit {noise.shape[1]} values: {error}") from None
 
     def noise_support(self) -> tuple[Any, Any]:
         return self.noise.support() if hasattr(self.noise, "support") else (-np.inf, np.inf)

@@ -60,7 +60,9 @@ class Density:
         """The quantiles of the one parameter."""
         shares = as_floats(q, "q")
         refuse_rows((shares < 0) | (shares > 1), "q", "is not between 0 and 1", shares)
-        return self._only_line("ppf").ppf(shares.ravel()).reshape(shares.shape)[()]
+        line = self._only_line("ppf")
+        found = line.ppf(shares.ravel()).reshape(shares.shape)
+        return np.select([shares == 0, shares == 1], line.support, found)[()]
 
     def _only_line(self, method: str) -> Line:
         if self._line is None:

@@ -41,6 +41,7 @@ class Line:
         matters = log_masses > log_masses.max() + np.log(_NEGLIGIBLE)
         _refuse_improper(target, knots, log_masses)
         top = heights.max()
+        self.support = _support(target, knots, heights)
         panels = _first_panels(knots, heights, matters)
         if not len(panels):
             raise target.unresolved()
@@ -157,6 +158,14 @@ def _refuse_improper(target: Target, knots: Floats, log_masses: Floats) -> None:
     extreme = (size > 1e100) | (size < 1e-100)
     if np.any(log_masses[extreme] > log_masses.max() - 14):
         raise target.improper(0)
+
+
+def _support(target: Target, knots: Floats, heights: Floats) -> list[float]:
+    """Where the density ends. If it has merely faded to nothing there, it runs on to the limit."""
+    ends = np.flatnonzero(np.isfinite(heights))[[0, -1]]
+    outside = target.violation(knots.take(np.add(ends, [-1, 1]), mode="clip")[:, None])
+    is_edge = (outside > 0) & np.isfinite(outside)
+    return np.where(is_edge, knots[ends], np.r_[target.chart.low, target.chart.high]).tolist()
 
 
 def _first_panels(knots: Floats, heights: Floats, matters: Bools) -> Floats:
