@@ -16,7 +16,9 @@ def main(draws: int = 400_000, figure: str | None = None) -> pd.DataFrame:
     for group in ("lower", "upper"):
         sets = rs.sample(rs.models.MultivariateNormal(group), data, draws, rng=2)
         points[group] = pd.DataFrame(sets.select(*names), columns=names)
-    table = pd.concat({group: each.quantile([0.025, 0.5, 0.975]).T for group, each in points.items()})
+    table = pd.concat(
+        {group: each.quantile([0.025, 0.5, 0.975]).T for group, each in points.items()}
+    )
     print(f"quantiles of Σ from the same 6 observations\n{table.round(3)}")
     if figure:
         plot(points, figure)

@@ -26,7 +26,9 @@ def main() -> pd.DataFrame:
     change = 1 / (scale * shape**2)  # |d(mu, sigma) / d(shape, scale)|
     table = pd.DataFrame({"shape": shape, "scale": scale})
     table["direct"] = rs.density(BY_SHAPE, VALUES).pdf(table)
-    table["through_logs"] = change * rs.density(BY_LOGS, VALUES).pdf(np.c_[np.log(scale), 1 / shape])
+    table["through_logs"] = change * rs.density(BY_LOGS, VALUES).pdf(
+        np.c_[np.log(scale), 1 / shape]
+    )
     print(table.to_string(index=False, float_format="{:.6g}".format))
     return table
 

@@ -47,7 +47,9 @@ def plot(limits: dict[str, rs.Density], draws: int, path: str) -> None:
     from matplotlib.figure import Figure
 
     figure, grid = Figure(figsize=(8, 2.8), layout="constrained"), np.linspace(0, 2.5, 61)
-    for axes, (name, widths) in zip(figure.subplots(1, 2, sharey=True), WIDTHS.items(), strict=True):
+    for axes, (name, widths) in zip(
+        figure.subplots(1, 2, sharey=True), WIDTHS.items(), strict=True
+    ):
         for resolution in (1, 0.1, 0.0001):
             upper = ends(widths, resolution, draws)[:, 1]
             heights = np.histogram(upper, grid)[0] / draws / np.diff(grid)

@@ -3,7 +3,6 @@
 Shifting the data shifts μ, but induces no action on μ².
 """
 
-import numpy as np
 import pandas as pd
 
 import randset as rs

@@ -97,9 +97,14 @@ def test_the_proposals_of_fraser_reid_marras_and_yi():
     shapes = np.array([0.5, 1.5, 3.0])
 
     def slopes(a):
-        return (special.gammainc(a - 1e-6, X) - special.gammainc(a + 1e-6, X)) / stats.gamma.pdf(X, a)
+        return (special.gammainc(a - 1e-6, X) - special.gammainc(a + 1e-6, X)) / stats.gamma.pdf(
+            X, a
+        )
 
-    priors = {"fraser": lambda a: slopes(a) @ (1 / X), "fraser_l2": lambda a: np.hypot.reduce(slopes(a))}
+    priors = {
+        "fraser": lambda a: slopes(a) @ (1 / X),
+        "fraser_l2": lambda a: np.hypot.reduce(slopes(a)),
+    }
     model = Family(stats.gamma, loc=0, scale=1)
     for name, prior in priors.items():
         expected = np.array([prior(a) * stats.gamma.pdf(X, a).prod() for a in shapes])
@@ -113,7 +118,9 @@ def test_counts_are_repeated_values():
     for jacobian in ("hannig", "fraser", "fraser_l2"):
         counted = rs.density(model, rs.Intervals(X, X, [3, 0, 1, 2, 1]), jacobian)
         apart = np.repeat(X, [3, 0, 1, 2, 1]) + 1e-9 * np.arange(7)
-        assert counted.pdf(point) == pytest.approx(rs.density(model, apart, jacobian).pdf(point), 1e-4)
+        assert counted.pdf(point) == pytest.approx(
+            rs.density(model, apart, jacobian).pdf(point), 1e-4
+        )
 
 
 def test_censored_rows_multiply_the_likelihood():
@@ -134,7 +141,9 @@ def test_far_apart_modes_and_heavy_tails():
         return integrate.quad(lambda mu: 1e16 * stats.cauchy.pdf(x - mu).prod(), low, high)[0]
 
     near = [mass(centre - 50, centre) + mass(centre, centre + 50) for centre in (0, 1e4)]
-    assert rs.density(Location("cauchy"), x).cdf(5e3) == pytest.approx(near[0] / sum(near), abs=1e-4)
+    assert rs.density(Location("cauchy"), x).cdf(5e3) == pytest.approx(
+        near[0] / sum(near), abs=1e-4
+    )
 
 
 def test_support_that_moves_with_two_parameters():
@@ -146,7 +155,9 @@ def test_support_that_moves_with_two_parameters():
 
 def test_many_values_are_not_summed_over_tuples():
     x = np.random.default_rng(0).normal(size=10_000)
-    assert rs.density(Family(stats.norm), x).logpdf([0, 1]) == pytest.approx(fishers(x, 0, 1), abs=1e-5)
+    assert rs.density(Family(stats.norm), x).logpdf([0, 1]) == pytest.approx(
+        fishers(x, 0, 1), abs=1e-5
+    )
     model, data = Family(stats.genextreme), rs.exact(x[:2000])
     found = rs.density(model, data)
     points = rs.sample(model, data, 1000, rng=0).select(*found.names)

@@ -96,7 +96,9 @@ def test_coverage_of_the_squared_mean():
 
 def test_marginalisation_paradox(tmp_path):
     medians = marginalisation.main(20_000, tmp_path / "figure.png")[0.5]
-    squares = 6 * rs.models.MultivariateNormal().simulate(marginalisation.TRUTH, 6, rng=1).var(axis=0)
+    squares = 6 * rs.models.MultivariateNormal().simulate(marginalisation.TRUTH, 6, rng=1).var(
+        axis=0
+    )
     for group, other, first in (("lower", "upper", 0), ("upper", "lower", 1)):
         name = f"cov{first}_{first}"
         gaps = stats.chi2.cdf(squares[first] / medians[:, name], 5) - 0.5

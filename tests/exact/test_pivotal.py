@@ -27,7 +27,9 @@ def test_students_and_the_chi_square_pivot(offset, unit):
     mean = sample(lambda x, mu: (x.mean() - mu) / x.std(ddof=1) * 5**0.5, stats.t(4), REAL, x)
     assert_same_law(mean.bounds("theta")[:, 0], stats.t(4, x.mean(), stats.sem(x)).cdf)
     assert mean.masses("theta > 0").empty == 0
-    variance = sample(lambda x, v: 5 * x.var() / v, stats.chi2(4), POSITIVE, x).bounds("theta")[:, 0]
+    variance = sample(lambda x, v: 5 * x.var() / v, stats.chi2(4), POSITIVE, x).bounds("theta")[
+        :, 0
+    ]
     assert_same_law(5 * x.var() / variance, stats.chi2(4).cdf)
     assert not same_law(5 * x.var() / variance, stats.chi2(5).cdf)
 
@@ -64,7 +66,9 @@ def test_a_jump_or_an_undefined_stretch_is_not_a_solution():
 
 
 def test_pivotal_errors_and_simulation():
-    model = Pivotal(np.subtract, "normal", {"mu": REAL}, simulator=lambda t, n, rng: rng.normal(t, 1, n))
+    model = Pivotal(
+        np.subtract, "normal", {"mu": REAL}, simulator=lambda t, n, rng: rng.normal(t, 1, n)
+    )
     assert_same_law(model.simulate({"mu": 3}, 2000, rng=1), stats.norm(3).cdf)
     for call, message in [
         (lambda: model.predict(None), "no meaning"),
@@ -89,7 +93,9 @@ def by_the_group(group):
         squares = np.swapaxes(centred, -1, -2) @ centred
         if group == "lower":
             return x.mean(axis=-2), np.linalg.cholesky(squares)
-        return x.mean(axis=-2), np.linalg.inv(np.linalg.cholesky(np.linalg.inv(squares), upper=True))
+        return x.mean(axis=-2), np.linalg.inv(
+            np.linalg.cholesky(np.linalg.inv(squares), upper=True)
+        )
 
     mean, root = element(MATRIX)
     noise_mean, noise_root = element(np.random.default_rng(1).normal(size=(DRAWS, 7, 3)))
@@ -131,7 +137,7 @@ def test_multivariate_coverage_study():
         (np.c_[MATRIX, MATRIX.sum(axis=1)], "linear function"),
         (np.c_[MATRIX, np.full(7, 0.1)], "constant"),
         (MATRIX[:, 0], "must be a matrix"),
-        (np.where(MATRIX == MATRIX[2, 1], np.nan, MATRIX), "NaN in row 2"),
+        (np.where(MATRIX[2, 1] == MATRIX, np.nan, MATRIX), "NaN in row 2"),
     ],
 )
 def test_multivariate_errors(data, message):

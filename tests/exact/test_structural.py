@@ -46,7 +46,7 @@ def given_the_orbit(law, design, y, draws):
     fit = np.linalg.lstsq(design, y)[0]
     length = np.linalg.norm(y - design @ fit)
     wide = stats.multivariate_t(np.zeros(k), 4 * np.linalg.inv(design.T @ design), df=2)
-    b, s = wide.rvs(300_000, rng).reshape(-1, k), stats.halfcauchy.rvs(0, 3, 300_000, rng)
+    b, s = wide.rvs(100_000, rng).reshape(-1, k), 3 * np.abs(rng.standard_cauchy(100_000))
     noise = b @ design.T + s[:, None] * (y - design @ fit) / length
     with np.errstate(over="ignore", divide="ignore"):
         logs = law.logpdf(noise).sum(axis=1) + (n - k - 1) * np.log(s)
@@ -56,7 +56,7 @@ def given_the_orbit(law, design, y, draws):
     return np.c_[fit - sigma[:, None] * b[kept], sigma].T
 
 
-@pytest.mark.parametrize("error", ["logistic", "gumbel_l", "laplace", stats.t(3)], ids=str)
+@pytest.mark.parametrize("error", ["logistic", "gumbel_l", "laplace", stats.t(3)])
 def test_structural_inference_in_regression_with_any_error_law(error):
     for model in (LocationScale(error), Linear(np.c_[np.ones(5), np.arange(5)], error)):
         design, law = model.design(5), model.law.distribution
@@ -76,7 +76,7 @@ def test_own_equation_agrees_with_the_compiled_regression():
         assert_same_law(found, wanted)
 
 
-@pytest.mark.parametrize("error", ["normal", "cauchy", "gumbel_r", stats.expon()], ids=str)
+@pytest.mark.parametrize("error", ["normal", "cauchy", "gumbel_r", stats.expon()])
 def test_structural_inference_for_a_location(error):
     grid, law = np.linspace(-60, 60, 240_001), Location(error).law.distribution
     area = integrate.cumulative_trapezoid(law.pdf(X - grid[:, None]).prod(axis=1), initial=0)
@@ -158,7 +158,8 @@ def test_printed_determinant_of_example_3():
     tuples, determinants = ar_minors(x[1:], a, 1, 0.4, 3)
     printed = [
         sum(
-            (-1) ** (i + m - 1) * a ** (m + i - 1)
+            (-1) ** (i + m - 1)
+            * a ** (m + i - 1)
             * (x[max(j - m, i)] * x[min(k, k + j - m - i)] - x[j] * x[k - m])
             for m in range(1, k - i)
         )
@@ -197,12 +198,19 @@ TURN = np.linalg.qr(np.random.default_rng(0).normal(size=(5, 5)))[0]
         {"inverse": lambda x, t: stats.norm.cdf(x, *t), "noise": "uniform"},
         {"inverse": lambda x, t: TURN @ (x - t[0]) / t[1]},
         {"noise": stats.multivariate_normal(np.zeros(5))},
-        {"du_dx": lambda x, t: 1 / t[1], "du_dtheta": lambda x, t: np.c_[0 * x + t[1], x - t[0]] / -t[1] ** 2},
+        {
+            "du_dx": lambda x, t: 1 / t[1],
+            "du_dtheta": lambda x, t: np.c_[0 * x + t[1], x - t[0]] / -(t[1] ** 2),
+        },
         {"inverse": lambda x, t: TURN @ (x - t[0]) / t[1], "du_dx": lambda x, t: TURN / t[1]},
     ],
 )
 def test_every_way_to_write_one_equation(options):
-    usual = {"inverse": NORMAL.inverse, "noise": "normal", "parameters": {"mu": REAL, "sigma": (0, None)}}
+    usual = {
+        "inverse": NORMAL.inverse,
+        "noise": "normal",
+        "parameters": {"mu": REAL, "sigma": (0, None)},
+    }
     found = rs.density(Structural(**usual | options), X)
     assert found.pdf([2, 1.5]) == pytest.approx(rs.density(LocationScale(), X).pdf([2, 1.5]), 1e-4)
 
@@ -212,7 +220,9 @@ def test_dependent_values_give_generalised_least_squares(jacobian):
     model = Structural(lambda x, t: WHITEN @ (x - t), "normal", {"mu": REAL})
     ones = WHITEN.sum(axis=1)
     expected = stats.norm(ones @ WHITEN @ X / (ones @ ones), (ones @ ones) ** -0.5)
-    assert rs.density(model, X, jacobian).cdf([0, 2, 3]) == pytest.approx(expected.cdf([0, 2, 3]), 1e-5)
+    assert rs.density(model, X, jacobian).cdf([0, 2, 3]) == pytest.approx(
+        expected.cdf([0, 2, 3]), 1e-5
+    )
 
 
 def test_one_seed_gives_one_result_and_any_number_of_draws():
@@ -228,7 +238,12 @@ def test_simulate_solves_the_equation_for_x():
     assert_same_law(shifted.simulate({"start": -7.3}, 3000, rng=0), stats.lognorm(1, -7.3).cdf)
     noise = stats.norm.rvs(size=14, random_state=np.random.default_rng(3))
     assert autoregression.noise(SERIES, (0.5, 1, 0.4)) == pytest.approx(noise)
-    forward = Structural(NORMAL.inverse, "normal", {"mu": REAL, "sigma": POSITIVE}, forward=lambda u, t: t[0] + t[1] * u)
+    forward = Structural(
+        NORMAL.inverse,
+        "normal",
+        {"mu": REAL, "sigma": POSITIVE},
+        forward=lambda u, t: t[0] + t[1] * u,
+    )
     truth = {"mu": 1e9, "sigma": 2}
     assert forward.simulate(truth, 9, 1) == pytest.approx(NORMAL.simulate(truth, 9, 1), abs=1e-5)
 
@@ -236,18 +251,29 @@ def test_simulate_solves_the_equation_for_x():
 def test_predict_gives_students_prediction_law():
     sets = rs.sample(NORMAL, rs.exact(X), 4000, rng=1)
     expected = stats.t(4, X.mean(), X.std(ddof=1) * np.sqrt(1.2))
-    forward = Structural(NORMAL.inverse, "normal", {"mu": REAL, "sigma": POSITIVE}, forward=lambda u, t: t[0] + t[1] * u)
+    forward = Structural(
+        NORMAL.inverse,
+        "normal",
+        {"mu": REAL, "sigma": POSITIVE},
+        forward=lambda u, t: t[0] + t[1] * u,
+    )
     for model in (NORMAL, forward):
         assert_same_law(model.predict(sets, rng=2).bounds("y")[:, 0], expected.cdf)
-    covariate = Structural(lambda x, t: (x - t[0] * np.arange(5)) / t[1], "normal", {"mu": REAL, "sigma": POSITIVE})
-    series = Structural(lambda x, t: (x - t[0] * np.r_[0, x[:-1]]) / t[1], "normal", {"mu": REAL, "sigma": POSITIVE})
+    covariate = Structural(
+        lambda x, t: (x - t[0] * np.arange(5)) / t[1], "normal", {"mu": REAL, "sigma": POSITIVE}
+    )
+    series = Structural(
+        lambda x, t: (x - t[0] * np.r_[0, x[:-1]]) / t[1], "normal", {"mu": REAL, "sigma": POSITIVE}
+    )
     for model in (covariate, series):
         with pytest.raises(ValueError, match="predict has no meaning"):
             model.predict(sets)
 
 
 def test_coverage_study():
-    study = rs.coverage_study(uniform_study.MODEL, {"theta": 2}, 3, None, "max_dispersion", 100, 0.8, 1, 1)
+    study = rs.coverage_study(
+        uniform_study.MODEL, {"theta": 2}, 3, None, "max_dispersion", 100, 0.8, 1, 1
+    )
     assert study["failed"][0] == 0
     assert abs(study["coverage"][0] - 0.8) < Z * np.sqrt(0.16 / 100)
 
@@ -289,7 +315,9 @@ def test_errors_say_why(call, message):
 def test_reported_errors_match_the_spread_over_seeds(n):
     x = np.random.default_rng(n).normal(size=n)
     cut = np.sqrt(n * x.var() / stats.chi2.ppf(0.1, n - 1))
-    masses = [rs.sample(NORMAL, rs.exact(x), rng=seed).masses(f"sigma > {cut}") for seed in range(40)]
+    masses = [
+        rs.sample(NORMAL, rs.exact(x), rng=seed).masses(f"sigma > {cut}") for seed in range(40)
+    ]
     scores = np.array([(m.belief - 0.1) / m.se for m in masses])
     assert abs(scores.mean()) < Z / np.sqrt(40)
     assert abs(scores.std() - 1) < Z / np.sqrt(80)

@@ -156,11 +156,15 @@ class StructuralEquation(GeneralEquation):
 
     def check_identified(self, point: Floats) -> None:
         """Differences leave rounding noise in a Jacobian that should be zero."""
+        twins = point * (1 + np.array([[0], [3e-14], [-7e-14]]))  # they differ only in that noise
         with np.errstate(all="ignore"):
-            border = self._border(point[None], self._noise(point[None]))[0]
-        for axis in (1, 0):
-            border = border / np.maximum(np.abs(border).max(axis=axis, keepdims=True), 1e-300)
-        if np.isfinite(border).all() and np.linalg.svd(border, compute_uv=False)[-1] < 1e-8:
+            borders = self._border(twins, self._noise(twins))
+        if not np.isfinite(borders).all():
+            return
+        for axis in (2, 1):
+            borders /= np.maximum(np.abs(borders).max(axis=(0, axis), keepdims=True), 1e-300)
+        noise = np.linalg.norm(borders - borders[0])
+        if np.linalg.svd(borders[0], compute_uv=False)[-1] < 1e-8 + 10 * noise:
             raise ValueError(
                 f"data have no proper limit: they do not determine all of {', '.join(self.names)}. "
                 "The values may be all equal, or inverse may use some parameters only together"
