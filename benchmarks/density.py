@@ -48,7 +48,8 @@ def rows() -> Iterator[Row]:
 def _against_quantile_library(x: np.ndarray) -> Iterator[Row]:
     found, model = rs.density(uniform_study.MODEL, x), uniform_study.MODEL
     ours = seconds(lambda: rs.density(model, x).ppf([0.025, 0.975]))
-    peer = seconds(lambda: sampling.NumericalInversePolynomial(found, domain=found.ppf([0, 1])), 1)
+    hints = {"domain": found.ppf([0, 1]), "center": found.ppf(0.5)}
+    peer = seconds(lambda: sampling.NumericalInversePolynomial(found, **hints), 1)
     note = f"scipy's NumericalInversePolynomial, given the support: {1e3 * peer:.0f} ms"
     yield Row("density and quantiles of U(θ, θ²), n = 10", 1e3 * ours, "ms", note=note)
 

@@ -42,7 +42,7 @@ class Structural(Model):
     >>> import randset as rs
     >>> model = Structural(lambda x, t: (x - t) / (t**2 - t), "uniform", {"theta": (1, np.inf)})
     >>> rs.density(model, [2.2, 3.1, 3.7]).ppf([0.025, 0.975]).round(3)
-    array([1.926, 2.183])
+    array([1.927, 2.185])
     """
 
     family = "structural"

@@ -155,8 +155,8 @@ class Target:
 
     def unresolved(self) -> ValueError:
         return ValueError(
-            f"data leave {', '.join(self.names)} a range too narrow for floats: they have no proper "
-            "limit, or they need centring"
+            f"data have no proper limit, or need centring: the range of {', '.join(self.names)} "
+            "is too narrow for floats"
         )
 
     def improper(self, index: int) -> ValueError:
