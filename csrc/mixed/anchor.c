@@ -9,8 +9,8 @@
 #define BROKEN 1e-12
 /* A point with a smaller τ is as good as at σ = ∞. */
 #define AT_INFINITY 1e-9
-/* A point further away than this comes of a pivot on rounding error, between parallel rows. */
-#define TOO_FAR 1e7
+/* With a larger ρ, a redrawn effect is hopeless, and breaks rows by more than the walk resolves. */
+#define LARGEST_RHO 1e6
 #define LONG_ROW 16
 #define ATTEMPTS 50
 
@@ -90,12 +90,25 @@ static void swap_effects(Chain *chain, int r) {
     write_normals(chain, r);
 }
 
+/* Check the walk's point against fresh rows. Between parallel rows a pivot on rounding error can
+ * seem to mend a set that is empty, by a step that is absurdly long. */
+static int confirm_point(Chain *chain) {
+    Simplex *walk = &chain->set.walk;
+    double *step = chain->duals, least = 0;
+    memcpy(step, simplex_point(walk), chain->dim * sizeof(double));
+    if (chain->theta[chain->dim - 1] + step[chain->dim - 1] * tau_unit(chain) > chain->problem.largest_tau) return 0;
+    load_walk(chain); /* it has its memory already */
+    for (int k = 0; k < chain->dim; k++) blend(simplex_point(walk), 1, simplex_edge(walk, k), step[k], walk->stride);
+    for (int64_t i = 0; i < walk->rows; i++) least = smaller(least, simplex_slacks(walk)[i]);
+    return -least < smaller(100 * BROKEN * (1 + sqrt(dot(step, step, chain->dim))), 1e-4);
+}
+
 /* Redraw one effect of a factor, or all of them, and keep the result if the set is not empty.
  * On small or coarse data no other move reaches every shape of set. */
 int redraw_noise(Chain *chain, int r, int whole, int *accepted) {
     const Factor *factor = chain->factors + r;
     *accepted = 0;
-    if (rho_of(chain, r) > TOO_FAR / 10) return 0; /* hopeless, and beyond the walk's tolerances */
+    if (rho_of(chain, r) > LARGEST_RHO) return 0;
     memcpy(chain->sums, chain->slacks, chain->floors * sizeof(double));
     if (whole) {
         random_standard_normal_fill(chain->rng, factor->levels, chain->saved);
@@ -106,9 +119,7 @@ int redraw_noise(Chain *chain, int r, int whole, int *accepted) {
     swap_effects(chain, r);
     polytope_keep_all(&chain->set);
     if (load_walk(chain)) return OUT_OF_MEMORY;
-    const double *point = simplex_point(&chain->set.walk);
-    *accepted = simplex_restore(&chain->set.walk, BROKEN) == WALK_OPTIMAL &&
-                dot(point, point, chain->dim) < TOO_FAR * TOO_FAR;
+    *accepted = simplex_restore(&chain->set.walk, BROKEN) == WALK_OPTIMAL && confirm_point(chain);
     if (*accepted) {
         follow_walk(chain);
         return leave_infinity(chain);

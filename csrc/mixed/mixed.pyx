@@ -27,7 +27,7 @@ cdef extern from "mixed/chain.h" nogil:
         const double *shift_directions
         const double *ridge_steps
         int64_t ridge_length
-        double floor_weight
+        double floor_weight, largest_tau
     ctypedef struct Output:
         int64_t rows
         double *normals
@@ -75,7 +75,7 @@ cdef class Chain:
         p.shift_directions = <double *>self.hold(np.concatenate(problem.shifts), float)
         p.ridges, p.ridge_length = problem.ridges.shape
         p.ridge_steps = <double *>self.hold(problem.ridges, float)
-        p.floor_weight = problem.floor_weight
+        p.floor_weight, p.largest_tau = problem.floor_weight, problem.largest_tau
         cdef void *bits = PyCapsule_GetPointer(rng.bit_generator.capsule, "BitGenerator")
         check(mixed_start(&self.chain, &p, <bitgen_t *>bits))
 

@@ -12,11 +12,14 @@ from randset.samplers.affine.linear import EXACT_WIDTH
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+#: Tied cells bound σ by their widths, so the walk must be able to tell those from rounding error.
+TIED_WIDTH = 1e-5
 
-def stand_in_width(design: Floats, labels: Ints, lower: Floats, upper: Floats) -> float:
+
+def stand_in_width(design: Floats, labels: Ints, lower: Floats, upper: Floats, has_ties: bool) -> float:
     """A width far below σ, which may itself be far below the spread between levels."""
     misfit = _misfit(_with_levels(design, labels), np.clip(0, lower, upper), iterations=20)
-    return EXACT_WIDTH * float(np.clip(misfit, 1e-3, 1))
+    return (TIED_WIDTH if has_ties else EXACT_WIDTH) * float(np.clip(misfit, 1e-3, 1))
 
 
 def check_limit(

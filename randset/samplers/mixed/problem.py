@@ -21,7 +21,7 @@ MAX_WORK = 100_000_000
 
 @dataclass(frozen=True)
 class Problem:
-    """The fields up to `floor_weight` are those of ``Problem`` in csrc/mixed/chain.h."""
+    """The fields up to `largest_tau` are those of ``Problem`` in csrc/mixed/chain.h."""
 
     design: Floats
     lower: Floats
@@ -34,6 +34,7 @@ class Problem:
     shifts: list[Floats]
     ridges: Floats
     floor_weight: float
+    largest_tau: float
     #: The user's parameters are `offset` + `basis` @ the chain's, plus any multiples of `lines`.
     offset: Floats
     basis: Floats
@@ -77,9 +78,10 @@ def mixed_problem(model: Mixed, data: Intervals, rows: Ints) -> Problem:
         rank = _rank(np.column_stack([columns, lower])[exact], 1e-13)
         is_point = rank > columns.shape[1]
         # Tied values bound σ at random, which only cells of some width can show.
-        thickness[exact] = rank < min(exact.sum(), _rank(columns[exact], 1e-13) + 1)
+        has_ties = rank < min(exact.sum(), _rank(columns[exact], 1e-13) + 1)
+        thickness[exact] = has_ties
         relative = data.widths[rows][exact]
-        width[exact] = stand_in_width(design, labels, lower, upper) * relative / relative.max()
+        width[exact] = stand_in_width(design, labels, lower, upper, has_ties) * relative / relative.max()
         lower[exact] -= width[exact] / 2
         upper[exact] = lower[exact] + width[exact]
 
@@ -102,6 +104,7 @@ def mixed_problem(model: Mixed, data: Intervals, rows: Ints) -> Problem:
         shifts=[shifts for shifts, _ in splits],
         ridges=ridges(design, labels, nests, [near for _, near in splits]),
         floor_weight=0.0 if spanned else len(rows) ** 2 / 100,
+        largest_tau=1e-3 / width[exact].max() if exact.any() else np.inf,
         offset=np.r_[centre, np.zeros(factors + 1)],
         basis=spread * basis,
         lines=np.pad(lines, ((0, factors + 1), (0, 0))),
