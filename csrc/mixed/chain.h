@@ -28,7 +28,7 @@ typedef struct {
     const double *ridge_steps;           /* ridges × ridge_length: changes of γ and of each ρ z */
     int64_t ridge_length;
     double floor_weight;                 /* in the objective; zero if the data rows span θ */
-    double largest_tau;                  /* beyond it, cells that stand for exact values seem wide */
+    double largest_tau;                  /* beyond it, exact values' cells or rounding errors seem wide */
 } Problem;
 
 typedef struct {

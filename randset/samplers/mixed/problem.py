@@ -104,7 +104,7 @@ def mixed_problem(model: Mixed, data: Intervals, rows: Ints) -> Problem:
         shifts=[shifts for shifts, _ in splits],
         ridges=ridges(design, labels, nests, [near for _, near in splits]),
         floor_weight=0.0 if spanned else len(rows) ** 2 / 100,
-        largest_tau=1e-3 / width[exact].max() if exact.any() else np.inf,
+        largest_tau=1e-3 / width[exact].max(initial=1e-15),
         offset=np.r_[centre, np.zeros(factors + 1)],
         basis=spread * basis,
         lines=np.pad(lines, ((0, factors + 1), (0, 0))),
