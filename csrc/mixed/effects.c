@@ -120,23 +120,26 @@ INLINE void regress(Chain *chain, const int dim) {
         if (m < last && is_floored(chain, m - fixed)) continue;
         if (m < last) spread_effects(chain, m - fixed, residual), freedom--;
         for (int j = 0; j < m; j++) {
+            if (!inverse_squares[j]) continue;
             parts[m * dim + j] = inverse_squares[j] * dot(residual, RESIDUAL(j), span);
             blend(residual, 1, RESIDUAL(j), -parts[m * dim + j], span);
         }
         inverse_squares[m] = 1 / dot(residual, residual, span);
     }
     const double scale = freedom ? sqrt(random_chisquare(chain->rng, freedom) * inverse_squares[last]) : 1;
-    double *change = parts + last * dim, pending = scale;
+    double *change = parts + last * dim;
+    for (int64_t i = 0; i < span; i++) noise[i] *= scale;
     chain->theta[last] *= scale;
     for (int j = 0; j < last; j++) {
+        if (!inverse_squares[j]) continue;
         const double draw = random_standard_normal(chain->rng) * sqrt(inverse_squares[j]);
-        blend(noise, pending, RESIDUAL(j), draw, span);
-        change[j] = scale * change[j] - draw, pending = 1;
+        blend(noise, 1, RESIDUAL(j), draw, span);
+        change[j] = scale * change[j] - draw;
     }
     for (int m = last - 1; m >= 0; m--) {
         if (!inverse_squares[m]) continue;
         chain->theta[m] = scale * chain->theta[m] + change[m];
-        for (int j = 0; m >= fixed && j < m; j++) change[j] -= parts[m * dim + j] * change[m];
+        for (int j = 0; m >= fixed && j < m; j++) change[j] -= inverse_squares[j] ? parts[m * dim + j] * change[m] : 0;
     }
 }
 

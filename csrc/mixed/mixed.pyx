@@ -46,7 +46,10 @@ cdef check(int status):
     if status == OUT_OF_MEMORY:
         raise MemoryError("no memory for the sampler's work space")
     if status:
-        raise FloatingPointError("the sampler ran out of floating-point precision")
+        raise ValueError(
+            "data span more orders of magnitude than floats resolve in a mixed model: "
+            "give a missing bound as infinity, not as a huge number"
+        )
 
 
 cdef class Chain:
