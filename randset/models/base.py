@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -41,6 +41,10 @@ class Model(ABC):
             return exact(outcomes)
         step = as_positive(resolution, "resolution")
         return rounded(np.rint(as_floats(outcomes, "outcomes") / step) * step, step)
+
+    def sized_for(self, truth: Mapping[str, float]) -> Self:
+        """The model with ``truth``'s parameters, where it would otherwise take them from data."""
+        return self
 
     def _values(self, truth: Mapping[str, float], names: tuple[str, ...] | None = None) -> Floats:
         """``truth`` in the order of `names`."""

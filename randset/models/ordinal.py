@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -143,9 +144,10 @@ class Binary(Thresholded):
 class Ordinal(Thresholded):
     """Ordered outcomes 0, 1, ...: P(Y <= k) = F(cut_k − x·β). ``X`` has no intercept.
 
-    ``link`` is as for `Binary`. Unless ``categories`` gives their number, the largest outcome is
-    the last category. A category that was never observed may be as narrow as zero in every set; if
-    it is the first or the last, its cut is unbounded on the outer side.
+    ``link`` is as for `Binary`. The data may be an ordered pandas categorical; otherwise the
+    largest outcome is the last category, unless ``categories`` gives their number. A category
+    that was never observed has no least width; if it is the first or the last, its cut is
+    unbounded on the outer side.
 
     >>> Ordinal([[0.1], [0.7], [1.3]], categories=3)
     <Ordinal: b0, cut0, cut1; link 'logit'>
@@ -170,12 +172,15 @@ class Ordinal(Thresholded):
 
     def thresholds(self, data: Any) -> Thresholds:
         """Outcome k puts the noise between cut k − 1 and cut k, less x·β."""
-        outcomes = self._outcomes(data)
-        most = self.categories or MAX_COLUMNS
+        given, labelled = self.categories, getattr(data, "cat", data)
+        if getattr(labelled, "ordered", False):  # a pandas categorical
+            refuse_rows(np.asarray(labelled.codes) < 0, "data", "is missing")
+            given, data = given or max(len(labelled.categories), 2), labelled.codes
+        outcomes, most = self._outcomes(data), min(given or MAX_COLUMNS, MAX_COLUMNS)
         refuse_rows(
             outcomes >= most, "data", f"is not among the outcomes 0 to {most - 1}", outcomes
         )
-        categories = self.categories or max(int(outcomes.max()) + 1, 2)
+        categories = given or max(int(outcomes.max()) + 1, 2)
         cuts = np.eye(categories - 1)
         padded = np.pad(cuts, ((1, 1), (0, 0)), constant_values=np.nan)
         low, high = (
@@ -186,8 +191,7 @@ class Ordinal(Thresholded):
 
     def simulate(self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None) -> Ints:
         """An outcome for each row of `X`."""
-        categories = self.categories or max(len(truth) - len(self.columns) + 1, 2)
-        values, X = self._values(truth, self._names(categories)), self.design(n)
+        values, X = self.sized_for(truth)._values(truth), self.design(n)
         cuts = as_floats(values[X.shape[1] :], "truth")
         if (np.diff(cuts) < 0).any():
             raise ValueError(f"truth's cuts must increase, not be {cuts}")
@@ -202,6 +206,13 @@ class Ordinal(Thresholded):
         rows, cuts = self._new_rows(X_new), np.eye(categories - 1)
         limits = np.array([np.hstack([np.tile(-row, (len(cuts), 1)), cuts]) for row in rows])
         return self._count_below(self._own(sets, self._names(categories)), limits, rng)
+
+    def sized_for(self, truth: Mapping[str, float]) -> Self:
+        """The model with one more category than ``truth`` has cuts."""
+        sized = copy(self)
+        sized.categories = self.categories or max(len(truth) - len(self.columns) + 1, 2)
+        sized.names = self._names(sized.categories)
+        return sized
 
     def _names(self, categories: int) -> tuple[str, ...]:
         return (*self.columns, *_cuts(categories))

@@ -230,3 +230,12 @@ def test_simulated_noise_has_its_law(error):
 def test_observing_rounds_to_the_grid():
     data = Location().observe([0.2, 0.7], resolution=1)
     assert (data.lower.tolist(), data.upper.tolist()) == ([-0.5, 0.5], [0.5, 1.5])
+
+
+def test_ordered_labels_are_outcomes():
+    labels = pd.Series(
+        pd.Categorical(["low", "mid", "low", "mid", "mid"], ["low", "mid", "high"], ordered=True)
+    )
+    by_label = rs.sample(Ordinal(X[:, 1]), labels, 100, rng=1)
+    by_number = rs.sample(Ordinal(X[:, 1], categories=3), [0, 1, 0, 1, 1], 100, rng=1)
+    np.testing.assert_array_equal(by_label.bounds("cut1"), by_number.bounds("cut1"))
