@@ -46,4 +46,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _say(message: str) -> None:
-    print("randset:", *message.split(), file=sys.stderr)
+    # A parse error's caret means nothing once its lines are joined.
+    lines = [line.strip() for line in message.splitlines() if line.strip(" ^")]
+    print("randset:", ": ".join(lines), file=sys.stderr)

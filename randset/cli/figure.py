@@ -9,6 +9,7 @@ from randset import plots
 from randset._checks import import_extra
 from randset._files import replacing
 from randset.assertions import parse_assertion, tree
+from randset.assertions.lazy import tree_of
 from randset.belief import RandomSet
 
 #: More panels than these cannot be read on one page.
@@ -28,7 +29,7 @@ def figure_format(path: str) -> str:
 def draw(sets: RandomSet, assertions: Sequence[str], intervals: Sequence[str], path: str) -> None:
     from matplotlib.figure import Figure  # not pyplot, which would look for a screen
 
-    shown = assertions[:MOST_ASSERTIONS] or [None]
+    shown: Sequence[str | None] = assertions[:MOST_ASSERTIONS] or [None]
     curves = [*intervals, *sets.names][:MOST_CURVES]
     count = len(shown) + len(curves)
     columns = 2 if count == 4 else min(count, 3)
@@ -49,6 +50,6 @@ def _axes(names: Sequence[str], assertion: str | None) -> list[str]:
     """Two parameters to draw, those of the assertion first; three probabilities fit a triangle."""
     if names == ("p0", "p1", "p2"):
         return list(names)
-    used = tree.parameters(parse_assertion(assertion, names).node) if assertion else ()
+    used = tree.parameters(tree_of(parse_assertion(assertion, names))) if assertion else ()
     chosen = sorted(range(len(names)), key=lambda place: place not in used)[:2]
     return [names[place] for place in sorted(chosen)]

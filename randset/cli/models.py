@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 from abc import ABC, abstractmethod
 from argparse import Namespace
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -209,6 +210,9 @@ class Ordinal(Kind):
         outcomes = self.outcomes()
         problem = f"is beyond the limit of {MAX_COLUMNS} categories, numbered from 0"
         self.table[self.options.column].refuse(outcomes >= MAX_COLUMNS, problem)
+        if outcomes.min() > 0 and not self.options.levels:
+            advice = "if there is no such category, list the real ones with --levels"
+            warnings.warn(f"outcomes count from 0, which was never seen: {advice}", stacklevel=2)
         return outcomes[self._rows()]
 
     def labels(self) -> dict[str, Any]:

@@ -96,7 +96,7 @@ def rounded(value: float, error: float) -> str:
         return f"{value:z.{3 if error else 10}g}"
     size = math.floor(math.log10(max(abs(value), error)))
     place = max(math.floor(math.log10(error)), size - 16)
-    if place > 3 or size < -5:
+    if place > 3 or (place < -9 and size < -5):
         return f"{value:z.{size - place}e}"
     return f"{round(value, -place):z.{max(-place, 0)}f}"
 

@@ -96,6 +96,7 @@ def test_plot(command, line):
             "line 2 (and 2 more), column 'y': '0.5' is not on",
         ),
         ("--resolution 1", "y\n" + "\n".join(map(str, range(0, 200, 10))), "10 times as coarse"),
+        ("--model ordinal", "y\n1\n2\n2\n3\n", "outcomes count from 0"),
         ("--exact --skip-missing", "y,z\n1,a\n,b\n2,c\n4,d\n", "missing: 1, first on line 3"),
     ],
 )

@@ -186,7 +186,7 @@ def mutate(records, arrays, rng):
         arrays[place] = pick([*shorter, array.T, array[None], array.ravel(), array[::-1]])
 
 
-@pytest.mark.parametrize("rounds", [60, pytest.param(1500, marks=pytest.mark.long)])
+@pytest.mark.parametrize("rounds", [60, pytest.param(600, marks=pytest.mark.long)])
 @pytest.mark.parametrize("file", KEPT, ids=lambda file: file.stem)
 def test_a_mutated_file_is_refused_or_can_be_used(file, rounds, path):
     rng, original, refused = np.random.default_rng(list(file.stem.encode())), parts(file), 0

@@ -116,7 +116,8 @@ def pcr5(sources: Sequence[Subsets]) -> Combined:
         numbers = np.arange(first, min(first + step, total))
         choices = np.array([numbers // s % n for s, n in zip(strides, shape, strict=True)])
         chosen = [source.take(rows) for source, rows in zip(sources, choices, strict=True)]
-        (clash,) = (~reduce(np.bitwise_and, [sets.bits for sets in chosen]).any(axis=1)).nonzero()
+        meets = reduce(np.bitwise_and, [sets.bits for sets in chosen])
+        clash = np.flatnonzero(~meets.any(axis=1))
         shares = _shares([sets.take(clash) for sets in chosen])
         for gains, rows, share in zip(returned, choices[:, clash], shares, strict=True):
             np.add.at(gains, rows, share)

@@ -146,7 +146,7 @@ class MassFunction:
     def masses(self, assertion: LabelSet) -> Masses:
         """The belief, disbelief and don't-know mass of "the true label is one of these"."""
         bits = self._bits(assertion)
-        meets, leaves = ((self._sets.bits & side).any(axis=1) for side in (bits, ~bits))
+        meets, leaves = self._sets.meeting(bits), self._sets.meeting(~bits)
         kinds = meets & ~leaves, ~meets & leaves, meets & leaves, ~meets & ~leaves
         belief, disbelief, dont_know, empty = map(self._total, kinds)
         return Masses(belief, disbelief, dont_know, empty)
@@ -161,7 +161,7 @@ class MassFunction:
 
     def commonality(self, assertion: LabelSet) -> float:
         """The mass of the sets that contain ``assertion``."""
-        return self._total(np.logical_not((self._bits(assertion) & ~self._sets.bits).any(axis=1)))
+        return self._total(~self._sets.complements().meeting(self._bits(assertion)))
 
     def contour(self) -> dict[Hashable, float]:
         """Each label's plausibility."""

@@ -99,6 +99,9 @@ class Subsets:
     def cardinalities(self) -> Ints:
         return np.bitwise_count(self.bits).sum(axis=1, dtype=np.int64)
 
+    def meeting(self, bits: Bits) -> Bools:
+        return np.asarray((self.bits & bits).any(axis=1))
+
     def table(self) -> Floats:
         return np.asarray(np.bincount(self.bits[:, 0].view(np.int64), self.weights, 1 << self.size))
 
