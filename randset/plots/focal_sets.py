@@ -61,7 +61,8 @@ def sets(
         title = assertion if isinstance(assertion, str) else ""
         place: Any = ["upper left", "best", "upper right"][len(view.labels) - 1]
         key = ax.legend(handles, legend, loc=place, fontsize="small", handlelength=1, edgecolor="w")
-        key.set_title(title, {"size": "small", "weight": "bold"})
+        key.set_title(title)
+        key.get_title().set(size="small", weight="bold")
         key.set_alignment("left")
     return ax
 
