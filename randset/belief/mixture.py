@@ -61,12 +61,12 @@ class _SpreadCdf:
         if not math.isfinite(spread):
             return value, spread
         step = (sum(self._bracket(level + spread)) - sum(self._bracket(level - spread))) / 2
-        rise = self.weights @ (self.law.below(value + step) - self.law.below(value - step))
+        rise = float(self.weights @ (self.law.below(value + step) - self.law.below(value - step)))
         return value, 2 * step * spread / rise if rise > 0 else step
 
     def _bracket(self, level: float) -> list[float]:
         return [
-            float(ends[min(sums.searchsorted(level), len(ends) - 1)]) for ends, sums in self.steps
+            float(ends.take(sums.searchsorted(level), mode="clip")) for ends, sums in self.steps
         ]
 
     def _inverse(self, level: float) -> float:

@@ -36,7 +36,8 @@ class Extreme(ExactRule):
         if self.direction is not None:
             if self.direction.ndim > 2 or not self.direction.size:
                 raise ValueError(f"direction must be a vector or rows of them, not {direction!r}")
-            refuse_rows(~np.atleast_2d(self.direction).any(axis=1), "direction", "is zero")
+            lengths = np.abs(np.atleast_2d(self.direction)).max(axis=1)
+            refuse_rows(lengths == 0, "direction", "is zero")
 
     def __repr__(self) -> str:
         return f"Extreme({'' if self.direction is None else self.direction.tolist()})"

@@ -46,8 +46,8 @@ def as_rule(rule: RuleLike | type[Rule] | None) -> Rule:
         if rule not in BUILT_IN:
             raise ValueError(f"rule {rule!r} is unknown; the names are {', '.join(BUILT_IN)}")
         return BUILT_IN[rule]
-    if isinstance(rule, type) and issubclass(rule, Rule):
-        return rule()
+    if isinstance(rule, type):
+        return as_rule(rule())
     try:
         inspect.signature(rule).bind("set", "rng")
     except TypeError:

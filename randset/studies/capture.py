@@ -47,4 +47,4 @@ def _install() -> None:
     _installed.enter_context(warnings.catch_warnings())
     for category in (UserWarning, RuntimeWarning):
         warnings.simplefilter("always", category)
-    warnings.showwarning = route  # type: ignore[assignment]
+    warnings.showwarning = route

@@ -81,7 +81,7 @@ def coverage_study(
     """
     import pandas as pd
 
-    cells = _cells(model, n, resolution)
+    cells = _cells(model, truth, n, resolution)
     replicates = as_integer(replicates, "replicates", most=MAX_REPLICATES // len(cells))
     jobs = -1 if workers is None else as_integer(workers, "workers")
     levels = _as_list(level, "level", lambda value: as_probability(value, "level"))
@@ -162,7 +162,7 @@ def _as_list(values: Any, name: str, check: Callable[[Any], Any]) -> tuple[Any, 
     return checked
 
 
-def _cells(model: Any, n: Any, resolution: Any) -> tuple[Cell, ...]:
+def _cells(model: Any, truth: Mapping[str, float], n: Any, resolution: Any) -> tuple[Cell, ...]:
     sizes = _as_list(n, "n", lambda size: None if size is None else as_integer(size, "n"))
     steps = _as_list(
         resolution,
@@ -178,7 +178,9 @@ def _cells(model: Any, n: Any, resolution: Any) -> tuple[Cell, ...]:
                 f"a model, not {each!r}"
             )
     return tuple(
-        Cell(size, step, each) for size, each in zip(sizes, models, strict=True) for step in steps
+        Cell(size, step, each.sized_for(truth))
+        for size, each in zip(sizes, models, strict=True)
+        for step in steps
     )
 
 

@@ -49,7 +49,7 @@ def rows(study: Study, cell: int, outcomes: Sequence[Outcome]) -> Iterator[dict[
 
 def _speaks_of(p: int, m: int, ends: Floats, outcomes: Sequence[Outcome]) -> bool:
     """Whether competitor m is about parameter p. One that never answered is about the first."""
-    answered = ~np.isnan(ends[:, :, m]).all(axis=(0, 2, 3))
+    answered = np.count_nonzero(~np.isnan(ends[:, :, m]), axis=(0, 2, 3))
     tried = any((p, m) in outcome.notes for outcome in outcomes)
     return bool(answered[p] or tried or (p == 0 and not answered.any()))
 

@@ -77,7 +77,8 @@ def fixed(data):
     if next(calls) == 15:
         os.kill(os.getpid(), signal.SIGKILL)
     return 0, 1
-coverage_study(rs.models.LocationScale(), competitors=[fixed], checkpoint={str(path)!r}, **{SETTINGS})
+model = rs.models.LocationScale()
+coverage_study(model, competitors=[fixed], checkpoint={str(path)!r}, **{SETTINGS})
 """
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == -9
     calls = []
