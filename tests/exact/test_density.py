@@ -146,6 +146,17 @@ def test_far_apart_modes_and_heavy_tails():
     )
 
 
+def test_mass_that_crowds_against_a_limit_is_proper():
+    """One has a finite density at zero, where differences are noise; the other an infinite one."""
+    found = rs.density(Family(stats.ncx2, df=3, loc=0, scale=1), [4.0])
+    expected = 1 - stats.ncx2.cdf(4, 3, [1e-3, 2, 9]) / stats.chi2.cdf(4, 3)
+    assert found.cdf([1e-3, 2, 9]) == pytest.approx(expected, abs=1e-6)
+    power = rs.density(Structural(lambda x, t: x * t**0.1, "expon", {"t": POSITIVE}), [1.0])
+    assert power.cdf([1e-30, 1e-5, 1e5]) == pytest.approx(
+        stats.expon.cdf([1e-3, 10**-0.5, 10**0.5]), abs=1e-6
+    )
+
+
 def test_support_that_moves_with_two_parameters():
     found, n = rs.density(Family(stats.uniform), X), len(X)
     expected = n * (n - 1) * np.ptp(X) ** (n - 1) / 5.0 ** (n + 1)

@@ -13,8 +13,9 @@ STEP = 1e-5
 #: A step is too long if the second difference exceeds this share of the first. The error of the
 #: derivative is about its square.
 _BEND = 3e-4
-#: A step is too short if it changes the function by less than this share of its size.
-_FAINT = 1e-8
+#: A step is too short if it changes the function by less than this share of its size, and
+#: a change below the second share is only rounding.
+_FAINT, _ROUNDING = 1e-8, 1e-15
 _PASSES = 6
 
 
@@ -39,10 +40,11 @@ def slopes(
         size = (at[which] + step) - at[which]  # a step that floats can take exactly
         up, down = function(which, at[which] + size), function(which, at[which] - size)
         change = up - down
+        first, level = np.abs(change).max(axis=2), np.abs(centre).max(axis=2)
+        change[first < _ROUNDING * level] = 0
         result[which] = change / (2 * size[..., None])
-        first = np.abs(change).max(axis=2)
         second = np.abs(up + down - 2 * centre).max(axis=2)
-        faint = first <= _FAINT * np.abs(centre).max(axis=2)
+        faint = first <= _FAINT * level
         bent = ~faint & ~(second <= _BEND * first)  # NaN too: the step left the function's domain
         ceiling = np.where(bent, step / 2, ceiling)
         shrink = np.fmax(0.1 * _BEND * first / second, 1e-4)

@@ -23,7 +23,7 @@ _INTEGRAL_AT_NODES = chebyshev.chebvander(_NODES, _DEGREE + 1).T
 _NEGLIGIBLE, _TOLERANCE = 1e-14, 1e-8
 #: Neighbouring knots whose log densities differ by more may hide something between them.
 _STEEP = 4.0
-_ROUNDS, _MAX_PANELS, _MAX_BRACKETS = 40, 4096, 256
+_ROUNDS, _MAX_PANELS, _MAX_BRACKETS, _LOW_PEAKS = 40, 4096, 256, 12
 _FAR = 10.0 ** np.arange(-150, 151, 15)
 
 Curve = Callable[[Floats], Floats]
@@ -119,8 +119,12 @@ def _merged(knots: Floats, heights: Floats, more: Floats, found: Floats) -> tupl
 
 
 def _log_masses(knots: Floats, heights: Floats) -> Floats:
-    """An upper bound on each bracket's integral, if the density is monotone in it."""
-    return np.maximum(heights[:-1], heights[1:]) + np.log(np.diff(knots))
+    """An upper bound on each bracket's integral, if the density is monotone or a power in it."""
+    even = np.maximum(heights[:-1], heights[1:]) + np.log(np.diff(knots))
+    with np.errstate(all="ignore"):
+        per_fold, folds = heights + np.log(np.abs(knots)), np.abs(np.log(knots[1:] / knots[:-1]))
+        geometric = np.maximum(per_fold[:-1], per_fold[1:]) + np.log(folds)
+    return np.where(np.isfinite(folds) & (folds > 1), geometric, even)
 
 
 def _peaks(heights: Floats) -> Bools:
@@ -129,7 +133,7 @@ def _peaks(heights: Floats) -> Bools:
 
 def _sharpen(log_density: Curve, knots: Floats, heights: Floats) -> tuple[Floats, Floats]:
     """More knots at the ends of the support, and around each peak until its height is known."""
-    for _ in range(_ROUNDS):
+    for done in range(_ROUNDS):
         finite, log_masses = np.isfinite(heights), _log_masses(knots, heights)
         matters = log_masses > log_masses.max() + np.log(_NEGLIGIBLE)
         # A low peak may be the flank of a high one, unless it is merely where the formula ends.
@@ -142,6 +146,11 @@ def _sharpen(log_density: Curve, knots: Floats, heights: Floats) -> tuple[Floats
             log_masses > log_masses.max() + np.log(_TOLERANCE) - 4
         )
         steep_peaks = peaks & (np.r_[False, steep] | np.r_[steep, False])
+        # Rounding noise makes low peaks without end, so only the best of those are followed.
+        low = np.flatnonzero(steep_peaks & ~(np.r_[False, matters] | np.r_[matters, False]))
+        steep_peaks[low[np.argsort(-heights[low])[_LOW_PEAKS if done < _LOW_PEAKS else 0 :]]] = (
+            False
+        )
         wide = np.diff(knots) > 4 * np.spacing(np.abs(knots[1:]))
         rough = np.flatnonzero(wide & (edge | steep & (steep_peaks[:-1] | steep_peaks[1:])))
         if not len(rough):
