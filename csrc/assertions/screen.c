@@ -7,12 +7,14 @@
 /* Far above any tolerance of the search, which takes whatever comes nearer to zero than this. */
 #define MARGIN 0x1p-38
 
-/* How a linear step compares with zero on a piece. */
-enum { BELOW = 1, ABOVE = 2, TOUCHING = 0 };
+/* A byte holds two bits about a whole piece, and then one about each of six of its vertices.
+ * For a step those are BELOW and ABOVE zero, and which vertices are above. For a clause they are
+ * its Truth, and the vertices at which it holds. */
+#define WITNESSES 6
+enum { TOUCHING = 0, BELOW = 1, ABOVE = 2, WHOLE = 3, EACH = 0xfc };
 
-INLINE uint8_t signs_of(double lo, double hi, double margin) {
-    const int is_clear = (fabs(lo) > margin) & (fabs(hi) > margin);
-    return is_clear * ((lo < 0) * BELOW + (hi > 0) * ABOVE);
+INLINE uint8_t signs_of(double lo, double hi, int vertices_above, int is_clear) {
+    return is_clear * ((lo < 0) * BELOW + (hi > 0) * ABOVE + (vertices_above << 2));
 }
 
 static void polygon_signs(const Pieces *pieces, const double *normal, double constant, int64_t first,
@@ -21,17 +23,21 @@ static void polygon_signs(const Pieces *pieces, const double *normal, double con
     for (int64_t i = first; i < first + count; i++) {
         const double *v = pieces->shape + 2 * pieces->starts[i];
         const double *last = pieces->shape + 2 * pieces->starts[i + 1] - 2;
-        double lo = INFINITY, hi = -INFINITY, size = 0;
+        const double x = p * pieces->origins[2 * i], y = q * pieces->origins[2 * i + 1];
+        const double offset = x + y + constant;
+        double lo = INFINITY, hi = -INFINITY, nearest = INFINITY, size = 0;
+        int above = 0;
         /* Going over the last vertex again is cheaper than a loop of unpredictable length. */
         do {
-            for (int lane = 0; lane < 6; lane++, v += 2) {
-                const double *at = v < last ? v : last, x = p * at[0], value = x + q * at[1];
-                lo = lesser(lo, value), hi = greater(hi, value), size = greater(size, fabs(x));
+            above = 0;
+            for (int lane = 0; lane < WITNESSES; lane++, v += 2) {
+                const double *at = v < last ? v : last, across = p * at[0], value = across + q * at[1] + offset;
+                lo = lesser(lo, value), hi = greater(hi, value), above |= (value > 0) << lane;
+                nearest = lesser(nearest, fabs(value)), size = greater(size, fabs(across));
             }
         } while (v <= last);
-        const double x = p * pieces->origins[2 * i], y = q * pieces->origins[2 * i + 1];
-        const double offset = x + y + constant, scale = fabs(x) + fabs(y) + size + (hi - lo) + fabs(hi);
-        signs[i - first] = signs_of(offset + lo, offset + hi, MARGIN * (scale + fabs(constant)));
+        const double scale = fabs(x) + fabs(y) + fabs(constant) + size + fabs(lo) + fabs(hi);
+        signs[i - first] = signs_of(lo, hi, above, nearest > MARGIN * scale);
     }
 }
 
@@ -44,7 +50,12 @@ static void simple_signs(const Pieces *pieces, const Step *step, const Term *ter
         Interval span = only(0);
         if (pieces->kind == INTERVALS && step->a < step->b)
             span = scaled((Interval){pieces->shape[2 * i], pieces->shape[2 * i + 1]}, terms[step->a].coefficient);
-        signs[i - first] = signs_of(offset + span.lo, offset + span.hi, 8 * noise + MARGIN * fabs(offset));
+        const double lo = offset + span.lo, hi = offset + span.hi;
+        const int is_clear = lesser(fabs(lo), fabs(hi)) > 8 * noise + MARGIN * fabs(offset);
+        /* The interval's two ends stand for all six vertices. */
+        const int is_rising = step->a == step->b || terms[step->a].coefficient > 0;
+        const int above = ((is_rising ? lo : hi) > 0) * 007 + ((is_rising ? hi : lo) > 0) * 070;
+        signs[i - first] = signs_of(lo, hi, above, is_clear);
     }
 }
 
@@ -63,16 +74,22 @@ VECTORISED static void clause_truths(const Clause *clause, const uint8_t *signs,
                                      uint8_t *restrict out) {
     const Relation relation = clause->relation;
     if (relation == NEVER || relation == ALWAYS) {
-        memset(out, relation == ALWAYS ? EVERYWHERE : NOWHERE, BLOCK);
+        memset(out, relation == ALWAYS ? EVERYWHERE | EACH : NOWHERE, BLOCK);
     } else if (relation == BOTH || relation == ONE_OF) {
         const uint8_t *a = truths + clause->a * BLOCK, *b = truths + clause->b * BLOCK;
-        for (int i = 0; i < BLOCK; i++) out[i] = join_truths(relation, a[i], b[i]);
+        for (int i = 0; i < BLOCK; i++) {
+            const uint8_t vertices = (relation == BOTH ? a[i] & b[i] : a[i] | b[i]) & EACH;
+            const uint8_t truth = join_truths(relation, a[i] & WHOLE, b[i] & WHOLE);
+            out[i] = vertices | (vertices && truth == UNKNOWN ? SOMEWHERE : truth);
+        }
     } else {
         const uint8_t *found = signs + clause->a * BLOCK;
-        const uint8_t wanted = relation == ZERO ? 0xff : clause->b > 0 ? ABOVE : BELOW;
+        const uint8_t wanted = relation == ZERO ? TOUCHING : clause->b > 0 ? ABOVE : BELOW;
+        const uint8_t flipped = wanted == BELOW ? EACH : 0, kept = relation == ZERO ? 0 : EACH;
         for (int i = 0; i < BLOCK; i++) {
-            const uint8_t one_sided = found[i] == wanted ? EVERYWHERE : NOWHERE;
-            out[i] = found[i] == TOUCHING ? UNKNOWN : found[i] == (BELOW | ABOVE) ? SOMEWHERE : one_sided;
+            const uint8_t sides = found[i] & WHOLE, vertices = (found[i] ^ flipped) & kept;
+            const uint8_t truth = sides == (BELOW | ABOVE) ? SOMEWHERE : sides == wanted ? EVERYWHERE : NOWHERE;
+            out[i] = sides == TOUCHING ? UNKNOWN : truth | vertices;
         }
     }
 }
@@ -96,7 +113,7 @@ int screen_findings(const Pieces *pieces, const Program *program, int inside, in
         for (int c = 0; c < program->clause_count; c++)
             clause_truths(program->clauses + c, signs, truths, truths + c * BLOCK);
         const uint8_t *in = truths + inside * BLOCK, *out = truths + outside * BLOCK;
-        for (int i = 0; i < count; i++) findings[first + i] = flags_of(in[i], out[i]);
+        for (int i = 0; i < count; i++) findings[first + i] = flags_of(in[i] & WHOLE, out[i] & WHOLE);
         if ((work += program->clause_count) > POLL_EVERY) work = 0, status = interrupted() ? STOPPED : FINISHED;
     }
     free(signs);

@@ -168,6 +168,20 @@ def test_an_intersection_lies_in_each_parent(offset):
         assert verdicts(parts, shape) == verdicts(parts, text) == expected
 
 
+def test_the_first_pass_agrees_with_the_search():
+    rng = np.random.default_rng(3)
+    angles = rng.uniform(0, 2 * np.pi, (300, 11))
+    circles = np.stack([np.cos(angles), np.sin(angles)], axis=-1) * rng.random((300, 1, 1))
+    polygons = hulls(circles + rng.normal(size=(300, 1, 2)) / 2)[1]
+    for _ in range(30):
+        text, _ = random_formula(rng, ["x - 0.1", "y - 2*x", "0.3 - x - y"], 3)
+        for batch, words in [
+            (polygons, text),
+            (polygons.linear_map([[1, 0]]), text.replace("y", "x")),
+        ]:
+            assert verdicts(batch, words) == verdicts(as_polyhedra(batch), words), words
+
+
 def test_many_kinks_in_many_dimensions():
     cube = box([-1] * 12, [1] * 12)
     norm = " + ".join(f"abs({name})" for name in NAMES)
