@@ -239,18 +239,26 @@ static void enclose_function(Encloser *self, int step) {
     finish_curved(self, step);
 }
 
+static int has_other_form(Encloser *self, const Step *this) {
+    const Interval sign = enclose(self, this->c)->range;
+    return sign.lo >= 0 && sign.hi > 0 && !enclose(self, this->b)->troubles;
+}
+
 static void enclose_either(Encloser *self, int step) {
     const Step *this = self->program->steps + step;
     Enclosure *out = self->enclosures + step;
-    const Interval sign = enclose(self, this->c)->range;
-    copy_scaled(self, step, this->a, 1, 0);
-    if (sign.lo < 0 || sign.hi == 0 || (!this->is_eager && isfinite(width(out->rest)))) return;
-    const Enclosure *other = enclose(self, this->b);
-    if (other->troubles) return;
-    out->range = within(other->range, out->range);
-    out->reached = hull(other->reached, out->reached);
-    out->troubles = 0;
-    finish_curved(self, step);
+    out->form = this->is_eager && has_other_form(self, this) ? this->b : this->a;
+    const Enclosure *first = enclose(self, out->form);
+    if (first->troubles & NO_VALUE) {
+        out->troubles = first->troubles;
+        return;
+    }
+    const int is_wild = out->form == this->a && !this->is_eager && isinf(width(first->rest));
+    if (is_wild && has_other_form(self, this) && width(self->enclosures[this->b].range) < width(first->range))
+        out->form = this->b;
+    out->troubles = self->enclosures[out->form].troubles;
+    copy_scaled(self, step, out->form, 1, 0);
+    out->range = within(first->range, out->range);
 }
 
 const Enclosure *enclose(Encloser *self, int step) {
@@ -258,7 +266,7 @@ const Enclosure *enclose(Encloser *self, int step) {
     if (out->stamp == self->stamp) return out;
     const Step *this = self->program->steps + step;
     const Operation operation = this->operation;
-    int troubles = operation == LINEAR ? 0 : enclose(self, this->a)->troubles;
+    int troubles = operation == LINEAR || operation == EITHER ? 0 : enclose(self, this->a)->troubles;
     if (operation == ADD || operation == MULTIPLY) troubles |= enclose(self, this->b)->troubles;
     if (operation == DIVIDE || operation == MAXIMUM) troubles |= enclose(self, this->c)->troubles;
     *out = (Enclosure){.range = WHOLE_LINE, .troubles = troubles, .stamp = self->stamp};

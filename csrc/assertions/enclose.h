@@ -28,6 +28,7 @@ typedef struct {
     double inherited; /* how much of the width of `rest` the operands brought */
     int troubles;
     int is_linear; /* on this cell */
+    int form;      /* of EITHER, the step that was used */
     int64_t stamp;
 } Enclosure;
 

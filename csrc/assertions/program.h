@@ -19,7 +19,7 @@ typedef enum {
 typedef struct {
     int32_t operation, a, b, c;
     int32_t is_piecewise_linear;
-    int32_t is_eager; /* of EITHER: use b always, not only where a is in trouble */
+    int32_t is_eager; /* of EITHER: prefer b, rather than keep it for where a is unbounded */
     double weights[2], constant;
 } Step;
 

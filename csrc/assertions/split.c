@@ -91,12 +91,7 @@ Split choose_split(Encloser *self, int step, uint64_t *state) {
             step = this->a;
             continue;
         }
-        case EITHER: {
-            const Enclosure *b = self->enclosures + this->b;
-            const int is_better = b->stamp == self->stamp && !b->troubles && !isfinite(width(a->rest));
-            step = is_better ? this->b : this->a;
-            continue;
-        }
+        case EITHER: step = e->form; continue;
         case MAXIMUM: {
             const Enclosure *gap = self->enclosures + this->c;
             if (!crosses(gap->range, 0) && !(e->troubles & MAYBE_UNDEFINED)) {

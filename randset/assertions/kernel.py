@@ -17,7 +17,7 @@ from randset.geometry import IntervalPieces, Pieces, PointPieces, PolygonPieces,
 #: Operations that one call may spend on a non-linear question, shared equally among the pieces,
 EFFORT = 20_000_000
 #: each of which gets this many at least,
-LEAST_EFFORT = 20_000
+LEAST_EFFORT = 10_000
 #: and this many at most, which is also what a linear question gets.
 MOST_EFFORT = 2_000_000
 

@@ -34,7 +34,8 @@ class Expression:
     @property
     def used(self) -> tuple[int, ...]:
         """The positions in ``names`` of the parameters on which the value depends."""
-        return tree.parameters(self.node)
+        nodes = tree.walk([self.node])
+        return tuple(sorted(int(node.constant) for node in nodes if node.op == "parameter"))
 
     def evaluate(self, points: ArrayLike) -> Floats:
         """The value at each row of ``points``; a row where there is none is an error."""

@@ -8,14 +8,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from randset.assertions import rewrite, tree
+from randset.assertions import quotients, tree
 from randset.assertions.functions import FUNCTIONS
 from randset.assertions.tree import Node
 
 MAX_STEPS = 100_000
 MAX_DEPTH = 1_000
 # Second forms multiply a program's size, so only a small one gets them.
-_MAX_TAMED = 500
+_SMALL_PROGRAM = 500
 
 _LINEAR, _AFFINE, _ADD, _MULTIPLY, _DIVIDE, _MAXIMUM, _APPLY, _EITHER = range(8)
 _NEVER, _ALWAYS, _BOTH, _ONE_OF, _POSITIVE, _NOT_NEGATIVE, _ZERO = range(7)
@@ -62,24 +62,22 @@ class Program:
     def both(self, first: int, second: int) -> int:
         return self._clause(_BOTH, first, second)
 
-    def step(self, expression: Node, *, tames: bool = True) -> int:
+    def step(self, expression: Node, *, as_given: bool = False) -> int:
         for node in tree.walk([expression], into=lambda part: part not in self._lowered):
             if node not in self._degrees:
-                self._degrees[node] = rewrite.degree(node, self._degrees)
+                self._degrees[node] = quotients.degree(node, self._degrees)
             if node not in self._lowered and node.op != "parameter":
                 self._lowered[node] = self._lower(node)
-                if tames and node.op == "product" and len(self._steps) < _MAX_TAMED:
+                if not as_given and node.op == "product" and len(self._steps) < _SMALL_PROGRAM:
                     with contextlib.suppress(tree.Undefined):  # the other form can cancel to 1 / 0
-                        self._add_other_form(node)
+                        self._add_second_form(node)
         return self._of(expression)
 
-    def _add_other_form(self, node: Node) -> None:
-        is_scale_free, step = self._degrees[node] == 0, self._lowered[node]
-        if found := rewrite.tamed(node, is_scale_free):
-            other, sign = (self.step(part, tames=False) for part in found)
-            # A function of one ratio has an exact range at once.
-            is_eager = is_scale_free and len(tree.parameters(node)) == 2
-            self._lowered[node] = self._add(_EITHER, (step, other, sign), is_eager=is_eager)
+    def _add_second_form(self, node: Node) -> None:
+        if form := quotients.second_form(node, is_scale_free=self._degrees[node] == 0):
+            other, sign = (self.step(part, as_given=True) for part in (form.node, form.positive))
+            operands = self._lowered[node], other, sign
+            self._lowered[node] = self._add(_EITHER, operands, is_eager=form.is_better)
 
     def _of(self, node: Node) -> int:
         # Parameters get steps only on demand, so a linear assertion has only those it compares.

@@ -1,9 +1,7 @@
-"""Equivalent forms of a tree that can be decided exactly, or bounded more tightly."""
+"""Equivalent forms of a tree that can be decided exactly."""
 
 from __future__ import annotations
 
-import math
-from collections import Counter
 from collections.abc import Callable, Iterable
 
 from randset.assertions import tree
@@ -122,47 +120,6 @@ def denominators(node: Node) -> list[Node]:
         elif part.op == "tan":
             found.append(tree.call("cos", part.args[0]))
     return list(dict.fromkeys(found))
-
-
-def degree(node: Node, known: dict[Node, float]) -> float:
-    """The d for which scaling all parameters by t > 0 scales the node by t ** d, or NaN."""
-    inner = [known[arg] for arg in node.args]
-    if node.op == "parameter":
-        return 1.0
-    if node.op == "product":
-        return sum(d * exponent for d, exponent in zip(inner, node.weights, strict=True))
-    if node.op in ("power", "sqrt"):
-        return inner[0] * (node.constant if node.op == "power" else 0.5)
-    if node.op not in ("sum", *_KINKS) or node.constant or node.is_number:
-        inner.append(0.0)
-    return inner[0] if all(d == inner[0] for d in inner) else math.nan
-
-
-def tamed(product: Node, is_scale_free: bool) -> tuple[Node, Node] | None:
-    """A form of a quotient that stays tight near 0 / 0 and at infinity, and what must be positive.
-
-    ``a**2 / (a**2 + b**2)`` becomes ``1 / (1 + (b / a)**2)``, for a positive ``a``.
-    """
-    if all(factor.is_linear for factor in product.args):
-        return None
-    if is_scale_free:
-        parts = tree.walk([product])
-        uses = Counter(arg for part in parts for arg in part.args if arg.op == "parameter")
-        pivot = uses.most_common(1)[0][0]
-
-        def step(part: Node, args: list[Node]) -> Node:
-            if part.op == "parameter":
-                return tree.product([(part, 1), (pivot, -1)])
-            return tree.rebuild(part, args)
-
-        return tree.fold(product, step), pivot
-    sums = [factor for factor, power in product.terms if factor.op == "sum" and power == -1]
-    if len(sums) != 1 or len(product.args) == 1:
-        return None
-    top = tree.product([(product, 1), (sums[0], 1)])
-    terms = [*sums[0].terms, (tree.number(1), sums[0].constant)]
-    bottom = tree.total((tree.product([(term, 1), (top, -1)]), weight) for term, weight in terms)
-    return tree.product([(bottom, -1)]), tree.number(1)
 
 
 def convex_cases(assertion: Node, limit: int) -> list[list[Node]] | None:

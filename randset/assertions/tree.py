@@ -231,11 +231,6 @@ def walk(roots: Sequence[Node], into: Callable[[Node], bool] = lambda _: True) -
     return list(order)
 
 
-def parameters(root: Node) -> tuple[int, ...]:
-    """The indices of the parameters that occur."""
-    return tuple(sorted(int(node.constant) for node in walk([root]) if node.op == "parameter"))
-
-
 def fold(
     root: Node,
     step: Callable[[Node, list[Node]], Node],

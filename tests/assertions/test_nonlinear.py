@@ -199,6 +199,17 @@ def test_three_components_of_variance():
     assert verdicts(cone, f"{share} < 0.33") == ["both"]
 
 
+def test_a_gauge_ratio_where_a_component_touches_zero():
+    components = box([1, 0, 0.5], [2, 1, 1])
+    found = bounds(components, "sqrt((y**2 + z**2) / (x**2 + y**2 + z**2))")
+    np.testing.assert_allclose(found, np.sqrt([[0.25 / 4.25, 2 / 3]]), rtol=1e-8)
+    cone = polyhedron([[-1, 1, 1], [0, -1, 0], [0, 0, -1]], [0] * 3)
+    for ratio in ("sqrt(y**2 + z**2) / sqrt({})", "sqrt((y**2 + z**2) / ({}))"):
+        text = ratio.format("x**2 + y**2 + z**2")
+        np.testing.assert_allclose(bounds(cone, text), [[0, 0.5**0.5]], atol=1e-4)
+        assert verdicts(cone, f"{text} < 0.72") == ["in"]
+
+
 def test_a_product_of_many_parameters_on_a_simplex():
     simplex = polyhedron(np.vstack([-np.eye(4), np.ones(4)]), [0, 0, 0, 0, 4])
     np.testing.assert_allclose(bounds(simplex, "x*y*z*u"), [[0, 1]], atol=1e-6)
