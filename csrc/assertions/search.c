@@ -226,27 +226,35 @@ static int narrow(Search *self, int step, double sign, Finding condition, double
 
 /* An upper bound on sign step where the condition holds; NaN if there is no value there. */
 static double find_largest(Search *self, int step, double sign, int condition) {
-    double best = -INFINITY, ceiling = NAN, slack = 0;
+    double best = -INFINITY, ceiling = NAN, slack = 0, top = INFINITY;
     for (begin(self); !self->status;) {
         const Finding finding = judge_clause(&self->judge, condition);
         const Enclosure *e = finding.truth == NOWHERE ? NULL : enclose(&self->judge.encloser, step);
         if (e && !(e->troubles & NO_VALUE)) {
-            const Interval range = scaled(e->range, sign);
+            Interval range = scaled(e->range, sign);
+            top = range.hi = lesser(range.hi, top); /* a part is bounded as the whole was */
             if (self->cell.tip == NO_CUT) self->spreads[step] = width(range);
             if (finding.truth == EVERYWHERE) best = greater(scaled(e->reached, sign).hi, best);
             if (finding.truth == SOMEWHERE && !e->troubles) best = greater(range.lo, best);
             slack = negligible(self, step, fabs(best));
             const int is_settled = range.hi <= best + slack && (best > -INFINITY || finding.truth == EVERYWHERE);
-            if (!is_settled && !is_spent(self) && narrow(self, step, sign, finding, best, range.hi)) continue;
-            /* No answer can now be lower than this cell's bound. */
-            ceiling = fmax(ceiling, range.hi);
-            if (!is_settled) best = greater(range.hi, best);
+            const int is_outdone = self->waiting && 2 * (top - best) < self->heap[0].priority - best;
+            if (!is_settled && is_outdone) {
+                push(self, self->cell.tip, top);
+            } else if (!is_settled && !is_spent(self) && narrow(self, step, sign, finding, best, top)) {
+                continue;
+            } else {
+                /* No answer can now be lower than this cell's bound. */
+                ceiling = fmax(ceiling, top);
+                if (!is_settled) best = greater(top, best);
+            }
         }
         if (!self->waiting) break;
         if (is_spent(self) || (best > -INFINITY && self->heap[0].priority <= best + slack)) {
             ceiling = fmax(ceiling, self->heap[0].priority);
             break;
         }
+        top = self->heap[0].priority;
         enter(self, pop(self));
     }
     return best > -INFINITY ? fmax(ceiling, best) : ceiling;

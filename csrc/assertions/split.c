@@ -37,10 +37,11 @@ static double special_value(Function f, Interval t) {
     return (f.name == ABS || is_reciprocal(f)) && crosses(t, 0) ? 0 : NAN;
 }
 
-/* Whether to take the first of two, in proportion to their weights. */
+/* Whether to take the first of two, by the fourth powers of their weights. */
 static int takes_first(double first, double second, uint64_t *state) {
     if (isinf(first) || isinf(second)) first = isinf(first) != 0, second = isinf(second) != 0;
-    return next_share(state) * (first + second) <= first && first > 0;
+    const double odds = (second / first) * (second / first);
+    return next_share(state) * (1 + odds * odds) < 1;
 }
 
 /* What an operand adds to the width of the result, or to its error alone. */
@@ -49,11 +50,7 @@ static double share_of(const Enclosure *operand, double factor, int by_width) {
     return times(fabs(factor), width(by_width ? operand->range : operand->rest));
 }
 
-/* Narrowing either factor shrinks a product's own error alike, and both needs the fewest cells. */
-static double weight_in_product(Interval factor, Interval other, int by_width) {
-    if (by_width && width(factor) > 0) return 1 / lesser(width(factor), DBL_MAX);
-    return lesser(fabs(centre(other)) + width(other), DBL_MAX);
-}
+static double finite_size(Interval a) { return lesser(greater(-a.lo, a.hi), DBL_MAX); }
 
 /* A ratio that is unbounded, or near 0 / 0, narrows only between planes through 0 / 0. */
 static Split split_ratio(Encloser *self, const Step *this, Interval range) {
@@ -107,8 +104,7 @@ Split choose_split(Encloser *self, int step, uint64_t *state) {
             other = this->c;
             /* fall through */
         case MULTIPLY:
-            p = weight_in_product(a->range, self->enclosures[other].range, by_width);
-            q = weight_in_product(self->enclosures[other].range, a->range, by_width);
+            p = finite_size(self->enclosures[other].range), q = finite_size(a->range);
             break;
         case ADD: p = this->weights[0], q = this->weights[1]; break;
         default: step = this->a; continue;

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from randset._typing import Bools, Floats
 from randset.assertions import regions
+from randset.assertions.derived import within_outline
 from randset.assertions.language import Assertion, Expression, Region, as_points, check_names
 from randset.assertions.lazy import LazyBatch, OutlinedBatch, tree_of, view_of
-from randset.assertions.verdicts import INSIDE, Codes, verdicts_of
+from randset.assertions.verdicts import EMPTY, INSIDE, OUTSIDE, STRADDLES, Codes, verdicts_of
 from randset.assertions.view import TOLERANCE, View
 from randset.geometry import Batch, PointPieces
 
@@ -40,7 +41,7 @@ def decide(
 ) -> Codes:
     """For each set as a whole: INSIDE, OUTSIDE, STRADDLES, UNDECIDED or EMPTY.
 
-    >>> from randset.assertions import STRADDLES, parse_assertion
+    >>> from randset.assertions import parse_assertion
     >>> from randset.geometry import IntervalPieces
     >>> sets = Batch(IntervalPieces.from_bounds([[0, 1], [1, 2]]))
     >>> decide(sets, parse_assertion("x <= 1", ["x"])).tolist() == [INSIDE, STRADDLES]
@@ -48,10 +49,18 @@ def decide(
     """
     check_names(assertion.names, batch.dim)
     tolerance = _as_tolerance(tolerance)
-    if isinstance(assertion, Region) and not isinstance(batch, LazyBatch | OutlinedBatch):
-        found = batch.reduce(np.bitwise_or, regions.findings(batch.pieces, assertion), 0)
-        return verdicts_of(found.astype(np.int8, copy=False), may_be_empty=False)
-    return view_of(batch).verdicts(tree_of(assertion), tolerance)
+    if not isinstance(assertion, Region) or isinstance(batch, LazyBatch):
+        return view_of(batch).verdicts(tree_of(assertion), tolerance)
+    found = batch.reduce(np.bitwise_or, regions.findings(batch.pieces, assertion), 0)
+    verdicts = verdicts_of(found.astype(np.int8, copy=False), may_be_empty=False)
+    if isinstance(batch, OutlinedBatch):
+        # A closure may meet the region with just the side that the set itself lacks.
+        across = np.flatnonzero(verdicts == STRADDLES)
+        inner = decide(within_outline(batch.take(across)), assertion)
+        doubtful = across[(inner == OUTSIDE) | (inner == EMPTY)]
+        if len(doubtful):
+            verdicts[doubtful] = decide(batch.exact.take(doubtful), assertion, tolerance)
+    return verdicts
 
 
 def holds(assertion: Assertion | Region, points: ArrayLike) -> Bools:

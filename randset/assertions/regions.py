@@ -45,8 +45,8 @@ def convex_cases(region: Region) -> list[list[Node]]:
     corners = shapely.get_num_coordinates(region.geometry)
     if corners > MAX_CORNERS:
         raise ValueError(
-            f"the region has {corners:,} corners; to condition on it, or to ask it of conditioned "
-            f"or non-linearly mapped sets, the limit is {MAX_CORNERS:,}: simplify it first"
+            f"the region has {corners:,} corners; to condition on it, or to ask it of sets with "
+            f"curved sides, the limit is {MAX_CORNERS:,}: simplify it first"
         )
     areas, strokes = _parts(region.geometry)
     is_convex = shapely.equals(areas, shapely.convex_hull(areas))

@@ -43,6 +43,12 @@ def test_a_strict_condition_stays_strict():
     assert 1 < inner.box()[1, 0, 0] < 1 + 1e-7
 
 
+def test_a_region_that_touches_only_an_open_side_is_missed():
+    half = restricted(SQUARE, "x > 0.5")
+    for right, expected in [(0.5, "out"), (0.5 + 1e-11, "both"), (0.7, "both"), (1, "in")]:
+        assert verdicts(half, shapely.box(0, 0, right, 1)) == [expected]
+
+
 def test_conditioning_on_a_region_matches_shapely():
     region = shapely.Point(0, 0).buffer(1.5, 4) - shapely.box(-0.5, -0.5, 0.5, 2)
     shapes, batch = hulls(np.random.default_rng(0).normal(size=(100, 4, 2)))

@@ -1,5 +1,8 @@
 """Branch and bound: bounds hold every value, and are tight."""
 
+import _thread
+import threading
+
 import numpy as np
 import pytest
 
@@ -213,6 +216,14 @@ def test_a_gauge_ratio_where_a_component_touches_zero():
 def test_a_product_of_many_parameters_on_a_simplex():
     simplex = polyhedron(np.vstack([-np.eye(4), np.ones(4)]), [0, 0, 0, 0, 4])
     np.testing.assert_allclose(bounds(simplex, "x*y*z*u"), [[0, 1]], atol=1e-6)
+
+
+def test_ctrl_c_stops_a_hopeless_search():
+    # Uninterrupted, this would run for many minutes.
+    many = SQUARE.take(np.zeros(1_000_000, int))
+    threading.Timer(0.2, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        bounds(many, "sin(x + y)**2 + cos(x + y)**2")
 
 
 def test_any_arrays_will_do():
