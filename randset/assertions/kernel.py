@@ -68,8 +68,8 @@ def arrays_of(pieces: Pieces) -> tuple[Any, ...]:
         basis, slacks, remainders = pieces.basis, pieces.slacks, pieces.remainders
     fields = [pieces.origins, basis, starts, shape, slacks, remainders]
     types = [float, float, np.int64, float, float, float]
-    plain = (f if f is None else np.require(f, t, "CA") for f, t in zip(fields, types, strict=True))
-    return kind, rank, *plain
+    typed = zip(fields, types, strict=True)
+    return kind, rank, *(f if f is None else np.require(f, t, ["C", "A"]) for f, t in typed)
 
 
 def _effort(pieces: Pieces, values: list[Node]) -> int:
