@@ -4,6 +4,10 @@ import numpy as np
 
 from tests.support import Z
 
+#: An error may be this much too large. The conflict's is, where most pairs meet: the noise of the
+#: pairs that do not is counted once for each source.
+CAUTION = 1.15
+
 
 def error_ratios(runs):
     """For runs of (estimates, errors): each figure's typical error over its real spread."""
@@ -13,7 +17,8 @@ def error_ratios(runs):
 
 def errors_match(runs):
     # The logarithm of a standard deviation from n runs has a standard error of 1 / sqrt(2n).
-    return (np.abs(np.log(error_ratios(runs))) < Z / np.sqrt(2 * len(runs))).all()
+    logs, noise = np.log(error_ratios(runs)), Z / np.sqrt(2 * len(runs))
+    return ((-noise < logs) & (logs < noise + np.log(CAUTION))).all()
 
 
 def assert_errors_match(runs):
