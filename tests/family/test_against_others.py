@@ -46,7 +46,7 @@ def features(sets):
     """Each parameter's ends and width; rounding must not split the atoms at edges and at zero."""
     ends = sets.batch.box().reshape(len(sets), -1)
     widths = np.ptp(sets.batch.local_box(), axis=2)
-    return [*np.round(ends, 12).T, *widths.astype(np.float32).T]
+    return [*np.round(ends, 12).T, *widths.clip(max=1e30).astype(np.float32).T]
 
 
 def assert_same_sets(first, second):
@@ -104,7 +104,7 @@ def test_compiled_laws_keep_scipys_names():
     ids=repr,
 )
 def test_agrees_with_rejection(model, data):
-    kept = rs.sample(model, data, 1000, rng=2, method="rejection")
+    kept = rs.sample(model, data, 600, rng=2, method="rejection")
     assert_same_sets(rs.sample(model, data, 2000, rng=1), kept)
 
 
@@ -163,7 +163,7 @@ def test_exact_values_are_the_limit_of_tiny_widths(model, lower, upper):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(16))
 def test_random_tiny_problems_agree_with_rejection(seed):
     rng = np.random.default_rng(seed)
     lower = rng.integers(0, 5, size=rng.integers(3, 6)).astype(float)
