@@ -119,9 +119,11 @@ int64_t find_outline(Job *job, const Polyhedron *set, double **vertices) {
         double normal[2] = {to.y[1] - from.y[1], from.y[0] - to.y[0]};
         const int apart = largest(normal, 2) > tolerance;
         normalise(normal, 2);
+        /* A new corner must be apart from both ends, or it would be dropped and found again. */
+        const double beyond = 2 * tolerance * (fabs(normal[0]) + fabs(normal[1]));
         if (apart && frame.rank == 2 &&
             furthest_corner(job, set, &frame, normal, direction, &corner) &&
-            dot(normal, corner.y, 2) - dot(normal, from.y, 2) > tolerance) {
+            dot(normal, corner.y, 2) - dot(normal, from.y, 2) > beyond) {
             /* Only rounding in a sliver can find a point behind the chord's own ends. */
             const double along[2] = {-normal[1], normal[0]}, place = dot(along, corner.y, 2);
             if (place > dot(along, from.y, 2) - tolerance &&
