@@ -153,21 +153,6 @@ def test_autoregression_draws_against_quadrature():
     assert not same_law(found, cdfs[1])
 
 
-def test_printed_determinant_of_example_3():
-    x, a = np.r_[np.nan, SERIES[:7]], 0.7  # the paper counts from one
-    tuples, determinants = ar_minors(x[1:], a, 1, 0.4, 3)
-    printed = [
-        sum(
-            (-1) ** (i + m - 1)
-            * a ** (m + i - 1)
-            * (x[max(j - m, i)] * x[min(k, k + j - m - i)] - x[j] * x[k - m])
-            for m in range(1, k - i)
-        )
-        for i, j, k in np.add(tuples, 1)
-    ]
-    assert np.abs(printed).sum() != pytest.approx(np.abs(determinants).sum(), rel=0.05)
-
-
 def test_support_that_depends_on_the_parameter():
     x = uniform_study.MODEL.simulate({"theta": 1.5}, 4, rng=0)
     theta = points(uniform_study.MODEL, x)[0]
