@@ -52,7 +52,7 @@ def main(series: int = 12, draws: int = 10_000, figure: str | None = None) -> pd
     print(table.round(3).to_string(index=False), end="\n\n")
     print(table.groupby("start")[columns[2:]].median().round(3).to_string())
     if figure:
-        plot(fits[0], figure)
+        plot(fits[1 % series], figure)
     return table
 
 

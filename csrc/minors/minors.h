@@ -15,10 +15,13 @@ double log_minor_sum(const double *columns, int64_t n, int64_t p, double *work);
 void log_minor_estimates(const double *columns, int64_t n, int64_t p, const double *uniforms,
                          int64_t repeats, double *work, double *out);
 
+/* Doubles of workspace for `null_basis`, if A has `above` bands above its diagonal. */
+int64_t null_basis_workspace(int64_t n, int64_t p, int64_t above);
+
 /* A basis of the null space of [A | B], where row i of the n x n matrix A has bands[b * n + i] in
  * column i + b - below, and B has p columns. `basis` gets the first n rows of that basis.
  * Returns the log of the factor c for which the minor of [A | B] without the columns I of A is
- * c |det basis[I]|; with p = 0 that is log |det A|. `work` holds (n + p + 1) (n + 3) doubles. */
+ * c |det basis[I]|; with p = 0 that is log |det A|. */
 double null_basis(const double *bands, int64_t width, int64_t below, const double *border,
                   int64_t n, int64_t p, double *work, double *basis);
 

@@ -28,7 +28,8 @@ VECTORISED static double orthonormalise(const double *columns, int64_t n, int64_
         const double *given = columns + k * n;
         double *column = out + k * n, largest = 0;
 #pragma omp simd reduction(max : largest)
-        for (int64_t i = 0; i < n; i++) largest = fabs(given[i]) > largest ? fabs(given[i]) : largest;
+        for (int64_t i = 0; i < n; i++)
+            largest = fabs(given[i]) > largest ? fabs(given[i]) : largest;
         for (int64_t i = 0; i < n; i++) column[i] = given[i] / largest;
         for (int64_t j = 0; j < k; j++) {
             double along = dot(column, out + j * n, n);

@@ -69,9 +69,7 @@ class MultivariateNormal(Model):
         if X_new is not None:
             raise ValueError("X_new has no meaning for MultivariateNormal, which has no covariates")
         model = self._named_by(getattr(sets, "names", ()))
-        return predicted(
-            sets, model._outcomes(points_of(sets, model.names), len(sets), rng, "sets")
-        )
+        return predicted(sets, model._outcomes(points_of(model._own(sets)), len(sets), rng, "sets"))
 
     def _named_by(self, names: Any) -> MultivariateNormal:
         return self.sized(self.variables or sum(str(name).startswith("mu") for name in names) or 1)

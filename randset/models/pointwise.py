@@ -10,11 +10,9 @@ from randset.geometry import Batch, PointPieces
 from randset.models.design import outcome_names
 
 
-def points_of(sets: RandomSet, names: tuple[str, ...]) -> Floats:
+def points_of(sets: RandomSet) -> Floats:
     """The one point of each set, (draws, names)."""
-    if not isinstance(sets, RandomSet) or set(sets.names) != set(names):
-        raise ValueError(f"sets must be a RandomSet of the parameters {names}, not {sets!r}")
-    low, high = np.array([sets.bounds(name) for name in names]).T
+    low, high = np.array([sets.bounds(name) for name in sets.names]).T
     if not np.array_equal(low, high):
         raise ValueError("sets must be single points, as sample gives for this model")
     return low

@@ -97,7 +97,7 @@ class Structural(Model):
         """A new observation. That needs independent observations with one law."""
         if X_new is not None:
             raise ValueError("X_new has no meaning for Structural, which has no covariates")
-        points = points_of(sets, self.names)
+        points = points_of(self._own(sets))
         example = self._lone_value(points[0])
         noise = self.noise.rvs(size=len(points), random_state=np.random.default_rng(rng))
         if self.forward is not None:

@@ -54,7 +54,7 @@ def _lower_root(values: Floats) -> Floats:
     n, k = values.shape
     if n <= k:
         raise ValueError(f"data has {n} rows, and {k} variables need at least {k + 1}")
-    triangle = np.linalg.qr(values - values.mean(axis=0), mode="r")
+    triangle = np.asarray(np.linalg.qr(values - values.mean(axis=0), mode="r"))
     if np.any(np.abs(triangle.diagonal()) <= 1e-14 * np.sqrt(n) * np.abs(values).max(axis=0)):
         raise ValueError(
             "data have no proper limit: one column is constant, or a linear function of the others"

@@ -64,9 +64,9 @@ reject = draw
 def _first_knots(x: Floats, low: float, high: float) -> Floats:
     """Points at every scale, around zero, the data and the limits."""
     size = np.abs(x).max() or 1.0
-    reach = np.log10([min(size**2, size**-2) * 1e-9, max(size**2, size**-2) * 1e9])
-    ladder = np.r_[0, np.logspace(*reach, 200)]
-    grids = [np.quantile(x, np.linspace(0, 1, 33)), [x.mean()], ladder, -ladder]
+    decades = min(9 + 2 * abs(np.log10(size)), 300)  # a variance, or a precision, squares the size
+    ladder = np.r_[0, np.logspace(-decades, decades, 200)]
+    grids: list[Any] = [np.quantile(x, np.linspace(0, 1, 33)), [x.mean()], ladder, -ladder]
     grids += [end + sign * ladder for end, sign in ((low, 1), (high, -1)) if np.isfinite(end)]
     if np.isfinite(high - low):
         grids.append(np.linspace(low, high, 1025))

@@ -61,7 +61,9 @@ def test_a_density_estimates_large_sums_the_same_way_each_time():
     assert np.array_equal(log_minor_sums(columns), log_minor_sums(columns))
 
 
-@pytest.mark.parametrize(("below", "width"), [(0, 1), (1, 2), (0, 3), (2, 4), (6, 13)])
+@pytest.mark.parametrize(
+    ("below", "width"), [(0, 1), (1, 2), (0, 3), (2, 4), (6, 7), (0, 7), (6, 13)]
+)
 def test_null_basis_gives_every_minor(below, width):
     rng, n, p = np.random.default_rng(width), 7, 2
     bands, border = rng.normal(size=(width, n)), rng.normal(size=(n, p)) * [1e-9, 1e6]

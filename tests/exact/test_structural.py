@@ -5,11 +5,13 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, signal, stats
 
 import randset as rs
 from examples import autoregression, uniform_study
 from randset.models import Family, Linear, Location, LocationScale, Structural
+from randset.samplers.limit.jacobians import fraser_l2
+from randset.samplers.limit.structural import StructuralEquation
 from tests.exact.test_density import NORMAL, POSITIVE, REAL, X
 from tests.support import Z, assert_same_law, assert_share, same_law
 
@@ -151,6 +153,16 @@ def test_autoregression_draws_against_quadrature():
     assert_same_law(found, cdfs[0])
     assert_share(found > 1, 1 - cdfs[0](1))
     assert not same_law(found, cdfs[1])
+
+
+def test_a_long_recursion_mirrors_its_density_at_one_over_a():
+    """Run backwards, a series has the parameters (1/a, σ/a), where dx/dξ would overflow."""
+    x = signal.lfilter([1], [1, -0.3], np.random.default_rng(0).normal(size=1500))
+    equation = StructuralEquation(autoregression.UNKNOWN_START, rs.exact(x))
+    causal, reverse = fraser_l2(equation).log_density(
+        np.array([[0.3, 1, 0], [1 / 0.3, 1 / 0.3, 0]])
+    )
+    assert abs(causal - reverse) < 10  # the likelihoods alone differ by 1500 log(1 / 0.3)
 
 
 def test_support_that_depends_on_the_parameter():

@@ -72,7 +72,7 @@ def _by_importance(target: Target, modes: list[Mode]) -> tuple[float, float]:
         mixture = tune(target, rng, modes).mixture
     engines = [stats.qmc.Sobol(target.dim + 2, rng=rng) for _ in range(_REPLICATES)]
     sums, count, size = np.full(_REPLICATES, -np.inf), 0, 64
-    budget = target.affordable(4e6 / target.dim, 512, 131_072)
+    budget = min(6e6 / target.dim / (target.equation.cost + target.extra_cost), 131_072)
     while True:
         points = _transform(mixture, np.concatenate([engine.random(size) for engine in engines]))
         weights = target.free_log_density(points) - mixture.log_density(points)

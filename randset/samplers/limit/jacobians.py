@@ -24,7 +24,16 @@ _REPEATS, _REPEATS_WHEN_DRAWING = 32, 2
 
 def hannig(equation: Equation) -> Target:
     """The sum of |det| over every p rows of V."""
-    return _target(equation, partial(_hannig, equation), partial(_hannig_sketch, equation))
+    target = _target(equation, partial(_hannig, equation), partial(_hannig_sketch, equation))
+    n, p = len(equation.values), target.dim
+    if p > 2 and isinstance(equation, GeneralEquation):
+        work = _exact_work(n, p)
+        target.extra_cost = work / 30 if work <= _EXACT_WORK else _REPEATS * n * p / 100
+    return target
+
+
+def _exact_work(n: int, p: int) -> int:
+    return 0 if p <= 2 or n == p else math.comb(n, p - 1) * p
 
 
 def _target(equation: Equation, formula: Formula, sketch: Formula | None = None) -> Target:
@@ -54,7 +63,7 @@ def log_minor_sums(columns: Floats, rng: Rng | None = None) -> Floats:
     columns = np.ascontiguousarray(columns)
     count, p, n = columns.shape
     work = _EXACT_WORK if rng is None else _EXACT_WORK_WHEN_DRAWING
-    if p <= 2 or n == p or math.comb(n, p - 1) * p <= work:
+    if _exact_work(n, p) <= work:
         return minors.log_sums(columns)[:, None]
     if rng is not None:
         return minors.log_estimates(columns, rng.random((count, _REPEATS_WHEN_DRAWING, p)))

@@ -13,8 +13,9 @@ from randset.samplers.limit.chart import Chart
 from randset.samplers.limit.differences import STEP, partial_slopes, slopes
 from randset.samplers.limit.target import GeneralEquation, beyond
 
-#: The most values in an equation where some noise value depends on more than one of them.
-MAX_DEPENDENT_VALUES = 2_000
+#: Where a noise value depends on several values: the most values, and the most entries in the
+#: bands of du/dx.
+MAX_DEPENDENT_VALUES, MAX_BAND_ENTRIES = 20_000, 500_000
 
 
 class StructuralEquation(GeneralEquation):
@@ -43,7 +44,7 @@ class StructuralEquation(GeneralEquation):
     @property
     def cost(self) -> float:
         count = len(self.values)
-        elimination = count * count / 100 if self._width > 1 else 0
+        elimination = count * self._width**2 / 400
         calls = 0 if self._inverse.is_vectorised else 50
         return (count + calls) * (1 + min(self._width, count) / 4) + elimination
 
@@ -136,6 +137,7 @@ class StructuralEquation(GeneralEquation):
                 "inverse is not finite at any parameters that were tried: the data may be outside "
                 "the model's support. If they are not, give Structural starts="
             )
+        probes = probes[: 3 if len(self.values) > 1000 else None]
         count, noise = len(self.values), self._noise(probes)
         rows, nudge = np.arange(count), 1e-3 * self._size * np.random.default_rng(0).random(count)
 
@@ -152,7 +154,13 @@ class StructuralEquation(GeneralEquation):
                 "noise value depends on several of them"
             )
         lags = np.concatenate([[0], *(rows[reached(rows == row)] - row for row in rows)])
-        return int(lags.max()), int(lags.max() - lags.min() + 1)
+        width = int(np.ptp(lags)) + 1
+        if count * width > MAX_BAND_ENTRIES:
+            raise ValueError(
+                f"inverse links values across {width:,} rows of {count:,}, and the limit on their "
+                f"product is {MAX_BAND_ENTRIES:,}"
+            )
+        return int(lags.max()), width
 
     def check_identified(self, point: Floats) -> None:
         """Differences leave rounding noise in a Jacobian that should be zero."""

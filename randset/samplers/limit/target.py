@@ -104,6 +104,8 @@ class Target:
     def __init__(self, equation: Equation, formula: Formula, sketch: Formula | None = None) -> None:
         self.equation, self.formula, self.sketch = equation, formula, sketch or formula
         self.stand_in = self
+        #: What an evaluation without a generator costs beyond `Equation.cost`.
+        self.extra_cost = 0.0
         self.chart, self.names, self.dim = equation.chart, equation.names, len(equation.names)
 
     def log_density(self, points: Floats, rng: Rng | None = None) -> Floats:
