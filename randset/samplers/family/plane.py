@@ -115,9 +115,8 @@ class PlaneProblem(Problem):
         tiny, rest = np.flatnonzero(lengths < TINY), np.flatnonzero(lengths >= TINY)
         parts = [self._straight(tangents.take(tiny), anchors.points[tiny])] if len(tiny) else []
         if len(rest):
-            parts.append(
-                self._traced(anchors.take(rest), *(a[rest] for a in (rise, fall, tight, lengths)))
-            )
+            slacks = rise[rest], fall[rest]
+            parts.append(self._traced(anchors.take(rest), *slacks, tight[rest], lengths[rest]))
         if len(parts) == 1:
             return parts[0]
         return Batch.concatenate(parts).take(np.argsort(np.r_[tiny, rest]))
