@@ -74,8 +74,9 @@ INLINE int is_shadowed(const Simplex *walk, int k, int64_t row) {
     return 0;
 }
 
-/* The row that ends column k's edge first; among ties, the lowest. */
-INLINE int64_t first_blocking(Simplex *walk, int k, double length) {
+/* The row that ends column k's edge first. Among rows with no slack that is the one met most
+ * squarely, or the lowest if `least_slack` is zero. */
+INLINE int64_t first_blocking(Simplex *walk, int k, double length, double least_slack) {
     const int64_t count = padded(walk->rows);
     const double *restrict rates = simplex_rates(walk, k), *restrict slacks = simplex_slacks(walk);
     double *restrict steps = simplex_rates(walk, walk->dim + 1);
@@ -84,7 +85,7 @@ INLINE int64_t first_blocking(Simplex *walk, int k, double length) {
     const double parallel = -PARALLEL * larger(length, 1e-3 * walk->longest);
 #pragma omp simd
     for (int64_t i = 0; i < count; i++) {
-        double step = (slacks[i] > 0 ? slacks[i] : 0) / -rates[i];
+        double step = larger(slacks[i], least_slack) / -rates[i];
         steps[i] = rates[i] < parallel ? step : INFINITY;
     }
     for (;;) {
@@ -136,7 +137,7 @@ VECTORISED WalkStatus simplex_maximise(Simplex *walk, const double *direction) {
 #pragma omp simd
             for (int64_t i = 0; i < count; i++) edge[i] = -edge[i];
         }
-        int64_t row = walk->rows ? first_blocking(walk, best, sqrt(best_square)) : NO_ROW;
+        int64_t row = walk->rows ? first_blocking(walk, best, sqrt(best_square), step < patience ? 1e-280 : 0) : NO_ROW;
         if (row != NO_ROW) advance(walk, best, row, sqrt(best_square));
         else if (best_slope < LEVEL_RAY * LEVEL_RAY * size) level = 2 * best_slope;
         else return walk->ray = best, WALK_UNBOUNDED;

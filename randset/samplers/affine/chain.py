@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from enum import IntEnum
 
 import numpy as np
@@ -10,10 +11,10 @@ from randset._native.chain import Chain
 from randset._typing import Floats
 from randset.belief import Weights
 from randset.geometry import Pieces, PointPieces, PolygonPieces, PolyhedronPieces
-from randset.samplers.affine.modes import find_modes
+from randset.samplers.affine.modes import Mode, find_modes
 from randset.samplers.affine.problem import Problem
 from randset.samplers.affine.proposal import Proposal, tune
-from randset.samplers.affine.rows import Rows, frame_rows, is_bounded
+from randset.samplers.affine.rows import Rows, frame_rows, unbounded_ends
 from randset.samplers.run import CHAINS, Run, Stream
 
 #: About how many multiplications to do between looks at Ctrl-C.
@@ -32,6 +33,8 @@ class Shape(IntEnum):
 
 def run_chains(problem: Problem, run: Run) -> tuple[Pieces, Weights]:
     modes = find_modes(problem, run.rng)
+    if problem.touches_guard and all(_is_far_from_guards(problem, mode) for mode in modes):
+        problem = replace(problem, touches_guard=False)
     rows = frame_rows(problem, modes[0])
     shape = _shape(problem, rows)
     warming = Shape.POINTS if shape == Shape.POINTS else Shape.ANCHORS
@@ -87,6 +90,12 @@ def run_chains(problem: Problem, run: Run) -> tuple[Pieces, Weights]:
     return Pieces.concatenate([pieces for pieces, _ in parts]), weights
 
 
+def _is_far_from_guards(problem: Problem, mode: Mode) -> bool:
+    """With many observations a guard that could be tight is so in less than one set in 1e15."""
+    normals = problem.guards[:, :-1]
+    return bool((normals @ mode.centre > 12 * np.linalg.norm(normals @ mode.axes, axis=1)).all())
+
+
 def _shape(problem: Problem, rows: Rows) -> Shape:
     if problem.exact_rank == problem.dim:
         return Shape.POINTS
@@ -97,7 +106,7 @@ def _shape(problem: Problem, rows: Rows) -> Shape:
     ):
         # With an unknown scale, a ray along which τ grows ends at a point with σ = 0.
         slopes = np.concatenate([problem.low, -problem.high])[:, :1]
-        if rows.bounded or (problem.chart.scaled and is_bounded(slopes[np.abs(slopes[:, 0]) > 0])):
+        if rows.bounded or (problem.chart.scaled and not unbounded_ends(slopes).any()):
             return Shape.POLYGONS
     return Shape.POLYHEDRA if rows.bounded else Shape.UNPRUNED_POLYHEDRA
 

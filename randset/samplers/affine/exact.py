@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from randset._typing import Floats
-from randset.geometry import PolyhedronPieces
+from randset.samplers.affine.rows import unbounded_ends
 from randset.samplers.affine.problem import Problem
 from randset.samplers.run import Run
 
@@ -20,16 +20,7 @@ def check_limit(problem: Problem) -> None:
     rank = problem.exact_rank
     if rank == problem.dim or problem.counts[problem.exact].sum() <= rank:
         return
-    normals = np.concatenate([problem.low, -problem.high])[:, :-1]
-    count, dim = normals.shape
-    cone = PolyhedronPieces(
-        np.zeros((1, dim)),
-        np.eye(dim),
-        np.array([0, count]),
-        np.ascontiguousarray(normals),
-        np.ones(count),
-    )
-    if cone.box()[0, -1, 1] == np.inf:
+    if unbounded_ends(np.concatenate([problem.low, -problem.high])[:, :-1])[-1, 1]:
         raise ValueError(
             "data have no proper limit: the exact values fit the model perfectly (they may all be "
             "equal), and no other row keeps sigma above 0. Give their resolution"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from randset._typing import Floats, Ints
+from randset._typing import Bools, Floats, Ints
 from randset.geometry import PolyhedronPieces
 from randset.samplers.affine.modes import Mode, rates
 from randset.samplers.affine.problem import Problem, padded
@@ -72,7 +72,7 @@ def frame_rows(problem: Problem, mode: Mode) -> Rows:
         repeats,
         redrawn,
         partner,
-        is_bounded(normals[finite]),
+        not unbounded_ends(normals[finite]).any(),
         problem.law.centre,
         problem.law.spread,
     )
@@ -98,17 +98,13 @@ def _outward(problem: Problem, frame: Floats, flat: int = 0) -> Floats:
     return outward
 
 
-def is_bounded(normals: Floats) -> bool:
-    """Whether sets with these normals are bounded, which does not depend on their offsets."""
+def unbounded_ends(normals: Floats) -> Bools:
+    """For each coordinate, (low, high): whether sets with these normals have no limit there."""
     count, dim = normals.shape
-    cell = PolyhedronPieces(
-        np.zeros((1, dim)),
-        np.eye(dim),
-        np.array([0, count]),
-        np.ascontiguousarray(normals),
-        np.ones(count),
-    )
-    return bool(np.isfinite(cell.box()).all())
+    # Any offsets give the same answer. Scattered ones give few vertices, and so a short walk.
+    offsets = np.random.default_rng(0).exponential(size=count)
+    one = PolyhedronPieces(np.zeros((1, dim)), np.eye(dim), np.array([0, count]), np.ascontiguousarray(normals), offsets)
+    return np.isinf(one.box()[0])
 
 
 def _independent_first(normals: Floats) -> Ints:
