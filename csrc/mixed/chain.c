@@ -184,6 +184,9 @@ static int sweep(Chain *chain, double *origin) {
         }
         copy_state(chain, factors, before->state, 1), memcpy(chain->tight, before->tight, tight_size);
         chain->output.rows = rows;
+        /* A NaN may have reached the padding, which nothing else writes. */
+        memset(column(chain, chain->dim - 1), 0, chain->span * sizeof(double));
+        memset(chain->columns, 0, factors * chain->span * sizeof(double));
     }
 }
 
