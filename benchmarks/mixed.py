@@ -40,7 +40,9 @@ def rows() -> Iterator[Row]:
         yield against_quoted(f"mixed model, {path.stem}", rate, "gfilmm", quoted, times)
 
     rate = effective_rate(*one_way(2000), draws=4000)
-    yield Row("mixed model, 2,000 observations in 100 groups", rate, "effective draws/s", at_least=200)
+    yield Row(
+        "mixed model, 2,000 observations in 100 groups", rate, "effective draws/s", at_least=200
+    )
     small, large = (
         seconds(partial(rs.sample, *one_way(observations), draws=400, rng=1, workers=1), repeats=1)
         for observations in (2000, 20_000)

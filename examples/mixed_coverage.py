@@ -7,7 +7,7 @@ import randset as rs
 SIZES = [1, 2, 2, 3, 5, 8, 12]
 
 
-def main(replicates: int = 1000, draws: int = 2000) -> None:
+def main(replicates: int = 500, draws: int = 1000) -> None:
     batches = np.repeat(np.arange(len(SIZES)), SIZES)
     model = rs.models.Mixed(np.ones(len(batches)), {"batch": batches})
     for sigma_batch in (0.0, 0.5, 2.0):

@@ -48,7 +48,7 @@ cdef check(int status):
     if status:
         raise ValueError(
             "data span more orders of magnitude than floats resolve in a mixed model: "
-            "give a missing bound as infinity, not as a huge number"
+            "give a missing bound as infinity, not as a huge number, and tied values as rounded"
         )
 
 

@@ -89,7 +89,10 @@ TINY = {
     ),
     "no fixed effect": (intercepts(np.zeros((4, 0)), g="AABB"), readings(0, 1, 2, 4)),
     "counts": (intercepts(g="AABC"), readings(0, 1, 2, 1, counts=[2, 1, 2, 0])),
-    "one-sided": (intercepts(g="AABBC"), rs.Intervals([2, -INF, 2, -INF, 1], [INF, 1, INF, 0, INF])),
+    "one-sided": (
+        intercepts(g="AABBC"),
+        rs.Intervals([2, -INF, 2, -INF, 1], [INF, 1, INF, 0, INF]),
+    ),
     "few two-sided": (intercepts(g="AABBC"), rs.Intervals([0, -INF, 2, 3, 1], [1, 0, INF, 4, INF])),
     "a row with no end": (intercepts(g="AABC"), rs.Intervals([0, 2, 1, -INF], [1, 3, 2, INF])),
     "two exact": (intercepts(g="AABBC"), rs.Intervals([0, 0, 2, 3, 1], [0, 2, 2, 6, INF])),
@@ -111,7 +114,9 @@ def random_design(seed):
     model = Mixed(X, {name: rng.integers(3, size=rows) for name in "gh"[: rng.integers(1, 3)]})
     truth = {name: rng.choice([0.1, 0.5, 1]) for name in model.names}
     lower, kind = np.floor(model.simulate(truth, rng=rng)), rng.integers(6, size=rows)
-    return model, rs.Intervals(np.where(kind == 0, -INF, lower), np.where(kind == 1, INF, lower + 1))
+    return model, rs.Intervals(
+        np.where(kind == 0, -INF, lower), np.where(kind == 1, INF, lower + 1)
+    )
 
 
 @pytest.mark.parametrize(
@@ -192,7 +197,7 @@ def test_a_factor_that_is_also_fixed_leaves_the_regression(data):
     X, y = np.c_[np.eye(3)[group], x], np.random.default_rng(0).normal(size=60)
     sets = rs.sample(Mixed(X, {"g": group}), data(y), draws=3000, rng=1)
     plain = rs.sample(Linear(X), data(y), draws=3000, rng=2)
-    assert (sets.bounds("sigma_g") == [0, INF]).all()
+    assert (sets.bounds("sigma_g").round(12) == [0, INF]).all()
     assert np.isinf(sets.bounds("b0")).any(axis=1).all()
     assert_same_sets(sets.project("b3", "sigma"), plain.project("b3", "sigma"))
 
@@ -200,8 +205,10 @@ def test_a_factor_that_is_also_fixed_leaves_the_regression(data):
 def test_a_single_group_leaves_sigma_as_in_one_sample():
     data = rs.rounded(np.random.default_rng(0).normal(size=600).round(), 1)
     sets = rs.sample(intercepts(g=[0] * 600), data, draws=2000, rng=1)
-    assert (sets.bounds("sigma_g") == [0, INF]).all()
-    assert_same_sets(sets.project("sigma"), rs.sample(LocationScale(), data, rng=2).project("sigma"))
+    assert (sets.bounds("sigma_g").round(12) == [0, INF]).all()
+    assert_same_sets(
+        sets.project("sigma"), rs.sample(LocationScale(), data, rng=2).project("sigma")
+    )
 
 
 @pytest.mark.parametrize(

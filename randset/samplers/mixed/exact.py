@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 TIED_WIDTH = 1e-5
 
 
-def stand_in_width(design: Floats, labels: Ints, lower: Floats, upper: Floats, has_ties: bool) -> float:
+def stand_in_width(
+    design: Floats, labels: Ints, lower: Floats, upper: Floats, has_ties: bool
+) -> float:
     """A width far below σ, which may itself be far below the spread between levels."""
     misfit = _misfit(_with_levels(design, labels), np.clip(0, lower, upper), iterations=20)
     return (TIED_WIDTH if has_ties else EXACT_WIDTH) * float(np.clip(misfit, 1e-3, 1))

@@ -81,7 +81,9 @@ def mixed_problem(model: Mixed, data: Intervals, rows: Ints) -> Problem:
         has_ties = rank < min(exact.sum(), _rank(columns[exact], 1e-13) + 1)
         thickness[exact] = has_ties
         relative = data.widths[rows][exact]
-        width[exact] = stand_in_width(design, labels, lower, upper, has_ties) * relative / relative.max()
+        width[exact] = (
+            stand_in_width(design, labels, lower, upper, has_ties) * relative / relative.max()
+        )
         lower[exact] -= width[exact] / 2
         upper[exact] = lower[exact] + width[exact]
 

@@ -62,7 +62,10 @@ def ridges(
 
     for factor, directions in enumerate(nearly_constant):
         for direction in directions[::-1][: MAX_RIDGES - len(found)]:
-            add(direction, {factor: -np.bincount(labels[factor], design @ direction) / sizes[factor]})
+            add(
+                direction,
+                {factor: -np.bincount(labels[factor], design @ direction) / sizes[factor]},
+            )
     # Crossed factors can trade a constant over any cluster of levels that meets few others.
     for a, b in combinations(range(len(labels)), 2):
         shape = len(sizes[a]), len(sizes[b])
