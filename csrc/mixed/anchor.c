@@ -14,7 +14,9 @@
 #define LONG_ROW 16
 #define ATTEMPTS 50
 
-static double tau_unit(const Chain *chain) { return larger(chain->theta[chain->dim - 1], chain->least_unit); }
+static double tau_unit(const Chain *chain) {
+    return larger(chain->theta[chain->dim - 1], chain->least_unit);
+}
 
 /* Put the walk on the kept rows. The last row, σ >= 0 for the user, becomes τ >= 0. */
 static int load_walk(Chain *chain) {
@@ -34,7 +36,8 @@ static int load_walk(Chain *chain) {
     /* A far edge makes a long row, and the walk's tolerances are for rows of length one. */
     for (int64_t i = 0; i < set->count; i++) {
         chain->lengths[i] = fabs(rates[i]) > LONG_ROW ? fabs(rates[i]) : 1;
-        for (int k = 0; chain->lengths[i] > 1 && k <= chain->dim; k++) simplex_rates(&set->walk, k)[i] /= chain->lengths[i];
+        for (int k = 0; chain->lengths[i] > 1 && k <= chain->dim; k++)
+            simplex_rates(&set->walk, k)[i] /= chain->lengths[i];
     }
     return 0;
 }
@@ -68,7 +71,8 @@ int leave_infinity(Chain *chain) {
     memcpy(start, point, walk->stride * sizeof(double));
     for (int k = 0; k <= last; k++) direction[k] = k == last;
     if (simplex_maximise(walk, direction) == WALK_UNBOUNDED)
-        blend(point, 1, simplex_edge(walk, walk->ray), 1 / simplex_edge(walk, walk->ray)[last], walk->stride);
+        blend(point, 1, simplex_edge(walk, walk->ray), 1 / simplex_edge(walk, walk->ray)[last],
+              walk->stride);
     const double share = 1 / larger(point[last] * chain->least_unit, 2);
     blend(point, share, start, 1 - share, walk->stride);
     follow_walk(chain);
@@ -80,7 +84,8 @@ static void swap_effects(Chain *chain, int r) {
     const Factor *factor = chain->factors + r;
     const double rho = rho_of(chain, r);
     for (int64_t i = 0; i < chain->problem.observations; i++) {
-        const double change = rho * (chain->saved[factor->labels[i]] - factor->effects[factor->labels[i]]);
+        const double change =
+            rho * (chain->saved[factor->labels[i]] - factor->effects[factor->labels[i]]);
         chain->slacks[i] += change, chain->slacks[chain->span + i] -= change;
     }
     for (int64_t k = 0; k < factor->levels; k++) {
@@ -96,9 +101,12 @@ static int confirm_point(Chain *chain) {
     Simplex *walk = &chain->set.walk;
     double *step = chain->duals, least = 0;
     memcpy(step, simplex_point(walk), chain->dim * sizeof(double));
-    if (chain->theta[chain->dim - 1] + step[chain->dim - 1] * tau_unit(chain) > chain->problem.largest_tau) return 0;
+    if (chain->theta[chain->dim - 1] + step[chain->dim - 1] * tau_unit(chain) >
+        chain->problem.largest_tau)
+        return 0;
     load_walk(chain); /* it has its memory already */
-    for (int k = 0; k < chain->dim; k++) blend(simplex_point(walk), 1, simplex_edge(walk, k), step[k], walk->stride);
+    for (int k = 0; k < chain->dim; k++)
+        blend(simplex_point(walk), 1, simplex_edge(walk, k), step[k], walk->stride);
     for (int64_t i = 0; i < walk->rows; i++) least = smaller(least, simplex_slacks(walk)[i]);
     return -least < smaller(100 * BROKEN * (1 + sqrt(dot(step, step, chain->dim))), 1e-4);
 }
@@ -125,7 +133,8 @@ int redraw_noise(Chain *chain, int r, int whole, int *accepted) {
         return leave_infinity(chain);
     }
     swap_effects(chain, r);
-    memcpy(chain->slacks, chain->sums, chain->floors * sizeof(double)); /* a tiny slack is now lost */
+    memcpy(chain->slacks, chain->sums,
+           chain->floors * sizeof(double)); /* a tiny slack is now lost */
     return 0;
 }
 
@@ -149,12 +158,14 @@ VECTORISED static void draw_objective(Chain *chain) {
         along_tau -= on_low * bounds[i] + on_high * bounds[span + i];
         pulls[i] = on_high - on_low;
     }
-    for (int k = 0; k < problem->fixed; k++) chain->objective[k] = dot(column(chain, k), pulls, span);
+    for (int k = 0; k < problem->fixed; k++)
+        chain->objective[k] = dot(column(chain, k), pulls, span);
     for (int r = 0; r <= problem->factors; r++) {
         const Factor *factor = chain->factors + r;
         const double weight = problem->floor_weight;
         chain->objective[problem->fixed + r] = weight ? -weight / open_uniform(chain->rng) : 0;
-        if (r < problem->factors) sum_by_level(pulls, factor->labels, count, factor->pulls, factor->levels);
+        if (r < problem->factors)
+            sum_by_level(pulls, factor->labels, count, factor->pulls, factor->levels);
     }
     chain->objective[chain->dim - 1] += along_tau;
 }

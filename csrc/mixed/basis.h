@@ -1,4 +1,5 @@
-/* The anchor's rows B as a basis: what a change of the effects does to |det A_B| and to the cone. */
+/* The anchor's rows B as a basis: what a change of the effects does to |det A_B| and to the cone.
+ */
 #ifndef RANDSET_MIXED_BASIS_H
 #define RANDSET_MIXED_BASIS_H
 
@@ -14,9 +15,10 @@ INLINE double weigh_anchor(Chain *chain, const int dim) {
         const int64_t row = chain->tight[b], i = observation_of(chain, row);
         for (int k = 0; k < dim; k++) {
             const Factor *factor = chain->factors + (k < fixed ? 0 : k - fixed);
-            matrix[k * width + b] = k < fixed || row >= chain->floors ? chain->normals[k * chain->set.rows + row]
-                                    : k == dim - 1                    ? -chain->bounds[row]
-                                                   : side_of(chain, row) * factor->effects[factor->labels[i]];
+            matrix[k * width + b] =
+                k < fixed || row >= chain->floors ? chain->normals[k * chain->set.rows + row]
+                : k == dim - 1 ? -chain->bounds[row]
+                               : side_of(chain, row) * factor->effects[factor->labels[i]];
         }
         matrix[b * width + dim] = duals[b], matrix[b * width + dim + 1] = leverage[b];
     }
@@ -56,15 +58,19 @@ INLINE double start_levels(Chain *chain, const Nest *nest, double ratio, const i
     double *level = chain->matrix, *side = level + dim;
     for (int b = 0; b < dim; b++) {
         const int64_t row = chain->tight[b];
-        level[b] = row < chain->floors ? chain->factors[nest->outer].labels[observation_of(chain, row)] : -1;
+        level[b] = row < chain->floors
+                       ? chain->factors[nest->outer].labels[observation_of(chain, row)]
+                       : -1;
         side[b] = side_of(chain, row);
     }
     return determinant;
 }
 
 /* Metropolis for a step of level k's effect, with `odds` from the rest of the density. A_B changes
- * by a matrix of rank one, so this costs O(dim). Returns the determinant's growth, or 0 if refused. */
-INLINE double try_level(Chain *chain, const Factor *factor, int64_t k, double step, double odds, const int dim) {
+ * by a matrix of rank one, so this costs O(dim). Returns the determinant's growth, or 0 if refused.
+ */
+INLINE double try_level(Chain *chain, const Factor *factor, int64_t k, double step, double odds,
+                        const int dim) {
     double *restrict duals = chain->duals, *restrict leverage = chain->leverage;
     const double *level = chain->matrix, *side = level + dim;
     double lever = 0, pull = factor->pulls[k];
@@ -92,13 +98,15 @@ INLINE void shift_and_scale(Chain *chain, int r) {
         parts[v] = dot(effects, factor->shift_effects + v * levels, levels);
         blend(effects, 1, factor->shift_effects + v * levels, -parts[v], levels);
     }
-    double scale = freedom ? sqrt(random_chisquare(chain->rng, freedom) / dot(effects, effects, levels)) : 1;
+    double scale =
+        freedom ? sqrt(random_chisquare(chain->rng, freedom) / dot(effects, effects, levels)) : 1;
     scale = *rho < 0 ? -scale : scale;
     for (int64_t k = 0; k < levels; k++) effects[k] *= scale;
     for (int64_t v = 0; v < factor->shifts; v++) {
         const double draw = random_standard_normal(chain->rng);
         blend(effects, 1, factor->shift_effects + v * levels, draw, levels);
-        blend(chain->theta, 1, factor->shift_directions + v * fixed, *rho * (parts[v] - draw / scale), fixed);
+        blend(chain->theta, 1, factor->shift_directions + v * fixed,
+              *rho * (parts[v] - draw / scale), fixed);
     }
     *rho /= scale;
 }

@@ -22,30 +22,37 @@ static int allocate(Chain *chain) {
     if (!chain->owned || cells_alloc(&chain->cells, problem->observations)) return OUT_OF_MEMORY;
     if (polytope_alloc(&chain->set, dim, rows)) return OUT_OF_MEMORY;
 #define OWN(field, count) (field) = own(chain, count, sizeof *(field))
-    OWN(chain->factors, factors + 1), OWN(chain->nests, problem->nests), OWN(chain->redraws, 2 * factors + 2);
+    OWN(chain->factors, factors + 1), OWN(chain->nests, problem->nests),
+        OWN(chain->redraws, 2 * factors + 2);
     OWN(chain->theta, dim), OWN(chain->tight, dim), OWN(chain->objective, dim);
     OWN(chain->normals, dim * rows), OWN(chain->slacks, rows), OWN(chain->bounds, rows);
-    OWN(chain->weights, rows), OWN(chain->lengths, rows), OWN(chain->partner, rows), OWN(chain->counts, span), OWN(chain->log_masses, span);
+    OWN(chain->weights, rows), OWN(chain->lengths, rows), OWN(chain->partner, rows),
+        OWN(chain->counts, span), OWN(chain->log_masses, span);
     OWN(chain->sums, rows + padded(dim)), OWN(chain->columns, factors * span);
     OWN(chain->matrix, dim * (dim + 2)), OWN(chain->duals, dim), OWN(chain->leverage, dim);
     OWN(chain->saved, dim + (factors + 1) * span);
-    for (int j = 0; j < 2; j++) OWN(chain->checkpoints[j].state, dim + factors * span), OWN(chain->checkpoints[j].tight, dim);
+    for (int j = 0; j < 2; j++)
+        OWN(chain->checkpoints[j].state, dim + factors * span),
+            OWN(chain->checkpoints[j].tight, dim);
     if (chain->failed) return OUT_OF_MEMORY;
     for (int r = 0; r < factors; r++) {
         Factor *factor = chain->factors + r;
         factor->levels = problem->levels[r], factor->shifts = problem->shifts[r];
-        OWN(factor->effects, factor->levels), OWN(factor->pulls, factor->levels), OWN(factor->narrowest, factor->levels), OWN(factor->straddled, factor->levels);
+        OWN(factor->effects, factor->levels), OWN(factor->pulls, factor->levels),
+            OWN(factor->narrowest, factor->levels), OWN(factor->straddled, factor->levels);
         OWN(factor->shift_effects, factor->shifts * factor->levels);
     }
     Factor *noise = chain->factors + factors;
     int64_t *own_level;
     OWN(noise->pulls, span), OWN(own_level, span);
-    noise->levels = problem->observations, noise->labels = own_level, noise->effects = column(chain, dim - 1);
+    noise->levels = problem->observations, noise->labels = own_level,
+    noise->effects = column(chain, dim - 1);
     for (int64_t i = 0; own_level && i < span; i++) own_level[i] = i;
     for (int j = 0; j < problem->nests; j++) {
         Nest *nest = chain->nests + j;
         nest->outer = problem->nesting[2 * j], nest->inner = problem->nesting[2 * j + 1];
-        OWN(nest->parents, chain->factors[nest->inner].levels), OWN(nest->sizes, chain->factors[nest->outer].levels);
+        OWN(nest->parents, chain->factors[nest->inner].levels),
+            OWN(nest->sizes, chain->factors[nest->outer].levels);
     }
     return chain->failed ? OUT_OF_MEMORY : 0;
 }
@@ -53,9 +60,11 @@ static int allocate(Chain *chain) {
 static void lay_out_rows(Chain *chain) {
     const Problem *problem = &chain->problem;
     const int64_t count = problem->observations, span = chain->span, rows = chain->set.rows;
-    chain->set.normals = chain->normals, chain->set.slacks = chain->slacks, chain->cells.repeated = 0;
+    chain->set.normals = chain->normals, chain->set.slacks = chain->slacks,
+    chain->cells.repeated = 0;
     chain->least_unit = 1;
-    for (int64_t row = 0; row < rows; row++) chain->slacks[row] = INFINITY, chain->partner[row] = NO_ROW;
+    for (int64_t row = 0; row < rows; row++)
+        chain->slacks[row] = INFINITY, chain->partner[row] = NO_ROW;
     for (int64_t i = 0; i < count; i++) {
         for (int k = 0; k < problem->fixed; k++) {
             column(chain, k)[i] = problem->design[k * count + i];
@@ -70,7 +79,8 @@ static void lay_out_rows(Chain *chain) {
         }
         chain->counts[i] = 1;
     }
-    for (int r = 0; r <= problem->factors; r++) chain->normals[(problem->fixed + r) * rows + chain->floors + r] = -1;
+    for (int r = 0; r <= problem->factors; r++)
+        chain->normals[(problem->fixed + r) * rows + chain->floors + r] = -1;
     chain->slacks[chain->floors + problem->factors] = 1;
     for (int k = 0; k < chain->dim; k++) chain->tight[k] = chain->floors + problem->factors;
 }
@@ -105,7 +115,8 @@ int mixed_start(Chain *chain, const Problem *problem, bitgen_t *rng) {
     if (allocate(chain)) return OUT_OF_MEMORY;
     lay_out_rows(chain);
     lay_out_factors(chain);
-    for (int k = problem->fixed; k < chain->dim; k++) chain->theta[k] = exp(random_standard_normal(rng));
+    for (int k = problem->fixed; k < chain->dim; k++)
+        chain->theta[k] = exp(random_standard_normal(rng));
     for (int j = 0; j < 2 * problem->factors + 2; j++) chain->redraws[j].rate = 1;
     return 0;
 }
@@ -152,9 +163,11 @@ static int emit(Chain *chain, double *origin) {
     for (int k = 0; k < dim - 1; k++) origin[k] = chain->theta[k] * sigma;
     for (int64_t j = 0; j < set->count; j++, output->rows++) {
         const int64_t row = set->kept[j];
-        const double thickness = row < chain->floors ? chain->problem.thickness[observation_of(chain, row)] : 1;
+        const double thickness =
+            row < chain->floors ? chain->problem.thickness[observation_of(chain, row)] : 1;
         output->slacks[output->rows] = chain->slacks[row] * sigma * thickness;
-        for (int k = 0; k < dim; k++) output->normals[output->rows * dim + k] = chain->normals[k * set->rows + row];
+        for (int k = 0; k < dim; k++)
+            output->normals[output->rows * dim + k] = chain->normals[k * set->rows + row];
     }
     return 0;
 }
@@ -175,14 +188,17 @@ static int sweep(Chain *chain, double *origin) {
     const int64_t rows = chain->output.rows;
     const size_t tight_size = chain->dim * sizeof *chain->tight;
     for (;;) {
-        Checkpoint *now = chain->checkpoints + chain->sweeps % 2, *before = chain->checkpoints + !(chain->sweeps % 2);
+        Checkpoint *now = chain->checkpoints + chain->sweeps % 2,
+                   *before = chain->checkpoints + !(chain->sweeps % 2);
         copy_state(chain, factors, now->state, 0), memcpy(now->tight, chain->tight, tight_size);
         const int status = try_sweep(chain, origin);
-        if (status != LOST_PRECISION || !chain->sweeps || ++chain->refusals > 10 + chain->sweeps / 500) {
+        if (status != LOST_PRECISION || !chain->sweeps ||
+            ++chain->refusals > 10 + chain->sweeps / 500) {
             chain->sweeps++;
             return status;
         }
-        copy_state(chain, factors, before->state, 1), memcpy(chain->tight, before->tight, tight_size);
+        copy_state(chain, factors, before->state, 1),
+            memcpy(chain->tight, before->tight, tight_size);
         chain->output.rows = rows;
         /* A NaN may have reached the padding, which nothing else writes. */
         memset(column(chain, chain->dim - 1), 0, chain->span * sizeof(double));

@@ -16,7 +16,7 @@
 typedef struct {
     int64_t observations;
     int fixed, factors, nests, ridges;
-    const double *design;                /* fixed × observations: orthogonal, with mean square one */
+    const double *design; /* fixed × observations: orthogonal, with mean square one */
     const double *lower, *upper, *width; /* per observation; every width is positive */
     const double *thickness;             /* 0 where emitted rows are to be equalities, else 1 */
     const int64_t *labels;               /* factors × observations */
@@ -27,15 +27,15 @@ typedef struct {
     const double *shift_directions;      /* γ whose fits are an orthonormal set of level effects */
     const double *ridge_steps;           /* ridges × ridge_length: changes of γ and of each ρ z */
     int64_t ridge_length;
-    double floor_weight;                 /* in the objective; zero if the data rows span θ */
-    double largest_tau;                  /* beyond it, exact values' cells or rounding errors seem wide */
+    double floor_weight; /* in the objective; zero if the data rows span θ */
+    double largest_tau;  /* beyond it, exact values' cells or rounding errors seem wide */
 } Problem;
 
 typedef struct {
     int64_t levels, shifts;
     const int64_t *labels;
-    double *effects; /* z, per level */
-    double *pulls;   /* per level, the objective's weight on its high rows less that on its low */
+    double *effects;   /* z, per level */
+    double *pulls;     /* per level, the objective's weight on its high rows less that on its low */
     double *narrowest; /* per level, its cells' least width */
     int64_t *straddled; /* per level, a row whose edge every cell of the level shares, or NO_ROW */
     double sigma_reach; /* of a step in log σ */
@@ -52,10 +52,15 @@ typedef struct {
 } Nest;
 
 /* One way to redraw noise from its own law, and how often it is worth trying. */
-typedef struct { double rate, tries, successes; } Redraw;
+typedef struct {
+    double rate, tries, successes;
+} Redraw;
 
 /* An anchor to go back to: θ and the effects, and its rows. */
-typedef struct { double *state; int64_t *tight; } Checkpoint;
+typedef struct {
+    double *state;
+    int64_t *tight;
+} Checkpoint;
 
 /* The sets drawn so far: {origin + δ : normals δ <= slacks}, in (β, the factors' σ, σ). */
 typedef struct {

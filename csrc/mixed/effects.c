@@ -60,8 +60,10 @@ INLINE int trade_variance(Chain *chain, const Nest *nest, double determinant, co
         spread -= sums[k] * sums[k] / size;
     }
     if (inner->levels > outer->levels)
-        gain -= (spread + dot(inner->effects, inner->effects, inner->levels)) * (stretch * stretch - 1);
-    gain = gain / 2 + (inner->levels - outer->levels - 1 + with_noise) * log(stretch) + log(new_x / x);
+        gain -=
+            (spread + dot(inner->effects, inner->effects, inner->levels)) * (stretch * stretch - 1);
+    gain =
+        gain / 2 + (inner->levels - outer->levels - 1 + with_noise) * log(stretch) + log(new_x / x);
     if (!(gain > -random_standard_exponential(chain->rng))) return 0;
 
     save_state(chain);
@@ -78,8 +80,7 @@ INLINE int trade_variance(Chain *chain, const Nest *nest, double determinant, co
     chain->theta[chain->problem.fixed + nest->outer] = new_x;
     if (with_noise)
         for (int k = 0; k < dim; k++) chain->theta[k] /= new_y;
-    else
-        chain->theta[chain->problem.fixed + nest->inner] = new_y;
+    else chain->theta[chain->problem.fixed + nest->inner] = new_y;
     return keep_or_undo(chain, determinant, dim);
 }
 
@@ -93,7 +94,8 @@ INLINE void slide(Chain *chain, const double *ridge, const int dim) {
         const double square = dot(part, part, factor->levels), rho = rho_of(chain, r);
         if (!square) continue;
         if (!(rho > 0 && determinant)) return;
-        precision += square / (rho * rho), slope += dot(part, factor->effects, factor->levels) / rho;
+        precision += square / (rho * rho),
+            slope += dot(part, factor->effects, factor->levels) / rho;
     }
     const double step = (random_standard_normal(chain->rng) * sqrt(precision) - slope) / precision;
     save_state(chain);
@@ -101,7 +103,8 @@ INLINE void slide(Chain *chain, const double *ridge, const int dim) {
     part = ridge + chain->problem.fixed;
     for (int r = 0; r <= factors; part += chain->factors[r++].levels)
         if (rho_of(chain, r) > 0)
-            blend(chain->factors[r].effects, 1, part, step / rho_of(chain, r), chain->factors[r].levels);
+            blend(chain->factors[r].effects, 1, part, step / rho_of(chain, r),
+                  chain->factors[r].levels);
     keep_or_undo(chain, determinant, dim);
 }
 
@@ -126,7 +129,8 @@ INLINE void regress(Chain *chain, const int dim) {
         }
         inverse_squares[m] = 1 / dot(residual, residual, span);
     }
-    const double scale = freedom ? sqrt(random_chisquare(chain->rng, freedom) * inverse_squares[last]) : 1;
+    const double scale =
+        freedom ? sqrt(random_chisquare(chain->rng, freedom) * inverse_squares[last]) : 1;
     double *change = parts + last * dim;
     for (int64_t i = 0; i < span; i++) noise[i] *= scale;
     chain->theta[last] *= scale;
@@ -139,7 +143,8 @@ INLINE void regress(Chain *chain, const int dim) {
     for (int m = last - 1; m >= 0; m--) {
         if (!inverse_squares[m]) continue;
         chain->theta[m] = scale * chain->theta[m] + change[m];
-        for (int j = 0; m >= fixed && j < m; j++) change[j] -= inverse_squares[j] ? parts[m * dim + j] * change[m] : 0;
+        for (int j = 0; m >= fixed && j < m; j++)
+            change[j] -= inverse_squares[j] ? parts[m * dim + j] * change[m] : 0;
     }
 }
 
@@ -154,7 +159,8 @@ INLINE void move(Chain *chain, const int dim) {
             if (determinant && rho_of(chain, nest->outer) > 0)
                 tune(chain, &nest->reach, trade_variance(chain, nest, determinant, dim));
         }
-        for (int j = 0; j < problem->ridges; j++) slide(chain, problem->ridge_steps + j * problem->ridge_length, dim);
+        for (int j = 0; j < problem->ridges; j++)
+            slide(chain, problem->ridge_steps + j * problem->ridge_length, dim);
         if (must_check) save_state(chain);
         regress(chain, dim);
         for (int r = 0; r < problem->factors; r++) shift_and_scale(chain, r);

@@ -22,7 +22,8 @@ int draw_noise(Chain *chain);
 
 /* While the chain warms up, size a random step so that about two in five are accepted. */
 INLINE void tune(const Chain *chain, double *reach, int accepted) {
-    if (chain->is_learning) *reach = accepted ? smaller(*reach * 1.06, 3) : larger(*reach * 0.96, 1e-3);
+    if (chain->is_learning)
+        *reach = accepted ? smaller(*reach * 1.06, 3) : larger(*reach * 0.96, 1e-3);
 }
 
 /* Column k of [X, each factor's effects, u], padded with zeros. It is the high rows' normals. */
@@ -35,7 +36,9 @@ INLINE double rho_of(const Chain *chain, int r) {
 }
 
 /* The observation of a data row, and the sign of its normal. */
-INLINE int64_t observation_of(const Chain *chain, int64_t row) { return row < chain->span ? row : row - chain->span; }
+INLINE int64_t observation_of(const Chain *chain, int64_t row) {
+    return row < chain->span ? row : row - chain->span;
+}
 INLINE double side_of(const Chain *chain, int64_t row) { return row < chain->span ? -1 : 1; }
 
 INLINE double dot(const double *a, const double *b, int64_t count) {
@@ -68,18 +71,24 @@ INLINE void copy_state(Chain *chain, int factors, double *store, int back) {
     }
 }
 
-INLINE void save_state(Chain *chain) { copy_state(chain, chain->problem.factors + 1, chain->saved, 0); }
-INLINE void undo_move(Chain *chain) { copy_state(chain, chain->problem.factors + 1, chain->saved, 1); }
+INLINE void save_state(Chain *chain) {
+    copy_state(chain, chain->problem.factors + 1, chain->saved, 0);
+}
+INLINE void undo_move(Chain *chain) {
+    copy_state(chain, chain->problem.factors + 1, chain->saved, 1);
+}
 
 /* Give each observation its level's effect. */
 INLINE void spread_effects(const Chain *chain, int r, double *restrict to) {
     const Factor *factor = chain->factors + r;
-    for (int64_t i = 0; i < chain->problem.observations; i++) to[i] = factor->effects[factor->labels[i]];
+    for (int64_t i = 0; i < chain->problem.observations; i++)
+        to[i] = factor->effects[factor->labels[i]];
 }
 
 /* Make the normals of factor r's column match its effects. */
 INLINE void write_normals(const Chain *chain, int r) {
-    double *restrict high = column(chain, chain->problem.fixed + r), *restrict low = high - chain->span;
+    double *restrict high = column(chain, chain->problem.fixed + r), *restrict low =
+                                                                         high - chain->span;
     if (r < chain->problem.factors) spread_effects(chain, r, high);
     for (int64_t i = 0; i < padded(chain->span); i++) low[i] = -high[i];
 }

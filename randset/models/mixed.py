@@ -142,7 +142,7 @@ class Mixed(Regression):
         Several rows of ``X_new`` give ``y0``, ``y1``, ..., each from new levels of its own.
         ``X_new`` may be left out if all rows of ``X`` are the same, as for an intercept alone.
         """
-        if X_new is None and (self.X == self.X[0]).all():
+        if X_new is None and not np.ptp(self.X, axis=0).any():
             X_new = self.X[:1]
         sets, rows = self._own(sets), self._new_rows(X_new)
         shape = (len(sets), len(rows), len(self.levels) + 1)

@@ -36,8 +36,8 @@ def draw(model: Mixed, data: Any, run: Run) -> RandomSet:
             chain.warm_up(min(step, WARM_UP_SWEEPS - done))
             yield 0, None
         for done in range(0, length, step):
-            points, *faces = chain.draw(min(step, length - done))
-            yield len(points), (_pieces(problem, points, *faces), points)
+            points, starts, normals, slacks = chain.draw(min(step, length - done))
+            yield len(points), (_pieces(problem, points, starts, normals, slacks), points)
 
     parts = [part for part in run.in_parallel(stream) if part]
     weights = Weights.chains(run.lengths)

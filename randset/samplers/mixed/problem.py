@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -63,7 +64,8 @@ def mixed_problem(model: Mixed, data: Intervals, rows: Ints) -> Problem:
     X, factors = model.X[rows], len(model.levels)
     labels = np.array([np.unique(codes[rows], return_inverse=True)[1] for codes in model.codes])
     design, to_user, lines = whiten(X)
-    precise, *ends = (x.astype(np.longdouble) for x in (X, data.lower[rows], data.upper[rows]))
+    precise: Any = X.astype(np.longdouble)
+    ends: list[Any] = [end[rows].astype(np.longdouble) for end in (data.lower, data.upper)]
     centre, spread = robust_centre(precise, ends[0], ends[1], design, to_user, np.ones(len(rows)))
     lower, upper = (((end - precise @ centre) / spread).astype(np.float64) for end in ends)
     width = ((ends[1] - ends[0]) / spread).astype(np.float64)

@@ -40,7 +40,7 @@ def between_levels(design: Floats, codes: Ints) -> tuple[Floats, Floats]:
     _, singular, axes = np.linalg.svd(design - means[codes], full_matrices=False)
     shares = singular**2 / len(codes)
     constant = shares < 1e-22
-    triangle = np.linalg.qr(means @ axes[constant].T, mode="r")
+    triangle = np.linalg.qr(means @ axes[constant].T).R
     return np.linalg.solve(triangle.T, axes[constant]), axes[~constant & (shares < _RIDGE_SHARE)]
 
 
