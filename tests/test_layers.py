@@ -10,7 +10,7 @@ from tests.support import ROOT
 
 LAYERS = [
     {"_typing"},
-    {"_checks", "_native"},
+    {"_checks", "_files", "_native"},
     {"geometry"},
     {"assertions", "rules"},
     {"belief"},
