@@ -8,7 +8,7 @@ from pathlib import Path
 from randset import plots
 from randset._checks import import_extra
 from randset._files import replacing
-from randset.assertions import parse_assertion, tree
+from randset.assertions import Expression, parse_assertion
 from randset.assertions.lazy import tree_of
 from randset.belief import RandomSet
 
@@ -50,6 +50,8 @@ def _axes(names: Sequence[str], assertion: str | None) -> list[str]:
     """Two parameters to draw, those of the assertion first; three probabilities fit a triangle."""
     if names == ("p0", "p1", "p2"):
         return list(names)
-    used = tree.parameters(tree_of(parse_assertion(assertion, names))) if assertion else ()
+    used: tuple[int, ...] = ()
+    if assertion:
+        used = Expression(assertion, tuple(names), tree_of(parse_assertion(assertion, names))).used
     chosen = sorted(range(len(names)), key=lambda place: place not in used)[:2]
     return [names[place] for place in sorted(chosen)]
