@@ -6,6 +6,7 @@ Arrays come from randset/assertions/{kernel,program}.py, contiguous and of the C
 cimport numpy as cnp
 from cpython.exc cimport PyErr_Occurred
 from libc.stdint cimport int8_t, int64_t
+from libc.stdlib cimport free
 
 import numpy as np
 
@@ -43,6 +44,14 @@ cdef extern from "assertions/search.h" nogil:
         Interrupted interrupted
     int search_findings(const Pieces *, const Program *, int, int, Limits, int8_t *)
     int search_bounds(const Pieces *, const Program *, int, int, Limits, double *)
+
+cdef extern from "assertions/cover.h" nogil:
+    enum: TOO_MANY
+    ctypedef struct Cover:
+        double *vertices
+        int64_t *polygons
+        int64_t vertex_count, polygon_count, vertex_capacity, polygon_capacity
+    int cover_pieces(const Pieces *, const Program *, int, int, int, const double *, Limits, Cover *)
 
 cdef extern from "assertions/region.h" nogil:
     int region_findings(const Pieces *, const double *, int64_t, int64_t, Interrupted, int8_t *)
@@ -116,6 +125,32 @@ def bounds(tuple arrays, tuple tables, int step, int condition, double tolerance
         status = search_bounds(&pieces, &program, step, condition, limits, out)
     finish(status)
     return result
+
+
+cdef object copied(void *pairs, cnp.npy_intp count, int dtype):
+    cdef cnp.npy_intp[2] shape = [count, 2]
+    return cnp.PyArray_SimpleNewFromData(2, shape, dtype, pairs).copy()
+
+
+def cover(tuple arrays, tuple tables, int x, int y, int condition, cnp.ndarray boxes,
+          double tolerance, int64_t most):
+    cdef Pieces pieces = read_pieces(arrays)
+    cdef Program program = read_program(tables)
+    cdef Limits limits = read_limits(tolerance, most)
+    cdef Cover found = Cover(NULL, NULL, 0, 0, 0, 0)
+    cdef double *sides = <double *>data(boxes)
+    cdef int status
+    with nogil:
+        status = cover_pieces(&pieces, &program, x, y, condition, sides, limits, &found)
+    try:
+        finish(status)
+        if status == TOO_MANY:
+            return None
+        polygons = copied(found.polygons, found.polygon_count, cnp.NPY_INT64)
+        return polygons, copied(found.vertices, found.vertex_count, cnp.NPY_FLOAT64)
+    finally:
+        free(found.vertices)
+        free(found.polygons)
 
 
 def region(tuple arrays, cnp.ndarray edges, int64_t ring_edges):

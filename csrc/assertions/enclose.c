@@ -85,7 +85,10 @@ static void finish_curved(Encloser *self, int step) {
 
 static Interval operate(const Step *step, Interval a, Interval b) {
     if (step->operation == MAXIMUM) return (Interval){greater(a.lo, b.lo), greater(a.hi, b.hi)};
-    if (step->operation != ADD) return multiplied(a, b);
+    /* Against a factor that has overflowed, a zero may be one that has underflowed. */
+    const int is_lost = step->operation != ADD && greater(least_size(a), least_size(b)) >= DBL_MAX &&
+                        lesser(greater(-a.lo, a.hi), greater(-b.lo, b.hi)) == 0;
+    if (step->operation != ADD) return is_lost ? WHOLE_LINE : multiplied(a, b);
     return shifted(plus(scaled(a, step->weights[0]), scaled(b, step->weights[1])), step->constant);
 }
 

@@ -125,6 +125,9 @@ static Interval range_from_ends(Function f, Interval t, double first, double las
     } else if (crosses(t, 0) && shape_of(f, t).turns) {
         range.lo = value_at(f, 0);
     }
+    /* What overflows is still finite. */
+    if (range.lo == INFINITY && isfinite(t.lo) && f.name != LOGIT) range.lo = DBL_MAX;
+    if (range.hi == -INFINITY && (f.name == SINH || f.name == POWER)) range.hi = -DBL_MAX;
     return range;
 }
 

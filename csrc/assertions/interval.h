@@ -2,6 +2,7 @@
 #ifndef RANDSET_INTERVAL_H
 #define RANDSET_INTERVAL_H
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 

@@ -23,9 +23,9 @@ typedef struct {
 
 Finding judge_clause(Judge *self, int clause);
 
-/* Count a comparison as false on this cell, because another cell holds all its true points. */
-INLINE void exclude_clause(Judge *self, int clause) {
-    self->findings[clause] = (Finding){NOWHERE, clause, 0};
+/* Count a comparison as settled on this cell, as where another cell holds all its true points. */
+INLINE void assume_clause(Judge *self, int clause, Truth truth) {
+    self->findings[clause] = (Finding){truth, clause, 0};
     self->stamps[clause] = self->encloser.stamp;
 }
 

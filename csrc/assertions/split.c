@@ -1,7 +1,5 @@
 #include "assertions/split.h"
 
-#include <float.h>
-
 /* A range over more than this ratio is split by its orders of magnitude. */
 #define MANY_ORDERS 1e3
 #define TAIL_GROWTH 7

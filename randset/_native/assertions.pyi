@@ -21,4 +21,14 @@ def bounds(
     tolerance: float,
     effort: int,
 ) -> Floats: ...
+def cover(
+    arrays: tuple[Any, ...],
+    tables: tuple[Any, ...],
+    x: int,
+    y: int,
+    condition: int,
+    boxes: Floats,
+    tolerance: float,
+    most: int,
+) -> tuple[NDArray[np.int64], Floats] | None: ...
 def region(arrays: tuple[Any, ...], edges: Floats, ring_edges: int) -> NDArray[np.int8]: ...

@@ -34,8 +34,8 @@ def findings(pieces: Pieces, assertion: Node, condition: Node, tolerance: float)
     """
     program = Program()
     assertion = rewrite.assuming(assertion, condition)
-    parts = (rewrite.with_domains(condition), assertion, tree.deny(assertion))
-    given, *sides = (rewrite.linearised(part, _FEW_CASES) for part in parts)
+    given = as_condition(condition)
+    sides = [rewrite.linearised(side, _FEW_CASES) for side in (assertion, tree.deny(assertion))]
     clauses = [program.clause(side, if_undefined=True) for side in sides]
     if given != tree.TRUE:
         clauses = [program.both(program.clause(given), clause) for clause in clauses]
@@ -47,10 +47,14 @@ def findings(pieces: Pieces, assertion: Node, condition: Node, tolerance: float)
 def ranges(pieces: Pieces, expression: Node, condition: Node, tolerance: float) -> Floats:
     """Bounds on each piece where ``condition`` holds, or (inf, -inf) if there is no value."""
     program = Program()
-    given = rewrite.linearised(rewrite.with_domains(condition), _FEW_CASES)
+    given = as_condition(condition)
     step, clause = program.step(expression), program.clause(given)
     effort = _effort(pieces, [expression, *(c.args[0] for c in rewrite.comparisons(given))])
     return native.bounds(arrays_of(pieces), program.tables(), step, clause, tolerance, effort)
+
+
+def as_condition(condition: Node) -> Node:
+    return rewrite.linearised(rewrite.with_domains(condition), _FEW_CASES)
 
 
 def arrays_of(pieces: Pieces) -> tuple[Any, ...]:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from randset._checks import as_floats
 from randset._typing import Bools, Floats
 from randset.assertions import regions, tree
+from randset.assertions.cover import NoCover, cover
 from randset.assertions.language import Assertion, Region, parse_assertion, parse_expression
 from randset.assertions.outline import outline
 from randset.assertions.view import TOLERANCE, View
@@ -121,6 +122,20 @@ class LazyBatch:
         closure = outline(self.view, tolerance)
         return self if closure is None else outlined(closure, self)
 
+    def covered(self, purpose: str) -> Batch:
+        """Polygons just around these sets, or an error that says why ``purpose`` has none."""
+        try:
+            return self._covered
+        except NoCover as error:
+            raise ValueError(
+                f"{purpose} needs the sets' shapes, but after a non-linear map or condition "
+                f"{error}, or do that step afterwards"
+            ) from None
+
+    @cached_property
+    def _covered(self) -> Batch:
+        return cover(self.view)
+
     def _then_linear(self, matrix: ArrayLike, shift: ArrayLike | None) -> LazyBatch:
         texts = self._linear_texts(matrix, 0.0 if shift is None else shift, "matrix")
         return LazyBatch.of(self, self._axes, texts)
@@ -155,7 +170,7 @@ class LazyBatch:
         raise ValueError(
             "these sets come from a non-linear map or condition, so they have curved sides and no "
             "vertices. They answer assertions and bounds, and can be projected, mapped and "
-            "conditioned; do anything else before that step"
+            "conditioned; in one or two dimensions, covered() gives polygons around them"
         )
 
     __getitem__ = generators = _refuse

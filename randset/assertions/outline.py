@@ -105,8 +105,10 @@ def _intervals(batch: Batch, expression: Node, tolerance: float) -> Batch | None
     ends = ranges(parts.pieces, expression, tree.TRUE, tolerance)
     if len(straight) < len(poles) and np.isinf(ends).any():
         return None
-    has_value = (ends[:, 0] <= ends[:, 1]) & (ends[:, 0] < np.inf) & (ends[:, 1] > -np.inf)
-    pieces = IntervalPieces.from_bounds(ends[has_value])
+    has_value, largest = ends[:, 0] <= ends[:, 1], np.finfo(float).max
+    pieces = IntervalPieces.from_bounds(
+        ends[has_value].clip([-np.inf, -largest], [largest, np.inf])
+    )
     image = Batch.from_owners(pieces, parts.owners[has_value], len(batch))
     refuse_rows(image.is_empty & ~batch.is_empty, "the map", "has no value on the set")
     return image

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from randset._typing import Bools, Floats
-from randset.assertions import regions
+from randset.assertions import curved, regions
 from randset.assertions.derived import within_outline
 from randset.assertions.language import Assertion, Expression, Region, as_points, check_names
-from randset.assertions.lazy import LazyBatch, OutlinedBatch, tree_of, view_of
-from randset.assertions.verdicts import EMPTY, INSIDE, OUTSIDE, STRADDLES, Codes, verdicts_of
+from randset.assertions.lazy import LazyBatch, OutlinedBatch, view_of
+from randset.assertions.verdicts import EMPTY, INSIDE, OUTSIDE, STRADDLES, Codes
 from randset.assertions.view import TOLERANCE, View
 from randset.geometry import Batch, PointPieces
 
@@ -49,14 +49,15 @@ def decide(
     """
     check_names(assertion.names, batch.dim)
     tolerance = _as_tolerance(tolerance)
-    if not isinstance(assertion, Region) or isinstance(batch, LazyBatch):
-        return view_of(batch).verdicts(tree_of(assertion), tolerance)
-    found = batch.reduce(np.bitwise_or, regions.findings(batch.pieces, assertion), 0)
-    verdicts = verdicts_of(found.astype(np.int8, copy=False), may_be_empty=False)
+    if not isinstance(assertion, Region):
+        return view_of(batch).verdicts(assertion.node, tolerance)
+    if isinstance(batch, LazyBatch):
+        return curved.verdicts(batch, assertion, tolerance)
+    verdicts = regions.verdicts(batch, assertion)
     if isinstance(batch, OutlinedBatch):
         # A closure may meet the region with just the side that the set itself lacks.
         across = np.flatnonzero(verdicts == STRADDLES)
-        inner = decide(within_outline(batch.take(across)), assertion)
+        inner = regions.verdicts(within_outline(batch.take(across)), assertion)
         doubtful = across[(inner == OUTSIDE) | (inner == EMPTY)]
         if len(doubtful):
             verdicts[doubtful] = decide(batch.exact.take(doubtful), assertion, tolerance)

@@ -11,11 +11,16 @@ from randset._typing import Floats
 from randset.assertions import kernel, tree
 from randset.assertions.language import Region
 from randset.assertions.tree import Node
-from randset.assertions.verdicts import LEAVES, Codes
-from randset.geometry import Pieces, PointPieces, PolygonPieces
+from randset.assertions.verdicts import LEAVES, Codes, verdicts_of
+from randset.geometry import Batch, Pieces, PointPieces, PolygonPieces
 
 #: The most corners of a region that conditions sets, or is asked of sets with curved sides.
 MAX_CORNERS = 2_000
+
+
+def verdicts(batch: Batch, region: Region) -> Codes:
+    found = batch.reduce(np.bitwise_or, findings(batch.pieces, region), 0)
+    return verdicts_of(found.astype(np.int8, copy=False), may_be_empty=False)
 
 
 def findings(pieces: Pieces, region: Region) -> Codes:
@@ -38,8 +43,8 @@ def findings(pieces: Pieces, region: Region) -> Codes:
     return found
 
 
-def convex_cases(region: Region) -> list[list[Node]]:
-    """The region as conjunctions of linear comparisons, whose interiors are disjoint."""
+def _cases(region: Region) -> list[tuple[list[Node], Floats]]:
+    """The sides and the bounding box of each convex part."""
     import shapely
 
     corners = shapely.get_num_coordinates(region.geometry)
@@ -53,20 +58,40 @@ def convex_cases(region: Region) -> list[list[Node]]:
     triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(areas[~is_convex]))
     cases = []
     for area in shapely.orient_polygons([*areas[is_convex], *triangles]):
-        sides = _chain_edges(np.array([area.exterior]))
-        cases.append([_beyond(region, (y0 - y1, x1 - x0), (x0, y0)) for x0, y0, x1, y1 in sides])
+        edges = _chain_edges(np.array([area.exterior]))
+        sides = [_beyond(region, (y0 - y1, x1 - x0), (x0, y0)) for x0, y0, x1, y1 in edges]
+        cases.append(([side for side in sides if side != tree.TRUE], np.array(area.bounds)))
     for x0, y0, x1, y1 in _chain_edges(strokes):
         dx, dy = (x1 - x0, y1 - y0) if (x0, y0) != (x1, y1) else (1.0, 0.0)
-        case = [_beyond(region, normal, (x0, y0)) for normal in ((-dy, dx), (dy, -dx), (dx, dy))]
-        cases.append([*case, _beyond(region, (-dx, -dy), (x1, y1))])
-    return [[side for side in case if side != tree.TRUE] for case in cases]
+        sides = [_beyond(region, normal, (x0, y0)) for normal in ((-dy, dx), (dy, -dx), (dx, dy))]
+        box = np.sort([[x0, y0], [x1, y1]], axis=0).ravel()
+        cases.append(([*sides, _beyond(region, (-dx, -dy), (x1, y1))], box))
+    return cases
 
 
 def as_tree(region: Region) -> Node:
-    return tree.connect("or", (tree.connect("and", case) for case in convex_cases(region)))
+    return _grouped(_cases(region), region)
 
 
-def _beyond(region: Region, normal: tuple[float, float], point: tuple[float, float]) -> Node:
+def convex_cases(region: Region) -> list[list[Node]]:
+    """The region as conjunctions of linear comparisons, whose interiors are disjoint."""
+    return [sides for sides, _ in _cases(region)]
+
+
+def _grouped(cases: list[tuple[list[Node], Floats]], region: Region) -> Node:
+    """The union of the cases. Each half states its box too, so a search skips most at once."""
+    if len(cases) <= 2:
+        return tree.connect("or", (tree.connect("and", sides) for sides, _ in cases))
+    boxes = np.array([box for _, box in cases])
+    low, high = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
+    low, high = low - (high - low) / 1000, high + (high - low) / 1000
+    order = np.argsort((boxes[:, :2] + boxes[:, 2:])[:, np.argmax(high - low)])
+    halves = (_grouped([cases[i] for i in half], region) for half in np.array_split(order, 2))
+    sides = [((1, 0), low), ((0, 1), low), ((-1, 0), high), ((0, -1), high)]
+    return tree.connect("and", [*(_beyond(region, *s) for s in sides), tree.connect("or", halves)])
+
+
+def _beyond(region: Region, normal: tuple[float, float], point: Any) -> Node:
     """The half-plane that starts at ``point``, in the direction ``normal``."""
     unit = np.divide(normal, np.abs(normal).max() or 1.0)
     terms = zip(map(tree.parameter, region.columns), unit, strict=True)

@@ -33,6 +33,16 @@ def linearised(assertion: Node, cases: int) -> Node:
     return _each_comparison(assertion, lambda c: _linear_cases(c.op, c.args[0], cases) or c)
 
 
+def without_equations(assertion: Node) -> Node:
+    """Write each equation as two inequalities."""
+
+    def sides(node: Node) -> Node:
+        signed = [node.args[0], tree.negative(node.args[0])]
+        return tree.connect("and", (tree.compare(">=", value) for value in signed))
+
+    return _each_comparison(assertion, lambda node: sides(node) if node.op == "==" else node)
+
+
 def with_domains(condition: Node) -> Node:
     """Make each comparison state the linear edges of its domain, where cuts are then exact."""
 

@@ -25,18 +25,20 @@ if TYPE_CHECKING:
 
 
 def explicit(sets: RandomSet, purpose: str) -> RandomSet:
-    """The random set itself, if its sets are unions of polyhedra."""
-    if not isinstance(sets.batch, Batch):
-        raise ValueError(
-            f"{purpose} needs sets with flat sides, and these come from a non-linear map or "
-            "condition: do that step afterwards"
-        )
-    return sets
+    """The random set itself, or with polygons just around its sets if those are curved."""
+    if isinstance(sets.batch, Batch) and isinstance(sets.inner, Batch):
+        return sets
+    batch, inner = (
+        part.covered(purpose) if isinstance(part, assertions.LazyBatch) else part
+        for part in (sets.batch, sets.inner)
+    )
+    return type(sets)(batch, sets.names, sets.weighting, sets.domain, inner, sets.conflict)
 
 
 def solid(sets: RandomSet, purpose: str) -> RandomSet:
     """As `explicit`, with inner sets that geometry can use: none of them lacks its boundary."""
-    inner = assertions.within_outline(explicit(sets, purpose).inner)
+    sets = explicit(sets, purpose)
+    inner = assertions.within_outline(sets.inner)
     if inner is sets.inner:
         return sets
     return type(sets)(sets.batch, sets.names, sets.weighting, sets.domain, inner, sets.conflict)

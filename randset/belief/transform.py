@@ -93,7 +93,7 @@ def linear_map(
 
     for name, array, axes in (("matrix", rows, 3), ("shift", moves, 2)):
         if array.ndim == axes:
-            questions.explicit(sets, f"a {name} for each set")
+            sets = questions.explicit(sets, f"a {name} for each set")
             if len(array) != len(sets):
                 raise ValueError(f"{name} has {len(array)} entries, but there are {len(sets)} sets")
     domain = None

@@ -113,13 +113,12 @@ def _draw(
     view: View, weights: Floats, colours: np.ndarray, window: Floats, ax: Axes | None
 ) -> tuple[Axes, Floats]:
     """The axes, and in one dimension the height at which each set is drawn."""
-    if len(window) == 2:
-        explicit(view.shadow, "a plot in the plane")
     ax, heights = style.axes(ax), np.zeros(len(weights))
     if len(window) == 1:
         heights = _draw_intervals(ax, view.shadow, weights, colours, window[0])
     else:
-        _draw_regions(ax, view.shadow.batch, weights, colours, window)
+        batch = explicit(view.shadow, "a plot in the plane").batch
+        _draw_regions(ax, batch, weights, colours, window)
     view.label(ax, window)
     return ax, heights
 

@@ -65,6 +65,7 @@ def test_one_expression_gives_intervals_apart_at_poles():
     rays = mapped(intervals([-1, 2]), "1 / x")
     assert sorted(rays.pieces.box()[:, 0].tolist()) == [[-INF, -1], [0.5, INF]]
     assert verdicts(rays, "abs(x) >= 0.5") == ["in"]
+    assert mapped(intervals([800, 900]), "exp(x)").box().tolist() == [[[np.finfo(float).max, INF]]]
     assert isinstance(mapped(intervals([1, 2]), "tan(x)"), LazyBatch)
     with pytest.raises(ValueError, match="no value on the set in row 1"):
         mapped(intervals([1, 2], [-2, -1]), "log(x)")

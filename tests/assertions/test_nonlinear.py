@@ -135,6 +135,8 @@ def test_each_function_matches_a_grid(name):
         ([0, INF], "x * exp(-x)", [0, 1 / np.e]),
         ([-INF, INF], "expit(2*x + 1)", [0, 1]),
         ([0, INF], "exp(x) / (1 + exp(x))", [0.5, 1]),
+        ([800, 900], "exp(x) / (1 + exp(x))", [1, 1]),
+        ([800, 900], "exp(x)", [np.finfo(float).max, INF]),
         ([0, 3], "2**x", [1, 8]),
         ([0.1, 1], "x**x", [np.exp(-1 / np.e), 1]),
         ([-1, 4], "sqrt(x)", [0, 2]),

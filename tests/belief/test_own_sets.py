@@ -240,7 +240,7 @@ MISTAKES = {
     "rate must be between": lambda: WEIGHTED.discount(-0.1),
     "points": lambda: RandomSet.from_shapely([RING]).contour([1, 2, 3]),
     "project first": lambda: WEIGHTED.to_shapely(),
-    "non-linear map": lambda: WEIGHTED.map(y="x", z="x**2").to_shapely(),
+    "non-linear map": lambda: WEIGHTED.map(y="x", z="x**2", w="x**3").volumes(),
 }
 
 
