@@ -24,25 +24,21 @@ void raster_draw(Raster *raster, Edges *edges);
 /* The outermost squares stand for everything beyond them. */
 INLINE int raster_square(double place) { return (int)lesser(greater(place, 0), RASTER - 1); }
 
-/* The sides on which some vertex is known to be; `is_settled` if those are all of the polygon's. */
-INLINE int raster_sides(const Raster *raster, Point origin, const Point *v, int64_t count, int *is_settled) {
-    const Point from = minus(origin, raster->corner), *last = v + count - 1;
-    int sides = 0, left = RASTER, right = 0, low = RASTER, high = 0;
-    /* Going over the last vertex again is cheaper than a loop of unpredictable length. */
-    do {
-        for (int lane = 0; lane < 6; lane++, v++) {
-            const Point *at = v < last ? v : last;
-            const int column = raster_square((from.x + at->x) * raster->scale.x);
-            const int row = raster_square((from.y + at->y) * raster->scale.y);
-            sides |= raster->sides[row][column];
-            left = column < left ? column : left, right = column > right ? column : right;
-            low = row < low ? row : low, high = row > high ? row : high;
-        }
-    } while (v <= last);
-    const uint16_t edged = raster->edged[high + 1][right + 1] - raster->edged[high + 1][left] -
-                           raster->edged[low][right + 1] + raster->edged[low][left];
-    *is_settled = (edged == 0) | (sides == (MEETS | LEAVES));
-    return sides;
+INLINE int raster_side(const Raster *raster, Point from, Point vertex) {
+    const int column = raster_square((from.x + vertex.x) * raster->scale.x);
+    return raster->sides[raster_square((from.y + vertex.y) * raster->scale.y)][column];
+}
+
+/* MEETS or LEAVES if a box around origin + `local` is all on one side, and otherwise 0. */
+INLINE int raster_box_side(const Raster *raster, Point origin, Box local) {
+    const Point from = minus(origin, raster->corner), scale = raster->scale;
+    const int left = raster_square((from.x + local.x.lo) * scale.x);
+    const int right = raster_square((from.x + local.x.hi) * scale.x) + 1;
+    const int low = raster_square((from.y + local.y.lo) * scale.y);
+    const int high = raster_square((from.y + local.y.hi) * scale.y) + 1;
+    const uint16_t edged = raster->edged[high][right] - raster->edged[high][left] -
+                           raster->edged[low][right] + raster->edged[low][left];
+    return (edged == 0) * raster->sides[low][left];
 }
 
 #endif

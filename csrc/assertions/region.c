@@ -8,6 +8,7 @@
 
 /* With fewer sets than this, drawing the raster costs more than it saves. */
 #define MANY_SETS 500
+#define BLOCK 256
 #define POLL_EVERY (1 << 19)
 /* A side this much shorter than its polygon has no reliable direction. */
 #define SHORT_SIDE 1e-9
@@ -16,6 +17,8 @@ typedef struct {
     Edges edges;
     double *breaks;
     int64_t break_count, break_capacity;
+    Interrupted interrupted;
+    int status;
 } Region;
 
 /* A convex polygon around its origin. */
@@ -41,14 +44,34 @@ INLINE Point edge_end(const Region *region, int64_t edge, int end, Point origin)
     return minus(region->edges.ends[2 * edge + end], origin);
 }
 
+/* The next edge of a search; -1 at its end, and once the work has been stopped. */
+INLINE int64_t next_edge(Region *region, EdgeSearch *search) {
+    if (region->edges.work > POLL_EVERY && !region->status)
+        region->edges.work = 0, region->status = region->interrupted() ? STOPPED : FINISHED;
+    return region->status ? -1 : edges_next(&region->edges, search);
+}
+
 INLINE void search_near(Region *region, EdgeSearch *search, const Shape *shape) {
     edges_search(&region->edges, search, shape->box, shape->origin, shape->vertices, shape->count);
 }
 
+INLINE Box box_around(const Point *v, int64_t count) {
+    const Point *last = v + count - 1;
+    Point low = *v, high = *v;
+    /* Going over the last vertex again is cheaper than a loop of unpredictable length. */
+    do {
+        for (int lane = 0; lane < 6; lane++) {
+            const Point at = *(++v < last ? v : last);
+            low = (Point){lesser(low.x, at.x), lesser(low.y, at.y)};
+            high = (Point){greater(high.x, at.x), greater(high.y, at.y)};
+        }
+    } while (v < last);
+    return (Box){{low.x, high.x}, {low.y, high.y}};
+}
+
 /* A part of a larger shape is given that one's `size`, and so its tolerance. */
 INLINE Shape shape_of(Point origin, const Point *vertices, int64_t count, Point size) {
-    Box local = {NO_VALUES, NO_VALUES};
-    for (int64_t i = 0; i < count; i++) local = box_hull(box_of(vertices[i], vertices[i]), local);
+    const Box local = box_around(vertices, count);
     size.x = greater(greater(-local.x.lo, local.x.hi), size.x);
     size.y = greater(greater(-local.y.lo, local.y.hi), size.y);
     const Point noise = {1.99 * half_ulp(origin.x), 1.99 * half_ulp(origin.y)};
@@ -92,7 +115,7 @@ static int covers_point(Region *region, const Shape *shape, Point point) {
     const Shape spot = shape_of(shape->origin, &point, 1, shape->size);
     EdgeSearch search;
     edges_search(&region->edges, &search, spot.box, spot.origin, NULL, 0);
-    for (int64_t edge; (edge = edges_next(&region->edges, &search)) >= 0;)
+    for (int64_t edge; (edge = next_edge(region, &search)) >= 0;)
         if (contact(&spot, edge_end(region, edge, 0, spot.origin), edge_end(region, edge, 1, spot.origin)))
             return 1;
     return edges_enclose(&region->edges, shape->origin, point);
@@ -115,11 +138,11 @@ static int covers_segment(Region *region, const Shape *shape, Point from, Point 
     EdgeSearch search;
     search_near(region, &search, shape);
     region->break_count = 0;
-    for (int64_t edge; inner(along, along) > 0 && (edge = edges_next(&region->edges, &search)) >= 0;) {
+    for (int64_t edge; inner(along, along) > 0 && (edge = next_edge(region, &search)) >= 0;) {
         const Point ends[2] = {edge_end(region, edge, 0, shape->origin), edge_end(region, edge, 1, shape->origin)};
         if (!contact(shape, ends[0], ends[1])) continue;
         if (reserve(&region->breaks, &region->break_capacity, region->break_count + 2, sizeof(double)))
-            return NO_MEMORY;
+            return region->status = NO_MEMORY, 0;
         for (int end = 0; end < 2; end++) {
             const double t = inner(minus(ends[end], from), along) / inner(along, along);
             if (t > 0 && t < 1) region->breaks[region->break_count++] = t;
@@ -151,7 +174,7 @@ static int find_shape(Region *region, const Shape *shape, int side) {
     int touches = 0;
     EdgeSearch search;
     search_near(region, &search, shape);
-    for (int64_t edge; (edge = edges_next(&region->edges, &search)) >= 0; region->edges.work += shape->count) {
+    for (int64_t edge; (edge = next_edge(region, &search)) >= 0; region->edges.work += shape->count) {
         const Contact found =
             contact(shape, edge_end(region, edge, 0, shape->origin), edge_end(region, edge, 1, shape->origin));
         if (found == ENTERS && edge < region->edges.ring_count) return MEETS | LEAVES;
@@ -159,32 +182,46 @@ static int find_shape(Region *region, const Shape *shape, int side) {
     }
     if (!touches && side) return side;
     if (!touches) return edges_enclose(&region->edges, shape->origin, shape->vertices[0]) ? MEETS : LEAVES;
-    const int is_covered = covers_shape(region, shape);
-    return is_covered == NO_MEMORY ? NO_MEMORY : is_covered ? MEETS : MEETS | LEAVES;
+    return covers_shape(region, shape) ? MEETS : MEETS | LEAVES;
+}
+
+/* Without a branch on each set's side, which no processor could predict. */
+VECTORISED static void find_clear(const Raster *raster, const Pieces *polygons, int64_t first, int64_t end,
+                                  int8_t *restrict findings) {
+    const Point *origins = (const Point *)polygons->origins, *vertices = (const Point *)polygons->shape;
+    const int64_t *starts = polygons->starts;
+    for (int64_t i = first; i < end; i++)
+        findings[i] = raster_box_side(raster, origins[i],
+                                      box_around(vertices + starts[i], starts[i + 1] - starts[i]));
+}
+
+static int find_unclear(Region *region, const Raster *raster, const Pieces *polygons, int64_t i) {
+    const Point origin = ((const Point *)polygons->origins)[i];
+    const Point *vertices = (const Point *)polygons->shape + polygons->starts[i];
+    const int64_t count = polygons->starts[i + 1] - polygons->starts[i];
+    int sides = 0;
+    for (int64_t k = 0; raster && k < count; k++)
+        sides |= raster_side(raster, minus(origin, raster->corner), vertices[k]);
+    if (sides == (MEETS | LEAVES)) return sides;
+    const Shape shape = shape_of(origin, vertices, count, (Point){0, 0});
+    return find_shape(region, &shape, sides);
 }
 
 int region_findings(const Pieces *polygons, const double *edges, int64_t edge_count, int64_t ring_edges,
                     Interrupted interrupted, int8_t *findings) {
-    Region region = {0};
+    Region region = {.interrupted = interrupted};
     if (edges_create(&region.edges, edges, edge_count, ring_edges)) return NO_MEMORY;
     /* Without memory for it, the raster is simply not used. */
     Raster *raster = polygons->count >= MANY_SETS && raster_suits(region.edges.box) ? malloc(sizeof(Raster)) : NULL;
     if (raster) raster_draw(raster, &region.edges);
-    int status = FINISHED;
-    for (int64_t i = 0; i < polygons->count && !status; i++) {
-        const Point origin = ((const Point *)polygons->origins)[i];
-        const Point *vertices = (const Point *)polygons->shape + polygons->starts[i];
-        const int64_t count = polygons->starts[i + 1] - polygons->starts[i];
-        int is_settled = 0, found = raster ? raster_sides(raster, origin, vertices, count, &is_settled) : 0;
-        if (!is_settled) {
-            const Shape shape = shape_of(origin, vertices, count, (Point){0, 0});
-            found = find_shape(&region, &shape, found);
-        }
-        if (found == NO_MEMORY) status = NO_MEMORY;
-        findings[i] = found;
-        if ((region.edges.work += count) > POLL_EVERY && !status)
-            region.edges.work = 0, status = interrupted() ? STOPPED : FINISHED;
+    for (int64_t first = 0; first < polygons->count && !region.status; first += BLOCK) {
+        const int64_t end = lesser(first + BLOCK, polygons->count);
+        int64_t unclear[BLOCK], count = 0;
+        if (raster) find_clear(raster, polygons, first, end, findings);
+        for (int64_t i = first; i < end; i++) unclear[count] = i, count += !raster || !findings[i];
+        for (int64_t k = 0; k < count && !region.status; k++)
+            findings[unclear[k]] = find_unclear(&region, raster, polygons, unclear[k]);
     }
     free(region.breaks), free(raster), edges_free(&region.edges);
-    return status;
+    return region.status;
 }

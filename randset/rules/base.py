@@ -38,14 +38,8 @@ class Rule(ABC):
         return None
 
     def _explicit(self, batch: Any) -> Batch:
-        """``batch``, unless it is a lazy one whose shapes cannot be listed."""
-        if not isinstance(batch, Batch):
-            raise ValueError(
-                f"the rule {self.name} needs the sets' shapes, and a non-linear map or condition "
-                "leaves only their bounds: use rule='coordinate_ends' or 'midpoint', or select in "
-                "the original parameters with over="
-            )
-        return batch
+        """``batch``, or polygons just around its sets if those are curved."""
+        return batch if isinstance(batch, Batch) else batch.covered(f"the rule {self.name}")
 
     def _refuse_unbounded(self, box: Floats) -> None:
         if not np.isfinite(box).all():

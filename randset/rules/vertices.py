@@ -32,7 +32,8 @@ class MaxDispersion(ExactRule):
     def law(self, batch: Batch) -> Atoms:
         if batch.dim == 1:
             return corners(batch.box())
-        self._refuse_unbounded(self._explicit(batch).box())
+        batch = self._explicit(batch)
+        self._refuse_unbounded(batch.box())
         listed = distinct_vertices(batch)
         shares = dispersion_weights(
             np.ascontiguousarray(listed.vertices), np.ascontiguousarray(listed.starts)
@@ -51,7 +52,12 @@ class RandomVertex(ExactRule):
     """
 
     def law(self, batch: Batch) -> Atoms:
-        if self._explicit(batch).dim > 1:
+        if not isinstance(batch, Batch):
+            raise ValueError(
+                f"the rule {self.name} needs vertices, and after a non-linear map or condition the "
+                "sets are curved: use another rule, or select in the original parameters with over="
+            )
+        if batch.dim > 1:
             self._refuse_unbounded(batch.box())
             listed = distinct_vertices(batch)
             points, owners = listed.points, owners_of(listed.starts)

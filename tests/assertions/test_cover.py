@@ -81,8 +81,18 @@ def test_curved_random_sets_can_be_discounted_joined_and_combined():
     np.testing.assert_allclose(both.bounds("x + y + z"), [[0, 1 + 2**0.5]], atol=5e-3)
 
 
+def test_rules_select_from_curved_sets():
+    disc = rs.RandomSet.from_shapely([shapely.box(0, 0, 1, 1)]).condition("x**2 + y**2 < 1")
+    np.testing.assert_allclose(disc.select("x", "y", rule="centroid"), 4 / (3 * np.pi), atol=2e-3)
+    for rule in ("max_dispersion", "uniform", "extreme"):
+        assert np.hypot(*disc.select("x", "y", rule=rule, rng=1)[0]) < 1.002
+    np.testing.assert_allclose(disc.interval("x", 0.5, rule="uniform"), [0.25, 0.75], atol=2e-3)
+    with pytest.raises(ValueError, match="needs vertices"):
+        disc.select("x", "y", rule="random_vertex")
+
+
 def test_what_cannot_be_covered_says_why(monkeypatch):
-    with pytest.raises(ValueError, match="volumes needs .* 3 dimensions: project on two"):
+    with pytest.raises(ValueError, match=r"volumes needs .* 3 dimensions: project on two"):
         mapped(SQUARE, "x", "y", "x*y").covered("volumes")
     with pytest.raises(ValueError, match="set 0 is unbounded"):
         restricted(PLANE, "y > x**2").covered("volumes")
