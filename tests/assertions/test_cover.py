@@ -59,9 +59,8 @@ def test_a_curved_condition_on_a_line_leaves_intervals():
 
 
 def test_regions_about_curved_sets_match_the_mapped_region():
-    shapes, batch = hulls(
-        np.random.default_rng(1).uniform(0.5, 2, (300, 1, 2)) + [[0, 0], [0.2, 0], [0, 0.2]]
-    )
+    triangle = np.array([[0, 0], [0.2, 0], [0, 0.2]])
+    shapes, batch = hulls(np.random.default_rng(1).uniform(0.5, 2, (300, 1, 2)) + triangle)
     ring = shapely.Point(1.3, 2).buffer(0.8) - shapely.Point(1.3, 2).buffer(0.3)
     before = shapely.transform(ring.segmentize(0.002), lambda points: points ** [1, 0.5])
     meets = np.where(before.intersects(shapes), "both", "out")

@@ -164,7 +164,7 @@ def test_lazy_sets(coarse):
         assert mapped.interval("square", rule=name) == pytest.approx(expected, rel=1e-3)
     assert mapped.select(rule="coordinate_ends").shape == (len(coarse), 2)
     with pytest.raises(ValueError, match="over="):
-        mapped.select(, rule="random_vertex")
+        mapped.select(rule="random_vertex")
     rim = RandomSet.from_intervals([[-2, 3]]).condition("x**2 >= 1")
     assert rim.interval("x") == pytest.approx((-2, 3), abs=1e-2)
 
