@@ -47,6 +47,8 @@ $(VENV)/installed: pyproject.toml
 	RANDSET_CFLAGS=-Werror $(RUN) -m pip install --quiet --editable ".[dev]"
 	mkdir -p build && touch $@ build/compiled
 
-build/compiled: $(SOURCES) | $(VENV)/installed
-	RANDSET_CFLAGS=-Werror $(RUN) setup.py --quiet build_ext --inplace
-	touch $@
+# Installing has just compiled everything, unless a source has changed since.
+build/compiled: $(SOURCES) $(VENV)/installed
+	@[ -f $@ ] && [ -z "$$(find $(SOURCES) -newer $@)" ] || \
+	  RANDSET_CFLAGS=-Werror $(RUN) setup.py --quiet build_ext --inplace
+	@mkdir -p build && touch $@

@@ -36,6 +36,7 @@ class BuildAfterCommon(build_ext):
 
     def run(self) -> None:
         self.run_command("build_clib")
+        self.parallel = self.parallel or min(os.cpu_count() or 1, 8)
         super().run()
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from randset._typing import Floats
-from randset.samplers.affine.rows import unbounded_ends
 from randset.samplers.affine.problem import Problem
+from randset.samplers.affine.rows import unbounded_ends
 from randset.samplers.run import Run
 
 #: Draws at a time: few enough to stay in the cache.

@@ -103,7 +103,13 @@ def unbounded_ends(normals: Floats) -> Bools:
     count, dim = normals.shape
     # Any offsets give the same answer. Scattered ones give few vertices, and so a short walk.
     offsets = np.random.default_rng(0).exponential(size=count)
-    one = PolyhedronPieces(np.zeros((1, dim)), np.eye(dim), np.array([0, count]), np.ascontiguousarray(normals), offsets)
+    one = PolyhedronPieces(
+        np.zeros((1, dim)),
+        np.eye(dim),
+        np.array([0, count]),
+        np.ascontiguousarray(normals),
+        offsets,
+    )
     return np.isinf(one.box()[0])
 
 
