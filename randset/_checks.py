@@ -28,7 +28,7 @@ def as_floats(values: ArrayLike, name: str, *, finite: bool = True) -> Floats:
     if np.iscomplexobj(getattr(values, "flat", [0])[:1]):
         raise TypeError(f"{name} must be real numbers, not complex")
     if np.ma.is_masked(values):
-        refuse_rows(np.ma.getmaskarray(values), name, "is masked")
+        refuse_rows(np.ma.getmaskarray(np.ma.asarray(values)), name, "is masked")
     try:
         array = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:

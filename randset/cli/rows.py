@@ -107,7 +107,8 @@ def _holds_rows(cells: Sequence[str], delimiter: str, width: int) -> bool:
     return any(line.count(delimiter) >= width - 1 and re.search(r"\d", line) for line in further)
 
 
-def _open_workbook(content: bytes, columns: Sequence[str], chosen: str | None) -> Sheet:
+def _read_workbook(content: bytes, chosen: str | None, stored: bool) -> dict[str, list[Row]]:
+    """Each sheet's rows, with formulas as their ``stored`` values or else as their text."""
     import pandas as pd
 
     try:
@@ -119,13 +120,30 @@ def _open_workbook(content: bytes, columns: Sequence[str], chosen: str | None) -
                 dtype=object,
                 na_filter=False,
                 engine="openpyxl",
+                engine_kwargs={"data_only": stored},
             )
     except Exception as error:  # a damaged workbook can fail anywhere in zip, XML or openpyxl
         raise ValueError(f"this cannot be read as an xlsx workbook: {error}") from None
-    sheets = {
+    return {
         name: [(line, list(map(_as_text, row))) for line, row in enumerate(frame.to_numpy(), 1)]
         for name, frame in frames.items()
     }
+
+
+def _refuse_uncalculated(values: list[Row], formulas: list[Row], places: Sequence[int]) -> None:
+    """A program that writes formulas stores no values, which would read as empty cells."""
+    stored = {(line, place) for line, cells in values for place, cell in enumerate(cells) if cell}
+    cells = [(line, k) for line, row in formulas for k, cell in enumerate(row) if cell[:1] == "="]
+    needed = [line for line, place in cells if place in places]
+    if needed and stored.isdisjoint(cells):
+        raise ValueError(
+            f"line {needed[0]} has a formula with no stored value: open the workbook in a "
+            "spreadsheet, and save it"
+        )
+
+
+def _open_workbook(content: bytes, columns: Sequence[str], chosen: str | None) -> Sheet:
+    sheets = _read_workbook(content, chosen, stored=True)
     tops = {name: rows[:MAX_TITLE_ROWS] for name, rows in sheets.items()}
     found = {name: row for name, top in tops.items() if (row := _header(top, columns))}
     if not found:
@@ -133,7 +151,11 @@ def _open_workbook(content: bytes, columns: Sequence[str], chosen: str | None) -
     if len(found) > 1:
         raise ValueError(f"the sheets {list(found)} all have these columns: choose with --sheet")
     ((name, (line, header)),) = found.items()
-    return Sheet(line, header, sheets[name][line:])
+    rows, wanted = sheets[name][line:], set(map(plain, columns))
+    places = [place for place, cell in enumerate(header) if plain(cell) in wanted]
+    if not rows or not all(cells[place] for _, cells in rows for place in places):
+        _refuse_uncalculated(rows, _read_workbook(content, name, stored=False)[name][line:], places)
+    return Sheet(line, header, rows)
 
 
 def _as_text(cell: object) -> str:

@@ -78,9 +78,8 @@ class Law:
         """Whether every likelihood built on this law has a single mode."""
         if self.table is None:
             return self.name != "cauchy"
-        points = np.linspace(
-            *np.interp([-25, 25], self.table[2] - self.table[3], self.table[0]), 200
-        )
+        low, high = np.interp([-25, 25], self.table[2] - self.table[3], self.table[0])
+        points = np.linspace(low, high, 200)
         return bool(np.diff(np.interp(points, *self.table[:2]), 2).max() < 1e-3)
 
     def draw(self, shape: int | tuple[int, ...], rng: np.random.Generator) -> Floats:

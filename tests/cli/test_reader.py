@@ -156,3 +156,14 @@ def test_a_slip_does_not_turn_a_covariate_into_a_factor(read):
         read("value\n11\nl2\n")["value"].covariate()
     with pytest.warns(UserWarning, match="line 3.*letter case"):
         read("value\nBern\nbern\n")["value"].labels()
+
+
+def test_a_formula_that_was_never_calculated_is_not_censoring(command):
+    from openpyxl import Workbook
+
+    book = Workbook()
+    for row in (["low", "high"], [1, 2], [2, "=A3+1"], [4, None]):
+        book.active.append(row)
+    book.save("bounds.xlsx")
+    status, _, errors = command.run("fit bounds.xlsx --lower low --upper high")
+    assert status == 1 and "line 3 has a formula with no stored value" in errors

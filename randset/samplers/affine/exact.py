@@ -37,7 +37,7 @@ def normal_points(problem: Problem, run: Run) -> Floats:
     chart = problem.chart
     rank = problem.dim - chart.scaled
     rows = np.sqrt(problem.counts)[:, None] * (problem.low + problem.high) / 2
-    triangle = np.linalg.qr(rows[:, : rank + 1], mode="r")
+    triangle = np.linalg.qr(rows[:, : rank + 1]).R
     inverse = chart.matrix[:, :rank] @ np.linalg.inv(triangle[:rank, :rank])
     centre = chart.offset - inverse @ triangle[:rank, rank]
     points = np.empty((run.draws, len(centre)))

@@ -30,7 +30,7 @@ class Proposal:
 
     @cached_property
     def cumulative(self) -> Floats:
-        return np.cumsum(self.shares)
+        return self.shares.cumsum()
 
     @cached_property
     def log_heights(self) -> Floats:

@@ -102,7 +102,7 @@ def unbounded_ends(normals: Floats) -> Bools:
     """For each coordinate, (low, high): whether sets with these normals have no limit there."""
     count, dim = normals.shape
     # Any offsets give the same answer. Scattered ones give few vertices, and so a short walk.
-    offsets = np.random.default_rng(0).exponential(size=count)
+    offsets = np.random.default_rng(0).standard_exponential((count,))
     one = PolyhedronPieces(
         np.zeros((1, dim)),
         np.eye(dim),
