@@ -7,7 +7,10 @@
 #include "assertions/edges.h"
 #include "assertions/explore.h"
 
+#define STUCK_DEPTH 16
 #define MAX_CELL_DEPTH 100
+/* The most steps enclosed for one piece. */
+#define MAX_WORK 5000000
 #define MAX_HULL_DEPTH 64
 /* A corner that stands out by less than this share of the box is rounding error. */
 #define FLAT 1e-12
@@ -103,16 +106,24 @@ static int refine(Painter *self) {
     const Finding finding = judge_clause(&search->judge, self->condition);
     if (finding.truth == NOWHERE) return 0;
     double size = 0, errors[2];
+    int widest = 0;
     for (int axis = 0; axis < 2; axis++) {
         const Enclosure *e = enclose(&search->judge.encloser, self->steps[axis]);
         const Interval box = self->box[axis];
         if (e->troubles & NO_VALUE || e->range.lo > box.hi || e->range.hi < box.lo) return 0;
         const double side = width(box), spread = side > 0 ? width(within(e->range, box)) / side : 0;
         const int is_loose = e->troubles || isinf(width(e->span));
-        errors[axis] = is_loose ? spread : lesser(width(e->rest) / side, spread), size = greater(spread, size);
+        errors[axis] = is_loose ? spread : lesser(width(e->rest) / side, spread);
+        if (spread > size) size = spread, widest = axis;
     }
     const int worst = errors[1] > errors[0];
+    const int open_step = search->judge.encloser.program->clauses[finding.open_comparison].a;
     if (cell_depth(&search->cell) < MAX_CELL_DEPTH) {
+        /* Near a pole, splits for the condition alone need never make the image small. */
+        const int is_stuck = cell_depth(&search->cell) > STUCK_DEPTH && cell_depth(&search->cell) % 2 &&
+                             finding.truth != EVERYWHERE && size > search->limits.tolerance &&
+                             !search->judge.encloser.program->steps[open_step].is_piecewise_linear;
+        if (is_stuck && branch_on_step(search, self->steps[widest], 1, 0)) return 1;
         if (finding.truth != EVERYWHERE && settle(self, finding.open_comparison, size)) return 1;
         if (errors[worst] > search->limits.tolerance && branch_on_step(search, self->steps[worst], 1, 0)) return 1;
     }
@@ -128,8 +139,10 @@ int cover_pieces(const Pieces *pieces, const Program *program, int x, int y, int
     if (!(self.direction = calloc(2 * pieces->rank + 1, sizeof(double)))) search->status = NO_MEMORY;
     for (int64_t i = 0; i < pieces->count && open_piece(search, i); i++) {
         self.box = (const Interval *)boxes + 2 * i;
+        const int64_t deadline = search->judge.encloser.work + MAX_WORK;
         for (explore_begin(search); !search->status;) {
-            if (refine(&self)) continue;
+            if (refine(&self) && search->judge.encloser.work < deadline) continue;
+            if (!search->status && search->judge.encloser.work >= deadline) search->status = TOO_MANY;
             if (!search->waiting) break;
             explore_enter(search, explore_next(search));
         }

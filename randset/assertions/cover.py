@@ -38,7 +38,9 @@ def cover(view: View, tolerance: float = COVER_TOLERANCE) -> Batch:
     arrays = kernel.arrays_of(view.source.pieces.take(kept))
     found = native.cover(arrays, program.tables(), *steps, boxes[owners], tolerance, MAX_POLYGONS)
     if found is None:
-        raise NoCover(f"their curves take over {MAX_POLYGONS:,} polygons: use fewer draws")
+        raise NoCover(
+            f"their curves are too intricate for {MAX_POLYGONS:,} polygons: use fewer draws"
+        )
     (pieces, ends), vertices = found[0].T, found[1]
     polygons = PolygonPieces(boxes[owners[pieces], :, 0], np.append(0, ends), vertices)
     plane = Batch.from_owners(polygons, owners[pieces], len(view.source))
