@@ -120,6 +120,16 @@ def test_many_separate_modes():
         assert_share(turns == turn, 1 / 3)
 
 
+def test_the_mode_at_the_end_of_a_long_curved_ridge():
+    x = 1000 + np.random.default_rng(0).lognormal(size=40)
+    own = Structural(
+        lambda x, t: (np.log(x - t[0]) - t[1]) / t[2],
+        "normal",
+        {"loc": REAL, "mu": REAL, "s": POSITIVE},
+    )
+    assert_same_law(points(own, x, 2000)[0], points(Family(stats.lognorm), x, 2000)[1])
+
+
 def ar_minors(x, a, sigma, x0, free):
     """The numerators of (3.5) for the first ``free`` of (a, sigma, x0), by dense determinants."""
     n, before = len(x), np.r_[x0, x[:-1]]
@@ -222,6 +232,13 @@ def test_dependent_values_give_generalised_least_squares(jacobian):
     )
 
 
+def test_own_equation_takes_widths_and_counts():
+    data = rs.Intervals(X, X, [1, 2, 0, 1, 1], widths=[0.01, 1, 1, 5, 1])
+    own = Structural(lambda x, a: stats.gamma.cdf(x, a), "uniform", {"a": POSITIVE})
+    expected = rs.density(Family(stats.gamma, loc=0, scale=1), data).ppf([0.1, 0.9])
+    assert rs.density(own, data).ppf([0.1, 0.9]) == pytest.approx(expected)
+
+
 def test_one_seed_gives_one_result_and_any_number_of_draws():
     model, data = Family(stats.gamma, loc=0), rs.exact(X)
     one, two = (rs.sample(model, data, 401, 5, workers).bounds("a") for workers in (1, 2))
@@ -296,6 +313,10 @@ def sampled(inverse, parameters, data=None, noise="normal", **options):
         (sampled(np.subtract, {"a": REAL}, du_dx=lambda x, t: np.ones(3)), "du_dx must return"),
         (sampled(np.subtract, {"a": REAL}, noise=stats.norm(np.zeros(3))), "noise"),
         (sampled(lambda x, t: x - t[0] - t[1], {"a": (0, 1), "b": REAL}), "no proper limit"),
+        (
+            sampled(lambda x, t: (x - 4 * np.sin(t[0])) / t[1], {"a": REAL, "b": POSITIVE}),
+            "limits of a",
+        ),
         (sampled(lambda x, t: x, {"a": REAL}), "no proper limit"),
         (sampled(NORMAL.inverse, {"a": REAL, "b": POSITIVE}, rs.exact([1])), "need as many"),
         (lambda: rs.sample(uniform_study.MODEL, rs.exact([1.5, 9])), "outside the model's support"),

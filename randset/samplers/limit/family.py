@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from randset._typing import Bools, Floats
+from randset._typing import Bools, Floats, Ints
 from randset.belief import RandomSet
 from randset.data import Intervals
 from randset.models.family import Family
@@ -148,7 +148,7 @@ class FamilyEquation(GeneralEquation):
         totals = np.bincount(run, self.counts)
 
         def mean(values: Floats) -> Floats:
-            return np.bincount(run, self.counts / totals[run] * values)
+            return np.bincount(run, self.counts / totals[run] * values).astype(np.float64)
 
         centre = mean(self.values)
         offsets = self.values - centre[run]
@@ -203,7 +203,7 @@ def _logit(log_below: Floats, log_above: Floats) -> Floats:
     return np.nan_to_num(log_below - log_above, nan=np.nan, posinf=0, neginf=0)
 
 
-def _merge(first: Floats, second: Floats, counts: Floats, rows: Any) -> tuple[Any, Floats]:
+def _merge(first: Floats, second: Floats, counts: Floats, rows: Ints) -> tuple[Ints, Floats]:
     """One of ``rows`` for each distinct (first, second), in order, with the total count."""
     _, kept, group = np.unique(np.c_[first, second][rows], True, True, axis=0)
-    return rows[kept], np.bincount(group.ravel(), counts[rows], len(kept))
+    return rows[kept], np.bincount(group.ravel(), counts[rows], len(kept)).astype(np.float64)

@@ -82,7 +82,7 @@ class Line:
 
 
 def _sum_series(series: Floats, place: Floats) -> Floats:
-    return chebyshev.chebval(place, series.T, tensor=False)
+    return np.asarray(chebyshev.chebval(place, series.T, tensor=False))
 
 
 def _first_knots(target: Target, log_density: Curve) -> tuple[Floats, Floats]:
@@ -92,8 +92,8 @@ def _first_knots(target: Target, log_density: Curve) -> tuple[Floats, Floats]:
     values = np.sort(equation.values)[:: 1 + len(equation.values) // count]
     anchors = np.r_[equation.starts[:, 0], values]
     size = np.abs(anchors).max() or 1.0
-    reach = np.log10([min(size, 1 / size) * 1e-3, max(size, 1 / size) * 1e3])
-    ladder = np.r_[np.logspace(*reach, count), 10.0 ** np.arange(-15, 15), _FAR]
+    decades = min(3 + abs(np.log10(size)), 150)
+    ladder = np.r_[np.logspace(-decades, decades, count), 10.0 ** np.arange(-15, 15), _FAR]
     grids = [anchors, [0], ladder, -ladder]
     grids += [end + sign * ladder for end, sign in ((low, 1), (high, -1)) if end]
     if np.isfinite(high - low):

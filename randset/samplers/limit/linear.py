@@ -56,7 +56,7 @@ class LinearEquation(Equation):
         """The coefficients, the residual sum of squares, and log det(XᵀX) / 2."""
         k = self._X.shape[1]
         weighted = np.c_[self._X, self._y] * np.sqrt(self.counts)[:, None]
-        triangle = np.linalg.qr(np.r_[weighted, np.zeros((k + 1, k + 1))], mode="r")
+        triangle = np.asarray(np.linalg.qr(np.r_[weighted, np.zeros((k + 1, k + 1))], mode="r"))
         sizes = np.abs(triangle.diagonal())
         lost = sizes <= 1e-14 * np.linalg.norm(weighted, axis=0)
         if lost[:k].any():

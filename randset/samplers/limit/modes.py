@@ -16,7 +16,10 @@ from randset.samplers.limit.target import Target
 MAX_PARAMETERS = 50
 #: A mode whose log mass is this far below the greatest is dropped.
 _NEGLIGIBLE = 25.0
-_MAX_MODES = 32
+#: A simplex has arrived when its log densities are this close. A long curved ridge rises slowly.
+_LEVEL, _RESTARTS = 1e-4, 4
+#: So many rival modes, each reached from one start only, mean that there are more.
+_CROWD = 6
 #: Costs from here up mean a density of zero; those of positive densities stay below 711.
 _OUTSIDE = 2000.0
 _STEPS = 2.0 ** np.arange(-6, 7, 1.5)
@@ -71,8 +74,8 @@ def find_modes(target: Target) -> list[Mode]:
         raise target.nowhere(target.chart.points(points))
     target.equation.check_identified(target.chart.points(points)[costs.argmin()])
     modes: list[Mode] = []
-    for best in np.argsort(costs)[:_MAX_MODES]:
-        point, height = points[best], -np.sinh(min(costs[best], 700))
+    for best in np.argsort(costs):
+        point, height = points[best], float(_height(costs[best]))
         if modes and height < modes[0].height - 4 * _NEGLIGIBLE:
             break
         if not any(mode.covers(point, height) for mode in modes):
@@ -84,6 +87,7 @@ def find_modes(target: Target) -> list[Mode]:
                 modes.append(mode)
     modes.sort(key=lambda mode: -mode.log_mass)
     _refuse_collapsed(target, cost, modes[0])
+    _refuse_crowded(target, log_density, modes, points)
     return [mode for mode in modes if mode.log_mass > modes[0].log_mass - _NEGLIGIBLE]
 
 
@@ -98,10 +102,31 @@ def _refuse_collapsed(target: Target, cost: Surface, top: Mode) -> None:
         points, height = top.centre[None], top.height
         for _ in range(2):
             points, costs = _descend(cost, points, np.zeros(target.dim))
-            if -np.sinh(costs[0]) < height + 5:
+            if _height(costs)[0] < height + 5:
                 return
-            height = -np.sinh(costs[0])
+            height = _height(costs)[0]
         raise target.improper(int(depths.argmax()))
+
+
+def _refuse_crowded(target: Target, log_density: Surface, modes: list[Mode], ends: Floats) -> None:
+    """A periodic equation may have more modes than a search can find, or infinitely many."""
+    rivals = [mode for mode in modes if mode.log_mass > modes[0].log_mass - 3]
+    if len(rivals) < max(_CROWD, len(target.equation.starts) + 1):
+        return
+    if sum(sum(mode.covers(end, mode.height) for end in ends) <= 1 for mode in rivals) < _CROWD:
+        return
+    centres = np.array([mode.centre for mode in rivals])
+    whitened = np.linalg.solve(modes[0].root, centres.T).T
+    nearest = np.argsort(np.linalg.norm(whitened[:, None] - whitened, axis=2), axis=1)[:, 1]
+    between = np.min(
+        [log_density(s * centres + (1 - s) * centres[nearest]) for s in (0.3, 0.5, 0.8)], axis=0
+    )
+    if np.median([mode.height for mode in rivals] - between) > 2:  # not points on one long ridge
+        raise ValueError(
+            f"the density has at least {len(rivals)} separate modes of like mass, and probably "
+            f"more: narrow the limits of {target.names[np.ptp(centres, axis=0).argmax()]}, or "
+            "give a start near each mode"
+        )
 
 
 def _starts(target: Target, cost: Surface) -> Floats:
@@ -117,31 +142,47 @@ def _starts(target: Target, cost: Surface) -> Floats:
     scattered = equation.scatter(target.affordable(1e6, 256, 2048), rng)
     order, count = np.argsort(cost(scattered)), target.affordable(2e4, 6, 24)
     others = rng.choice(order[count : len(order) // 3], count, replace=False)
-    return np.concatenate([given[:count], scattered[order[:count]], scattered[others]])
+    return np.concatenate([given, scattered[order[:count]], scattered[others]])
 
 
 def _descend(cost: Surface, starts: Floats, units: Floats) -> tuple[Floats, Floats]:
-    """Nelder-Mead from each start, restarted once because a simplex can collapse too early."""
+    """Nelder-Mead from each start, begun afresh while that gains: a simplex can collapse early."""
+    points, costs = starts.copy(), np.full(len(starts), np.inf)
+    live = np.arange(len(starts))
+    for share in (0.1, *[0.02] * _RESTARTS):
+        before = _height(costs[live])
+        points[live], costs[live] = _simplex(
+            cost, points[live], share * np.maximum(np.abs(points[live]), units)
+        )
+        live = live[(_height(costs[live]) > before + 0.02) | (share == 0.1)]
+        if not len(live):
+            break
+    return points, costs
+
+
+def _height(costs: Floats) -> Floats:
+    """The log density that a cost stands for; hugely negative outside the support."""
+    return -np.sinh(np.minimum(costs, 700))
+
+
+def _simplex(cost: Surface, starts: Floats, steps: Floats) -> tuple[Floats, Floats]:
     count, p = starts.shape
-    points = starts
-    for share in (0.1, 0.02):
-        steps = share * np.maximum(np.abs(points), units)[:, None, :] * np.eye(p + 1, p, -1)
-        corners = points[:, None, :] + steps
-        costs = cost(corners.reshape(-1, p)).reshape(count, p + 1)
-        live = np.arange(count)
-        for _ in range(min(100 * p, 600)):
-            order = np.argsort(costs[live], axis=1)
-            corners[live] = corners[live[:, None], order]
-            costs[live] = costs[live[:, None], order]
-            best, worst = costs[live, 0], costs[live, -1]
-            spread = np.sinh(np.minimum(worst, 700)) - np.sinh(np.minimum(best, 700))
-            live = live[np.where(best < _OUTSIDE, spread > 0.03, worst > best)]
-            if not len(live):
-                break
-            corners[live], costs[live] = _move(cost, corners[live], costs[live])
-        lowest = np.arange(count), costs.argmin(axis=1)
-        points = corners[lowest]
-    return points, costs[lowest]
+    corners = starts[:, None, :] + steps[:, None, :] * np.eye(p + 1, p, -1)
+    costs = cost(corners.reshape(-1, p)).reshape(count, p + 1)
+    live = np.arange(count)
+    for _ in range(min(100 * p, 600)):
+        order = np.argsort(costs[live], axis=1)
+        corners[live] = corners[live[:, None], order]
+        costs[live] = costs[live[:, None], order]
+        best, worst = costs[live, 0], costs[live, -1]
+        live = live[
+            np.where(best < _OUTSIDE, _height(best) > _height(worst) + _LEVEL, worst > best)
+        ]
+        if not len(live):
+            break
+        corners[live], costs[live] = _move(cost, corners[live], costs[live])
+    lowest = np.arange(count), costs.argmin(axis=1)
+    return corners[lowest], costs[lowest]
 
 
 def _move(cost: Surface, corners: Floats, costs: Floats) -> tuple[Floats, Floats]:

@@ -68,13 +68,10 @@ class Equation(ABC):
         shape = count, len(self.names)
         noise, picked = rng.standard_normal(shape), rng.choice(self.values, shape)
         spread = np.median(np.abs(picked - np.median(picked))) or 1.0
-        sizes = [
-            2 * noise,
-            picked,
-            spread * noise,
-            np.sign(noise) * 10 ** rng.uniform(-6, 6, shape),
-        ]
-        points = np.choose(rng.choice(4, shape, p=[0.35, 0.25, 0.25, 0.15]), sizes)
+        beside = picked + spread * noise * 10 ** rng.uniform(-1, 1, shape)
+        anywhere = np.sign(noise) * 10 ** rng.uniform(-6, 6, shape)
+        kinds = rng.choice(4, shape, p=[0.35, 0.25, 0.25, 0.15])
+        points = np.choose(kinds, [2 * noise, beside, spread * noise, anywhere])
         free = np.where(self.chart.one_sided, np.log(np.abs(points) + 1e-300), points)
         placed = self.chart.free(points)
         free = np.where(self.chart.two_sided, rng.logistic(size=shape), free)
