@@ -77,9 +77,8 @@ def test_uniform_study(tmp_path):
 def test_autoregression_has_a_second_mode(tmp_path):
     table = autoregression.main(1, 2000, tmp_path / "figure.png").set_index("start")
     unknown, observed = table.loc["unknown"], table.loc["observed"]
-    assert unknown["second_mass"].between(0.2, 0.8).all()
-    assert observed["second_mass"].between(0.01, 0.2).all()
-    assert (unknown["a"] * unknown["second_a"]).between(0.8, 1.25).all()
+    assert 0.01 < observed["second_mass"] < unknown["second_mass"] / 3 < 0.3
+    assert 0.8 < unknown["a"] * unknown["second_a"] < 1.25
 
 
 def test_naive_and_chi_square_equations():

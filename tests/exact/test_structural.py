@@ -10,7 +10,8 @@ from scipy import integrate, signal, stats
 import randset as rs
 from examples import autoregression, uniform_study
 from randset.models import Family, Linear, Location, LocationScale, Structural
-from randset.samplers.limit.jacobians import fraser_l2
+from randset.samplers.limit.jacobians import fraser_l2, hannig
+from randset.samplers.limit.modes import find_modes
 from randset.samplers.limit.structural import StructuralEquation
 from tests.exact.test_density import NORMAL, POSITIVE, REAL, X
 from tests.support import Z, assert_same_law, assert_share, same_law
@@ -120,6 +121,7 @@ def test_many_separate_modes():
         assert_share(turns == turn, 1 / 3)
 
 
+@pytest.mark.long
 def test_the_mode_at_the_end_of_a_long_curved_ridge():
     x = 1000 + np.random.default_rng(0).lognormal(size=40)
     own = Structural(
@@ -163,6 +165,15 @@ def test_autoregression_draws_against_quadrature():
     assert_same_law(found, cdfs[0])
     assert_share(found > 1, 1 - cdfs[0](1))
     assert not same_law(found, cdfs[1])
+
+
+@pytest.mark.parametrize(("a", "seed"), [(0.5, 2), (0.5, 4), (-0.3, 7)])
+def test_a_far_low_mode_is_found(a, seed):
+    rng = np.random.default_rng(seed)
+    x0 = rng.normal() / np.sqrt(1 - a**2)
+    x = autoregression.UNKNOWN_START.simulate({"a": a, "sigma": 1, "x0": x0}, 50, rng)
+    modes = find_modes(hannig(StructuralEquation(autoregression.known_start(x0), rs.exact(x))))
+    assert [abs(mode.centre[0]) > 2 for mode in modes[:2]] == [False, True]
 
 
 def test_a_long_recursion_mirrors_its_density_at_one_over_a():

@@ -103,10 +103,8 @@ def fraser(equation: GeneralEquation) -> Target:
     with np.errstate(all="ignore"):
         free, root = _maximum_likelihood(equation)
         cross, check = (_cross_derivative(equation, free, root, step) for step in (1e-3, 3e-3))
-    is_smooth = np.isfinite(cross - check).all() and (
-        np.linalg.norm(cross - check) < 0.05 * np.linalg.svd(cross, compute_uv=False)[-1]
-    )
-    if not is_smooth:
+        gap = np.linalg.norm(cross - check)
+    if not (np.isfinite(gap) and gap < 0.05 * np.linalg.svd(cross, compute_uv=False)[-1]):
         raise ValueError(
             "jacobian='fraser' needs a likelihood with second derivatives at its maximum, and "
             "this one has none. For that case its authors propose jacobian='fraser_l2'"

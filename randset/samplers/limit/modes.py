@@ -1,30 +1,21 @@
-"""Every mode of a density that a search from many starts finds, with its local shape.
-
-All searches advance together, so that each step is one vectorised call of the density.
-"""
+"""Every mode of a density that a search from many starts finds, with its local shape."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from randset._typing import Floats
+from randset.samplers.limit.descent import OUTSIDE, Surface, descend, height_of
 from randset.samplers.limit.target import Target
 
 MAX_PARAMETERS = 50
 #: A mode whose log mass is this far below the greatest is dropped.
 _NEGLIGIBLE = 25.0
-#: A simplex has arrived when its log densities are this close. A long curved ridge rises slowly.
-_LEVEL, _RESTARTS = 1e-4, 4
 #: So many rival modes, each reached from one start only, mean that there are more.
 _CROWD = 6
-#: Costs from here up mean a density of zero; those of positive densities stay below 711.
-_OUTSIDE = 2000.0
 _STEPS = 2.0 ** np.arange(-6, 7, 1.5)
-
-Surface = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -63,32 +54,62 @@ def find_modes(target: Target) -> list[Mode]:
         zero = np.isinf(costs)
         if zero.any():
             violation = target.violation(target.chart.points(free[zero]))
-            costs[zero] = _OUTSIDE + np.log(np.clip(violation, 1e-300, 1e300)) + 700
+            costs[zero] = OUTSIDE + np.log(np.clip(violation, 1e-300, 1e300)) + 700
         return costs
 
     starts = _starts(target, cost)
     units = np.median(np.abs(starts), axis=0)
     units[target.chart.limited | (units == 0)] = 1
-    points, costs = _descend(cost, starts, units)
-    if costs.min() >= _OUTSIDE:
+    points, costs = descend(cost, starts, units)
+    if costs.min() >= OUTSIDE:
         raise target.nowhere(target.chart.points(points))
     target.equation.check_identified(target.chart.points(points)[costs.argmin()])
-    modes: list[Mode] = []
-    for best in np.argsort(costs):
-        point, height = points[best], float(_height(costs[best]))
-        if modes and height < modes[0].height - 4 * _NEGLIGIBLE:
-            break
-        if not any(mode.covers(point, height) for mode in modes):
-            mode = _polish(log_density, point, units)
-            if mode.is_degenerate:
-                if not modes:  # the highest point lies on an endless ridge
-                    raise target.improper(int(np.abs(mode.root).max(axis=1).argmax()))
-            elif not any(other.covers(mode.centre, mode.height) for other in modes):
-                modes.append(mode)
-    modes.sort(key=lambda mode: -mode.log_mass)
+    modes = _with_modes_at([], target, log_density, points, costs, units)
+    if not target.equation.starts_suffice:
+        further, costs = descend(cost, _lookouts(target, cost, modes[0]), units)
+        modes = _with_modes_at(modes, target, log_density, further, costs, units)
+        points = np.concatenate([points, further])
     _refuse_collapsed(target, cost, modes[0])
     _refuse_crowded(target, log_density, modes, points)
     return [mode for mode in modes if mode.log_mass > modes[0].log_mass - _NEGLIGIBLE]
+
+
+def _with_modes_at(
+    known: list[Mode],
+    target: Target,
+    log_density: Surface,
+    ends: Floats,
+    costs: Floats,
+    units: Floats,
+) -> list[Mode]:
+    """``known`` and any new modes among the searches' ``ends``, greatest first."""
+    modes = known.copy()
+    for best in np.argsort(costs):
+        point, height = ends[best], float(height_of(costs[best]))
+        if modes and height < modes[0].height - 4 * _NEGLIGIBLE:
+            break
+        if any(mode.covers(point, height) for mode in modes):
+            continue
+        mode = _polish(log_density, point, units)
+        if mode.is_degenerate:
+            if not modes:  # the highest point lies on an endless ridge
+                raise target.improper(int(np.abs(mode.root).max(axis=1).argmax()))
+        elif not any(other.covers(mode.centre, mode.height) for other in modes):
+            modes.append(mode)
+    return sorted(modes, key=lambda mode: -mode.log_mass)
+
+
+def _lookouts(target: Target, cost: Surface, top: Mode) -> Floats:
+    """The highest point on each of several shells around a mode. Far, low modes lie beyond them."""
+    radii = np.geomspace(6, 1e4, target.affordable(2e4, 4, 20))
+    shape = len(radii), target.affordable(2e4, 32, 128), target.dim
+    directions = np.random.default_rng(0).standard_normal(shape)
+    directions /= np.linalg.norm(directions, axis=2, keepdims=True)
+    shells = top.centre + radii[:, None, None] * directions @ top.root.T
+    return shells[
+        np.arange(len(radii)),
+        cost(shells.reshape(-1, target.dim)).reshape(shape[:2]).argmin(axis=1),
+    ]
 
 
 def _refuse_collapsed(target: Target, cost: Surface, top: Mode) -> None:
@@ -101,10 +122,10 @@ def _refuse_collapsed(target: Target, cost: Surface, top: Mode) -> None:
     if depths.max() > 20:  # around zero, floats go on, and so can the funnel
         points, height = top.centre[None], top.height
         for _ in range(2):
-            points, costs = _descend(cost, points, np.zeros(target.dim))
-            if _height(costs)[0] < height + 5:
+            points, costs = descend(cost, points, np.zeros(target.dim))
+            if height_of(costs)[0] < height + 5:
                 return
-            height = _height(costs)[0]
+            height = height_of(costs)[0]
         raise target.improper(int(depths.argmax()))
 
 
@@ -136,73 +157,13 @@ def _starts(target: Target, cost: Surface) -> Floats:
     given = given[np.isfinite(given).all(axis=1)]
     if equation.starts_suffice and len(given):
         costs = cost(given)
-        if costs.min() < _OUTSIDE:
+        if costs.min() < OUTSIDE:
             best = np.argsort(costs)[: target.affordable(4e3, 2, 16)]
-            return given[best[costs[best] < _OUTSIDE]]
+            return given[best[costs[best] < OUTSIDE]]
     scattered = equation.scatter(target.affordable(1e6, 256, 2048), rng)
     order, count = np.argsort(cost(scattered)), target.affordable(2e4, 6, 24)
     others = rng.choice(order[count : len(order) // 3], count, replace=False)
     return np.concatenate([given, scattered[order[:count]], scattered[others]])
-
-
-def _descend(cost: Surface, starts: Floats, units: Floats) -> tuple[Floats, Floats]:
-    """Nelder-Mead from each start, begun afresh while that gains: a simplex can collapse early."""
-    points, costs = starts.copy(), np.full(len(starts), np.inf)
-    live = np.arange(len(starts))
-    for share in (0.1, *[0.02] * _RESTARTS):
-        before = _height(costs[live])
-        points[live], costs[live] = _simplex(
-            cost, points[live], share * np.maximum(np.abs(points[live]), units)
-        )
-        live = live[(_height(costs[live]) > before + 0.02) | (share == 0.1)]
-        if not len(live):
-            break
-    return points, costs
-
-
-def _height(costs: Floats) -> Floats:
-    """The log density that a cost stands for; hugely negative outside the support."""
-    return -np.sinh(np.minimum(costs, 700))
-
-
-def _simplex(cost: Surface, starts: Floats, steps: Floats) -> tuple[Floats, Floats]:
-    count, p = starts.shape
-    corners = starts[:, None, :] + steps[:, None, :] * np.eye(p + 1, p, -1)
-    costs = cost(corners.reshape(-1, p)).reshape(count, p + 1)
-    live = np.arange(count)
-    for _ in range(min(100 * p, 600)):
-        order = np.argsort(costs[live], axis=1)
-        corners[live] = corners[live[:, None], order]
-        costs[live] = costs[live[:, None], order]
-        best, worst = costs[live, 0], costs[live, -1]
-        live = live[
-            np.where(best < _OUTSIDE, _height(best) > _height(worst) + _LEVEL, worst > best)
-        ]
-        if not len(live):
-            break
-        corners[live], costs[live] = _move(cost, corners[live], costs[live])
-    lowest = np.arange(count), costs.argmin(axis=1)
-    return corners[lowest], costs[lowest]
-
-
-def _move(cost: Surface, corners: Floats, costs: Floats) -> tuple[Floats, Floats]:
-    """One step of each sorted simplex."""
-    count, _, p = corners.shape
-    centre = corners[:, :-1].mean(axis=1)
-    away = centre - corners[:, -1]
-    trial = centre + away
-    tried = cost(trial)
-    expand, contract = tried < costs[:, 0], tried >= costs[:, -2]
-    reach = np.where(expand, 2, np.where(tried < costs[:, -1], 0.5, -0.5))
-    second, second_cost = centre + reach[:, None] * away, np.full(count, np.inf)
-    second_cost[expand | contract] = cost(second[expand | contract])
-    stuck = contract & (second_cost >= np.minimum(tried, costs[:, -1]))
-    corners[~stuck, -1] = np.where((second_cost < tried)[:, None], second, trial)[~stuck]
-    costs[~stuck, -1] = np.minimum(second_cost, tried)[~stuck]
-    if stuck.any():
-        corners[stuck, 1:] = (corners[stuck, 1:] + corners[stuck, :1]) / 2
-        costs[stuck, 1:] = cost(corners[stuck, 1:].reshape(-1, p)).reshape(-1, p)
-    return corners, costs
 
 
 def _polish(log_density: Surface, point: Floats, units: Floats) -> Mode:
