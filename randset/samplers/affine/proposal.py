@@ -38,7 +38,7 @@ class Proposal:
 
     @cached_property
     def inverse_axes(self) -> Floats:
-        return np.linalg.inv(self.axes)
+        return np.asarray(np.linalg.inv(self.axes), dtype=np.float64)
 
     @property
     def burn_in(self) -> int:

@@ -1,0 +1,133 @@
+"""One of every model, and one of every kind of random set."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+from scipy import stats
+
+import randset as rs
+from randset import models
+
+INF = np.inf
+X = np.column_stack([np.ones(8), np.arange(8) - 3.5])
+READINGS = np.array([2.0, 4, 3, 5, 4, 7, 6, 9])
+ROUNDED, EXACT = rs.rounded(READINGS, 1), rs.exact(READINGS)
+
+
+class Case(NamedTuple):
+    model: Any
+    data: Any
+    #: A truth and a resolution for a coverage study, and a new row for prediction.
+    truth: dict
+    resolution: float | None = None
+    X_new: Any = None
+
+
+def _pivot(x, mu):
+    return np.sqrt(len(x)) * (x.mean() - mu)
+
+
+LINE = {"b0": 5, "b1": 1, "sigma": 1}
+MODELS = {
+    "location": Case(models.Location(scale=2), ROUNDED, {"mu": 0}, 1),
+    "location-scale": Case(models.LocationScale(), ROUNDED, {"mu": 0, "sigma": 1}, 1),
+    "equal readings": Case(
+        models.LocationScale(), rs.rounded([3] * 8, 1), {"mu": 0, "sigma": 0.1}, 1
+    ),
+    "censored weibull": Case(
+        models.LocationScale("gumbel_l", log=True),
+        rs.survival(READINGS, READINGS < 7),
+        {"mu": 1, "sigma": 1},
+        1,
+    ),
+    "regression": Case(models.Linear(X), ROUNDED, LINE, 1, [1, 2]),
+    "exact regression": Case(models.Linear(X), EXACT, LINE, None, [1, 2]),
+    "flat sets": Case(
+        models.LocationScale(), rs.Intervals([0, 1, -2], [0, 2, 0]), {"mu": 0, "sigma": 1}
+    ),
+    "binary": Case(
+        models.Binary(X, trials=5), [0, 1, 1, 3, 2, 4, 5, 4], {"b0": 0, "b1": 1}, None, [1, 2]
+    ),
+    "separated": Case(models.Binary(X), X[:, 1] > 0, {"b0": 0, "b1": 5}, None, [1, 2]),
+    "ordinal": Case(
+        models.Ordinal(X[:, 1]),
+        [0, 1, 0, 2, 1, 0, 2, 1],
+        {"b0": 0.3, "cut0": -1, "cut1": 1},
+        None,
+        [2],
+    ),
+    "binomial": Case(models.Binomial(8), 3, {"p": 0.4}),
+    "poisson": Case(models.Poisson(), 4, {"rate": 3}),
+    "simplex": Case(models.Categorical(), [4, 3, 2], {"p0": 0.5, "p1": 0.3, "p2": 0.2}),
+    "ordered": Case(models.Categorical("ordered"), [4, 3, 2], {"p0": 0.5, "p1": 0.3, "p2": 0.2}),
+    "mixed": Case(
+        models.Mixed(np.ones(8), groups={"batch": list("AABBCCDD")}),
+        ROUNDED,
+        {"b0": 0, "sigma_batch": 1, "sigma": 1},
+        1,
+        [1],
+    ),
+    "family of one": Case(models.Family(stats.gamma, loc=0, scale=1), ROUNDED, {"a": 4}, 1),
+    "family of two": Case(models.Family(stats.gamma, loc=0), ROUNDED, {"a": 4, "scale": 1}, 1),
+    "exact family": Case(models.Family(stats.gamma, loc=0), EXACT, {"a": 4, "scale": 1}),
+    "structural": Case(
+        models.Structural(lambda x, t: x / t, stats.expon(), {"mean": (0, INF)}), EXACT, {"mean": 2}
+    ),
+    "pivotal": Case(
+        models.Pivotal(
+            _pivot, "normal", {"mu": (4.7, INF)}, simulator=lambda mu, n, rng: rng.normal(mu, 1, n)
+        ),
+        EXACT,
+        {"mu": 5},
+    ),
+    "multivariate": Case(
+        models.MultivariateNormal(variables=2),
+        np.column_stack([READINGS, X[:, 1]]),
+        {"mu0": 0, "mu1": 0, "cov0_0": 1, "cov0_1": 0.3, "cov1_1": 1},
+    ),
+}
+
+
+@cache
+def sampled(name, draws=400, seed=1):
+    return rs.sample(MODELS[name].model, MODELS[name].data, draws, rng=seed)
+
+
+def intervals(name="x"):
+    return rs.RandomSet.from_intervals([[0, 2], [1, 4], [3, 3]], [0.5, 0.3, 0.2], name=name)
+
+
+def shapes():
+    ring = shapely.Point(1, 1).buffer(2, 4).difference(shapely.Point(1, 1).buffer(1, 4))
+    return rs.RandomSet.from_shapely(
+        [shapely.box(0, 0, 2, 1), ring, shapely.Point(1, 2), shapely.LineString([(0, 0), (3, 1)])]
+    )
+
+
+OTHERS = {
+    "own intervals": intervals,
+    "own shapes": shapes,
+    "own half-spaces": lambda: rs.RandomSet.from_halfspaces(
+        np.vstack([np.eye(3), -np.ones(3)]), [[1, 1, 1, 0], [2, 1, 3, 1]]
+    ),
+    "joint": lambda: rs.joint(sampled("binomial"), intervals(), rng=1),
+    "dempster": lambda: rs.combine(
+        sampled("equal readings"), sampled("equal readings", seed=2), draws=400
+    ),
+    "conjunctive": lambda: rs.combine(intervals(), intervals(), rule="conjunctive"),
+    "disjunctive": lambda: rs.combine(shapes(), shapes(), rule="disjunctive"),
+    "discounted": lambda: sampled("location-scale").discount(0.1),
+    "projected": lambda: sampled("regression").project("b1", "sigma"),
+    "mapped to a number": lambda: sampled("location-scale").map(cv="sigma / mu"),
+    "mapped to a plane": lambda: sampled("location-scale").map(mu="mu", variance="sigma**2"),
+    "conditioned": lambda: sampled("regression").condition("b1 > 0.8"),
+    "conditioned on a curve": lambda: sampled("location-scale").condition("mu**2 + sigma**2 < 30"),
+}
+KINDS = [*MODELS, *OTHERS]
+
+
+@cache
+def random_set(kind):
+    return sampled(kind) if kind in MODELS else OTHERS[kind]()

@@ -1,0 +1,238 @@
+"""Every kind of random set meets every operation, or the error says why that has no meaning."""
+
+import json
+import pickle
+import re
+from functools import partial
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+import shapely
+
+import randset as rs
+from randset.assertions import quote
+from randset.cli import main
+from randset.geometry import Batch
+from tests.product.catalogue import KINDS, MODELS, intervals, random_set, sampled
+
+
+class Subject:
+    """A random set, with an assertion and a point that are near its middle."""
+
+    def __init__(self, sets, folder):
+        self.sets, self.folder, self.name = sets, folder, sets.names[0]
+        box = sets.batch.box()[~sets.batch.is_empty]
+        self.point = np.array([middle(ends[np.isfinite(ends)]) for ends in box.transpose(1, 0, 2)])
+        self.x, self.y = quote(sets.names[0]), quote(sets.names[-1])
+        self.below = f"{self.x} <= {self.point[0]}"
+        self.plane = sets.names[:2]
+
+
+def middle(ends):
+    return np.quantile(ends, [0.3, 0.7]).mean() if len(ends) else 0.0
+
+
+def check_masses(sets, assertion, **options):
+    masses = sets.masses(assertion, **options)
+    assert masses.belief + masses.disbelief + masses.dont_know + masses.empty == pytest.approx(1)
+    assert min(masses.belief, masses.disbelief, masses.dont_know, masses.se) >= 0
+    if isinstance(assertion, str):
+        assert sets.masses(f"not ({assertion})").disbelief == pytest.approx(masses.belief)
+    return masses
+
+
+def ordered(pair):
+    low, high = pair
+    assert np.all(low <= high)
+
+
+def numbers(values):
+    assert not np.isnan(np.asarray(values, dtype=float)).any()
+
+
+def curved(s):
+    """A monotone function changes no mass, but for what it leaves undecided."""
+    plain = check_masses(s.sets, s.below)
+    bent = check_masses(s.sets, f"({s.x} - {s.point[0]})**3 + {s.x} <= {s.point[0]}")
+    assert plain.belief - bent.undecided - 0.01 <= bent.belief <= plain.belief + 0.01
+
+
+def region(s):
+    check_masses(s.sets, shapely.Point(*np.resize(s.point, 2)).buffer(1), on=s.plane)
+
+
+def pignistic(s):
+    masses = s.sets.normalize().masses(s.below)
+    assert masses.belief - 1e-9 <= s.sets.pignistic(s.below) <= masses.plausibility + 1e-9
+
+
+def select(rule, s):
+    sets = s.sets.normalize()
+    names = s.plane[: 1 if isinstance(rule, rs.rules.Beta) else 2]
+    points = sets.select(*names, rule=rule(len(names)) if rule is extreme else rule, rng=1)
+    for values, name in zip(points.T, names, strict=True):
+        low, high = sets.bounds(name).T
+        room = 1e-6 if isinstance(sets.batch, Batch) else 5e-3 * (high - low)  # a curve's cover
+        assert ((values >= low - room) & (values <= high + room)).all()
+
+
+def extreme(dim):
+    return rs.rules.Extreme(np.ones(dim))
+
+
+def interval(s):
+    (low, high), outer = s.sets.interval(s.name), s.sets.outer_interval(s.name)
+    assert outer[0] - 1e-9 <= low <= high <= outer[1] + 1e-9
+
+
+def combine(rule, s):
+    other = rs.RandomSet.from_intervals(
+        [[s.point[0], s.point[0] + 50], [s.point[0] - 50, s.point[0] + 50]], name=s.name
+    )
+    check_masses(rs.combine(s.sets, other, rule=rule, draws=400), s.below)
+
+
+def condition(s):
+    assert s.sets.condition(s.below).masses(s.below).belief == pytest.approx(1)
+
+
+def coarsen(s):
+    coarse = s.sets.coarsen({"low": s.below, "high": f"not {s.below}"})
+    assert coarse.masses({"low"}).belief == pytest.approx(s.sets.masses(s.below).belief)
+
+
+def same_answers(s, copy):
+    assert copy.names == s.sets.names and repr(copy.masses(s.below)) == repr(s.sets.masses(s.below))
+    np.testing.assert_array_equal(copy.bounds(s.name), s.sets.bounds(s.name))
+
+
+def save(s):
+    s.sets.save(s.folder / "sets")
+    same_answers(s, rs.load(s.folder / "sets"))
+
+
+def command_line(s):
+    s.sets.save(s.folder / "sets")
+    assert not main(["ask", str(s.folder / "sets"), "--assert", s.below, "--json"])
+    answer = json.loads(s.output().out)
+    assert answer["assertions"][s.below]["belief"] == pytest.approx(s.sets.masses(s.below).belief)
+
+
+def plot(draw):
+    def operation(s):
+        try:
+            assert draw(s).has_data()
+        finally:
+            plt.close("all")
+
+    return operation
+
+
+OPERATIONS = {
+    "repr": lambda s: (repr(s.sets), s.sets._repr_html_()),
+    "vertices": lambda s: numbers(s.sets.normalize()[0].vertices),
+    "bounds": lambda s: ordered(s.sets.normalize().bounds(f"{s.x} + 2*{s.y}").T),
+    "curved bounds": lambda s: ordered(s.sets.normalize().bounds(f"sin({s.x}) * {s.y}").T),
+    "masses": lambda s: check_masses(s.sets, f"{s.below} and {s.y} > {s.point[-1]}"),
+    "curved masses": curved,
+    "region": region,
+    "cdf": lambda s: ordered(s.sets.cdf(s.name, s.point[:1])),
+    "quantile": lambda s: ordered(s.sets.quantile(s.name, 0.3)),
+    "expectation": lambda s: ordered(s.sets.expectation(s.name)),
+    "contour": lambda s: numbers(s.sets.contour([s.point])),
+    "commonality": lambda s: numbers(s.sets.commonality([s.point])),
+    "pignistic": pignistic,
+    "diameters": lambda s: numbers(s.sets.diameters()),
+    "volumes": lambda s: numbers(s.sets.volumes()),
+    "decisions": lambda s: numbers(s.sets.decision_table({"act": s.x, "wait": "0"})["lower"]),
+    "interval": interval,
+    "summary": lambda s: numbers(s.sets.summary()),
+    "compare rules": lambda s: s.sets.compare_rules(s.name, rng=1),
+    "export": lambda s: (
+        numbers(s.sets.normalize().to_pandas(s.name, rng=1)),
+        numbers(s.sets.to_arviz(s.name, rng=1)[s.name]),
+    ),
+    "to shapely": lambda s: s.sets.project(*s.plane).to_shapely(clip=(-99, -99, 99, 99)),
+    **{
+        f"select {name}": partial(select, name)
+        for name in (
+            "max_dispersion",
+            "random_vertex",
+            "coordinate_ends",
+            "midpoint",
+            "centroid",
+            "uniform",
+        )
+    },
+    "select extreme": partial(select, extreme),
+    "select beta": partial(select, rs.rules.Beta(0.5)),
+    **{
+        f"combine {rule}": partial(combine, rule)
+        for rule in ("dempster", "conjunctive", "disjunctive", "yager")
+    },
+    "joint": lambda s: check_masses(
+        rs.joint(s.sets, intervals("other"), rng=1), f"{s.x} + other < 3"
+    ),
+    "map": lambda s: check_masses(s.sets.map(z=f"exp({s.x} / 10) + {s.y}"), "z > 2"),
+    "condition": condition,
+    "discount": lambda s: check_masses(s.sets.discount(0.2), s.below),
+    "coarsen": coarsen,
+    "save": save,
+    "send to a worker": lambda s: same_answers(s, pickle.loads(pickle.dumps(s.sets))),
+    "command line": command_line,
+    "plot sets": plot(lambda s: rs.plots.sets(s.sets, *s.plane, assertion=s.below, count=20)),
+    "plot curves": plot(lambda s: rs.plots.belief_curves(s.sets, s.name)),
+    "plot contour": plot(lambda s: rs.plots.contour(s.sets, *s.plane, points=12)),
+    "plot selection": plot(lambda s: rs.plots.selection(s.sets, *s.plane, count=20, rng=1)),
+}
+
+#: (kinds, operations, the reason that the error gives), each a regular expression.
+NO_MEANING = [
+    ("separated|discounted", "pignistic|decisions|plot selection", "unbounded"),
+    (
+        "separated|discounted",
+        "select (max_dispersion|random_vertex|midpoint|centroid|uniform|beta)",
+        "unbounded",
+    ),
+    ("separated", "select extreme", "either infinity"),
+    ("mapped to a plane|conditioned on a curve", "vertices|select random_vertex", "curved"),
+]
+
+
+@pytest.mark.parametrize("operation", OPERATIONS)
+@pytest.mark.parametrize("kind", KINDS)
+def test_pair(kind, operation, tmp_path, capsys):
+    subject = Subject(random_set(kind), tmp_path)
+    subject.output = capsys.readouterr
+    on_a_line = [(".*", "region|to shapely", "two")] * (len(subject.sets.names) == 1)
+    for kinds, operations, reason in NO_MEANING + on_a_line:
+        if re.fullmatch(kinds, kind) and re.fullmatch(operations, operation):
+            with pytest.raises(ValueError, match=reason):
+                OPERATIONS[operation](subject)
+            return
+    OPERATIONS[operation](subject)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_model_predicts(name):
+    case = MODELS[name]
+    if name == "pivotal":
+        with pytest.raises(ValueError, match="no meaning"):
+            case.model.predict(sampled(name))
+        return
+    new = case.model.predict(sampled(name), case.X_new, rng=1)
+    assert len(new) == len(sampled(name))
+    check_masses(new, f"{new.names[0]} > 0.5")
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_model_joins_a_study(name):
+    case = MODELS[name]
+    n = None if name in ("binomial", "poisson") else 8
+    study = rs.coverage_study(
+        case.model, case.truth, n, case.resolution, replicates=3, draws=200, rng=1, workers=1
+    )
+    assert set(study["parameter"]) == set(case.truth) and (study["replicates"] > 0).all(), study[
+        "note"
+    ]
