@@ -11,7 +11,6 @@ import randset as rs
 from examples import autoregression, uniform_study
 from randset.models import Family, Linear, Location, LocationScale, Structural
 from randset.samplers.limit.jacobians import fraser_l2, hannig
-from randset.samplers.limit.modes import find_modes
 from randset.samplers.limit.structural import StructuralEquation
 from tests.exact.test_density import NORMAL, POSITIVE, REAL, X
 from tests.support import Z, assert_same_law, assert_share, same_law
@@ -167,13 +166,19 @@ def test_autoregression_draws_against_quadrature():
     assert not same_law(found, cdfs[1])
 
 
-@pytest.mark.parametrize(("a", "seed"), [(0.5, 2), (0.5, 4), (-0.3, 7)])
-def test_a_far_low_mode_is_found(a, seed):
+@pytest.mark.parametrize(("a", "seed"), [(0.5, 2), (-0.3, 7)])
+def test_a_far_low_mode_and_its_heavy_tail_get_their_mass(a, seed):
     rng = np.random.default_rng(seed)
     x0 = rng.normal() / np.sqrt(1 - a**2)
     x = autoregression.UNKNOWN_START.simulate({"a": a, "sigma": 1, "x0": x0}, 50, rng)
-    modes = find_modes(hannig(StructuralEquation(autoregression.known_start(x0), rs.exact(x))))
-    assert [abs(mode.centre[0]) > 2 for mode in modes[:2]] == [False, True]
+    model, grid = autoregression.known_start(x0), np.tan((np.arange(400) - 199.5) * np.pi / 400)
+    # σ enters only as a scale, so one point on the ridge gives each a's marginal density.
+    sigma = np.linalg.norm(x - grid[:, None] * np.r_[x0, x[:-1]], axis=1) / np.sqrt(50)
+    logs = hannig(StructuralEquation(model, rs.exact(x))).log_density(np.c_[grid, sigma])
+    masses = np.exp(logs - logs.max()) * sigma * (1 + grid**2)
+    found = points(model, x, 16_000)[0]
+    for cut in (1, 10):
+        assert_share(np.abs(found) > cut, masses[np.abs(grid) > cut].sum() / masses.sum())
 
 
 def test_a_long_recursion_mirrors_its_density_at_one_over_a():

@@ -51,3 +51,36 @@ class Chart:
         between = free[:, self.two_sided]
         logistic = special.log_expit(between) + special.log_expit(-between) + np.log(self._span)
         return free[:, self.one_sided].sum(axis=1) + logistic.sum(axis=1)
+
+
+class StretchedChart(Chart):
+    """Also centre + scale × sinh in some unlimited coordinates, which tames power-law tails."""
+
+    def __init__(self, chart: Chart, stretched: Bools, centre: Floats, scale: Floats) -> None:
+        super().__init__(np.c_[chart.low, chart.high])
+        self.limited = self.limited | stretched
+        self._stretched, self._centre, self._scale = stretched, centre[stretched], scale[stretched]
+
+    def points(self, free: Floats) -> Floats:
+        points = super().points(free)
+        with np.errstate(over="ignore"):
+            points[:, self._stretched] = self._centre + self._scale * np.sinh(
+                free[:, self._stretched]
+            )
+        return points
+
+    def free(self, points: Floats) -> Floats:
+        free = super().free(points)
+        free[:, self._stretched] = np.arcsinh(
+            (points[:, self._stretched] - self._centre) / self._scale
+        )
+        return free
+
+    def log_stretch(self, free: Floats) -> Floats:
+        """The log of each coordinate's slope, against the plain chart's."""
+        logs, along = np.zeros_like(free), free[:, self._stretched]
+        logs[:, self._stretched] = np.log(self._scale / 2) + np.logaddexp(along, -along)
+        return logs
+
+    def log_slope(self, free: Floats) -> Floats:
+        return super().log_slope(free) + self.log_stretch(free).sum(axis=1)

@@ -7,7 +7,7 @@ from scipy import special, stats
 
 from randset._typing import Floats
 from randset.samplers.limit.mixture import Mixture
-from randset.samplers.limit.modes import Mode, find_modes
+from randset.samplers.limit.modes import Mode, find_modes, stretched
 from randset.samplers.limit.target import Target, effective_share
 from randset.samplers.limit.walkers import tune
 
@@ -24,7 +24,7 @@ def log_integral(target: Target) -> tuple[float, float, Mode]:
     if target.dim == 2 and len(modes) == 1:
         answers.append(_on_lattice(target, modes[0]))
     if not answers or answers[0][1] > _SAMPLING_TOLERANCE:
-        answers.append(_by_importance(target, modes))
+        answers.append(_by_importance(*stretched(target, modes)))
     return *min(answers, key=lambda answer: answer[1]), modes[0]
 
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import dataclass
 
 import numpy as np
 
 from randset._typing import Floats
+from randset.samplers.limit.chart import StretchedChart
 from randset.samplers.limit.descent import OUTSIDE, Surface, descend, height_of
 from randset.samplers.limit.target import Target
 
@@ -72,6 +74,25 @@ def find_modes(target: Target) -> list[Mode]:
     _refuse_collapsed(target, cost, modes[0])
     _refuse_crowded(target, log_density, modes, points)
     return [mode for mode in modes if mode.log_mass > modes[0].log_mass - _NEGLIGIBLE]
+
+
+def stretched(target: Target, modes: list[Mode]) -> tuple[Target, list[Mode]]:
+    """The same on a chart in which a far tail, such as a ridge σ ∝ |a|, is short and straight.
+
+    Strongly correlated parameters are left alone, because their own ridge would be bent.
+    """
+    top, plain = modes[0], target.chart
+    spreads = np.linalg.norm(top.root, axis=1)
+    inflation = np.linalg.norm(np.linalg.inv(top.root / spreads[:, None]), axis=0)
+    chart = StretchedChart(plain, ~plain.limited & (inflation < 2), top.centre, 4 * spreads)
+    other, stand_in = copy.copy(target), copy.copy(target.stand_in)
+    other.chart = stand_in.chart = chart
+    other.stand_in = other if target.stand_in is target else stand_in
+    centres = chart.free(plain.points(np.array([mode.centre for mode in modes])))
+    return other, [
+        Mode(centre, mode.root / np.exp(logs)[:, None], mode.height + logs.sum())
+        for mode, centre, logs in zip(modes, centres, chart.log_stretch(centres), strict=True)
+    ]
 
 
 def _with_modes_at(

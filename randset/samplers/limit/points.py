@@ -11,6 +11,7 @@ from randset.belief import Domain, RandomSet, Weights
 from randset.geometry import Batch, PointPieces
 from randset.samplers.limit.jacobians import hannig
 from randset.samplers.limit.line import Line
+from randset.samplers.limit.modes import find_modes, stretched
 from randset.samplers.limit.target import Equation, Rng
 from randset.samplers.limit.walkers import tune
 from randset.samplers.run import Run, Stream
@@ -31,8 +32,9 @@ def draw_points(equation: Equation, run: Run) -> RandomSet:
 
         points, weights = np.concatenate(run.in_parallel(stream)), Weights.independent(run.draws)
     else:
-        free = np.concatenate(run.in_parallel(partial(tune(target, run.rng).stream, target)))
-        points, weights = chart.points(free), Weights.chains(run.lengths)
+        target, modes = stretched(target, find_modes(target))
+        free = np.concatenate(run.in_parallel(partial(tune(target, run.rng, modes).stream, target)))
+        points, weights = target.chart.points(free), Weights.chains(run.lengths)
         weights.warn_if_unconverged(free)
     domain = Domain.box(chart.low, chart.high, open=np.ones(target.dim, dtype=bool))
     return RandomSet(Batch(PointPieces(points)), target.names, weights, domain)

@@ -15,7 +15,7 @@ from scipy import special
 
 from randset._typing import Floats
 from randset.samplers.limit.mixture import Mixture
-from randset.samplers.limit.modes import Mode, find_modes
+from randset.samplers.limit.modes import Mode
 from randset.samplers.limit.target import Rng, Target
 from randset.samplers.run import Stream
 
@@ -90,9 +90,9 @@ class Tuned:
         yield length - count * (steps - 1), paths.reshape(count * steps, -1)[:length]
 
 
-def tune(target: Target, rng: Rng, modes: list[Mode] | None = None) -> Tuned:
+def tune(target: Target, rng: Rng, modes: list[Mode]) -> Tuned:
     """Walkers that follow ``target.stand_in``, and a mixture that matches them."""
-    modes, target = modes or find_modes(target), target.stand_in
+    target = target.stand_in
     guard = Mixture.around(modes, widen=1.5, freedom=1.5)
     fitted = Mixture.around(modes)
     walkers = _first_walkers(target, fitted.blend(guard, 0.1), modes[0], rng)
