@@ -109,6 +109,33 @@ void emit_polyhedron(Job *job, int64_t piece, const double *basis, const Search 
     }
 }
 
+/* The origin just emitted has moved onto some cuts, but only to within the rounding of that move,
+ * which near zero is far more than the origin's own. Put it right on them. */
+static void settle_origin(Job *job, const Polyhedron *set, const Rows *cuts, const Search *search) {
+    const int dim = set->dim;
+    double *origin = EXTEND(job, 4, double, 0) - dim, *remainder = EXTEND(job, 5, double, 0) - dim;
+    double *moves = BORROW(job, double, dim);
+    for (int j = 0; j < dim; j++) {
+        moves[j] = dot_size(set->basis + j * set->local_dim, search->high, set->local_dim);
+        if (fabs(origin[j]) < TOUCHING * moves[j]) origin[j] = remainder[j] = 0;
+    }
+    for (int64_t row = 0; row < cuts->count; row++) {
+        if (search->offsets[set->rows + row]) continue;
+        const double *cut = cuts->normals + row * dim, travelled = dot_size(cut, moves, dim);
+        double allowance;
+        const double gap =
+            local_offset(cuts, row, origin, dim, &allowance) - dot(cut, remainder, dim);
+        /* Rows that are measured from an anchor may not be known as finely as that. */
+        if (fabs(gap) <= allowance || fabs(gap) > 8 * TOUCHING * travelled) continue;
+        for (int j = 0; j < dim; j++) {
+            if (!cut[j]) continue;
+            const double low = remainder[j] + gap * (copysign(moves[j], cut[j]) / travelled);
+            remainder[j] = 0;
+            exact_add(origin + j, remainder + j, low);
+        }
+    }
+}
+
 static void cut_one(Job *job, int64_t piece) {
     const Polyhedron set = polyhedron_at(job, piece);
     const Rows cuts = job_rows(job, piece);
@@ -161,7 +188,9 @@ static void cut_one(Job *job, int64_t piece) {
         for (int64_t row = 0; row < rows; row++)
             allowances[row] += TOUCHING * dot_size(normals + row * dim, widths, dim);
     }
-    if (find_feasible(job, &search)) emit_polyhedron(job, piece, set.basis, &search);
+    if (!find_feasible(job, &search)) return;
+    emit_polyhedron(job, piece, set.basis, &search);
+    settle_origin(job, &set, &cuts, &search);
 }
 
 void polyhedron_cut(Job *job) { job_each(job, cut_one); }

@@ -30,6 +30,9 @@ void polyhedron_halfspaces(Job *job);
 
 /* Vertex counts; vertices. Each polygon goes through its 2 by 2 query matrix. */
 void polygon_map(Job *job);
+/* How many polygons touch the query line: an axis as its normal, its offset, and the share of a
+ * polygon's size that is rounding. If any do, result: the vertices, with those on it moved in. */
+void polygon_lift(Job *job);
 /* Vertex counts; vertices. Stops at the first unbounded piece. */
 void polyhedron_outlines(Job *job);
 /* Vertex counts; vertices; ray counts; rays. */

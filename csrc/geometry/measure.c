@@ -285,25 +285,3 @@ static void dimension_of(Job *job, int64_t piece) {
 }
 
 void piece_dimensions(Job *job) { job_each(job, dimension_of); }
-
-static void diameter_of(Job *job, int64_t piece) {
-    const int dim = job->pieces.dim;
-    const int64_t count = job->query_starts[piece + 1] - job->query_starts[piece];
-    const double *points = job->queries + job->query_starts[piece] * dim;
-    const double scale = unit_scale(largest(points, count * dim));
-    double most = 0;
-    for (int64_t a = 0; a < count; a++) {
-        for (int64_t b = 0; b < a; b++) {
-            double square = 0;
-            for (int j = 0; j < dim; j++) {
-                const double step = scale * (points[a * dim + j] - points[b * dim + j]);
-                square += step * step;
-            }
-            most = larger(most, square);
-        }
-        job_tick(job, a * dim);
-    }
-    *EXTEND(job, 0, double, 1) = sqrt(most) / scale;
-}
-
-void point_diameters(Job *job) { job_each(job, diameter_of); }

@@ -1,6 +1,9 @@
 /* Polygons cut by half-planes, one at a time, and so by each other. */
 #include "geometry/polygon.h"
 
+/* Up to this many rows, it is faster to try each on every vertex. */
+#define MANY_ROWS 48
+
 /* Where the edge from a to b crosses a line, measured from the nearer end. */
 INLINE void crossing(double *out, const double *a, double excess_a, const double *b,
                      double excess_b, const double *normal, double offset) {
@@ -30,6 +33,68 @@ static int64_t cut_run(double *out, const double *vertices, int64_t count, const
     return kept;
 }
 
+/* A corner of a polygon that is cut in place. Its neighbours are before and after it. */
+typedef struct Corner {
+    double x[2];
+    struct Corner *beside[2];
+} Corner;
+
+/* Uphill both ways from `start`, and on over dips that are only rounding. */
+static Corner *highest(Job *job, Corner *start, const double *normal, double rounding) {
+    Corner *best = start;
+    double top = dot(normal, start->x, 2);
+    for (int way = 0; way < 2; way++)
+        for (Corner *at = start->beside[way]; at != start; at = at->beside[way]) {
+            const double value = dot(normal, at->x, 2);
+            job_tick(job, 10);
+            if (value < top - rounding) break;
+            if (value > top) top = value, best = at;
+        }
+    return best;
+}
+
+/* As the loop in `cut`, but each row looks only near the last one's cut. Rows that turn steadily,
+ * as a polygon's sides do, then take linear time in all. Returns the number of vertices left. */
+static int64_t cut_by_many(Job *job, const Polygon *polygon, const Rows *cuts, double *out) {
+    const int64_t count = polygon->count;
+    const double reach[2] = {polygon_reach(polygon, 0), polygon_reach(polygon, 1)};
+    Corner *at = BORROW(job, Corner, count + 2 * cuts->count), *unused = at + count;
+    for (int64_t i = 0; i < count; i++)
+        at[i] = (Corner){{polygon->vertices[2 * i], polygon->vertices[2 * i + 1]},
+                         {at + (i + count - 1) % count, at + (i + 1) % count}};
+    for (int64_t row = 0; row < cuts->count; row++) {
+        const double *normal = cuts->normals + 2 * row;
+        double allowance;
+        const double offset = local_offset(cuts, row, polygon->origin, 2, &allowance);
+        const double rounding = TOUCHING * dot_size(normal, reach, 2);
+        allowance += rounding;
+        at = highest(job, at, normal, 16 * rounding);
+        if (dot(normal, at->x, 2) - offset <= allowance) continue;
+        const int is_segment = at->beside[0] == at->beside[1];
+        Corner *ends[2];
+        for (int way = 0; way < 2; way++) {
+            Corner *outside = at, *inside = at->beside[way];
+            double excess;
+            while ((excess = dot(normal, inside->x, 2) - offset) > allowance) {
+                if (inside == at) return 0;
+                outside = inside, inside = inside->beside[way];
+            }
+            ends[way] = inside;
+            if (excess >= -allowance || (way && is_segment)) continue;
+            ends[way] = unused++;
+            crossing(ends[way]->x, inside->x, excess, outside->x,
+                     dot(normal, outside->x, 2) - offset, normal, offset);
+            ends[way]->beside[way] = inside, inside->beside[1 - way] = ends[way];
+        }
+        ends[0]->beside[1] = ends[1], ends[1]->beside[0] = ends[0];
+        at = ends[1];
+    }
+    int64_t kept = 0;
+    for (const Corner *next = at; !kept || next != at; next = next->beside[1])
+        copy(out + 2 * kept++, next->x, 2);
+    return kept;
+}
+
 /* If anything is left, append `label` and the polygon to the first three outputs. */
 INLINE int cut(Job *job, int64_t label, const Polygon *polygon, const Rows *cuts) {
     int64_t count = polygon->count;
@@ -37,7 +102,12 @@ INLINE int cut(Job *job, int64_t label, const Polygon *polygon, const Rows *cuts
     const double *vertices = polygon->vertices,
                  reach[2] = {polygon_reach(polygon, 0), polygon_reach(polygon, 1)};
     double *excess = BORROW(job, double, 5 * room), *spare[2] = {excess + room, excess + 3 * room};
-    for (int64_t row = 0, turn = 0; row < cuts->count; row++) {
+    const int many = cuts->count > MANY_ROWS;
+    if (many) {
+        vertices = spare[0], count = cut_by_many(job, polygon, cuts, spare[0]);
+        if (!count) return 0;
+    }
+    for (int64_t row = 0, turn = 0; !many && row < cuts->count; row++) {
         const double *normal = cuts->normals + 2 * row;
         double allowance, least = INFINITY, most = 0;
         const double offset = local_offset(cuts, row, polygon->origin, 2, &allowance);

@@ -13,7 +13,7 @@ import numpy as np
 
 from randset._typing import Floats
 from randset.belief.domain import Domain
-from randset.geometry import Batch, Pieces
+from randset.geometry import Batch, Pieces, PolygonPieces
 
 #: An end this near a face, as a share of the set's size, lies on it but for rounding.
 _ROUNDING = 1e-12
@@ -24,16 +24,26 @@ _THICKEST = 0.05
 _ULP = np.finfo(float).eps
 
 
-def trim(batch: Batch, domain: Domain, like: Batch | None = None) -> Batch:
+def trim(batch: Batch, domain: Domain, like: Batch | None = None, drawn: bool = False) -> Batch:
     """The sets, each kept a hair away from the open faces that it touches.
 
     A hair is the geometric mean of the set's size and the rounding in its position: far more than
     rounding, and far too little to matter. Unbounded sets take their size from ``like``, if given.
     If no set touches a face, the batch itself is returned.
+
+    Polygons that were ``drawn`` at random have their corners on the face moved inwards instead.
+    That clears a bin edge however steep the side, so a few roundings do for a hair. It also tilts
+    the side, which no question can tell while sides lie at random.
     """
     for axis in np.flatnonzero(domain.open):
         for sign, limit in ((-1.0, domain.lower[axis]), (1.0, domain.upper[axis])):
-            if np.isfinite(limit) and len(batch.pieces):
+            pieces = batch.pieces
+            if not (np.isfinite(limit) and len(pieces)):
+                continue
+            if drawn and batch.starts is None and isinstance(pieces, PolygonPieces):
+                lifted = pieces.lifted(sign * np.eye(2)[axis], sign * limit, _ROUNDING)
+                batch = batch if lifted is pieces else Batch(lifted)
+            else:
                 batch = _trim_face(batch, int(axis), sign, sign * limit, like)
     return batch
 

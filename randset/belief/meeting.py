@@ -40,13 +40,14 @@ def conjoin(a: RandomSet, b: RandomSet, wanted: int, rng: np.random.Generator) -
                 search.try_all(group)
 
     candidates = Pairs.join(search.candidates)
+    search.candidates.clear()
     pairs = design.independent(candidates)
-    inner = geometry.intersect(a.inner.take(pairs.left), b.inner.take(pairs.right))
-    meet = np.flatnonzero(~inner.is_empty)
-    met = pairs.take(meet)
-    batch = inner = inner.take(meet)
+    inner, meet = geometry.intersect_pairs(a.inner, pairs.left, b.inner, pairs.right)
+    batch, met = inner, pairs.take(meet)
     if a.inner is not a.batch or b.inner is not b.batch:
-        batch = geometry.intersect(a.batch.take(met.left), b.batch.take(met.right))
+        batch, closed = geometry.intersect_pairs(a.batch, met.left, b.batch, met.right)
+        if len(closed) < len(met):  # rounding let inner sets meet where the closed ones miss
+            inner, met = inner.take(closed), met.take(closed)
 
     # What was tried and is no candidate has missed, and so have the candidates that do not meet.
     missed = tuple(

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from randset._typing import Floats, Ints
+from randset._typing import Bools, Floats, Ints
 from randset.belief.weights import Weights
 
 #: Known sets, such as a discounted source's whole domain, meet every draw of the other source.
@@ -29,13 +29,15 @@ class Pairs:
 
     @classmethod
     def join(cls, parts: list[Pairs]) -> Pairs:
+        if len(parts) == 1:
+            return parts[0]
         fields = ("left", "right", "mass")
         return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in fields))
 
     def __len__(self) -> int:
         return len(self.mass)
 
-    def take(self, rows: Ints) -> Pairs:
+    def take(self, rows: Ints | Bools) -> Pairs:
         return Pairs(self.left[rows], self.right[rows], self.mass[rows])
 
 
@@ -110,7 +112,7 @@ class Design:
                 if min(ours.draws.total, theirs.draws.total) >= fewest:
                     draw = ours.draw[pairs.left]
                     different = (draw != theirs.draw[pairs.right]) | (draw < 0)
-                    pairs = pairs.take(np.flatnonzero(different))
+                    pairs = pairs if different.all() else pairs.take(different)
         return pairs
 
     def weights(self, pairs: Pairs, missed: tuple[Floats, Floats] | None = None) -> Weights:

@@ -150,7 +150,7 @@ class RandomSet:
         Masses and meetings are decided on these; bounds and selection use `batch`.
         """
         if self._inner is None:
-            self._inner = boundary.trim(self.batch, self.domain)
+            self._inner = boundary.trim(self.batch, self.domain, drawn=not self.weighting.is_exact)
         elif callable(self._inner):
             self._inner = self._inner()
         return self._inner
@@ -346,8 +346,8 @@ class RandomSet:
         """A row for each parameter, or for each of ``expressions``.
 
         The columns are the ``median`` and the interval (``low``, ``high``) under ``rule``; the
-        outer interval (``outer_low``, ``outer_high``); ``ess`` and ``r_hat``, the worse of the
-        lower and the upper end's; and each estimate's standard error, such as ``low_se``.
+        outer interval (``outer_low``, ``outer_high``); each estimate's standard error, such as
+        ``low_se``; and ``ess`` and ``r_hat``, the worse of the lower and the upper end's.
         """
         return tables.summary(self.normalize(), expressions, level, rule, over, rng)
 

@@ -43,8 +43,8 @@ def summary(
         values, errors = selection.selected_quantile(sets, expression, levels, rule, over, rng)
         outer = questions.end_quantiles(sets.weighting, ends, *levels[1:])
         ess, r_hat = zip(*(sets.weighting.diagnose(end) for end in ends.T), strict=True)
-        rows.append([*values, *outer, min(ess), max(r_hat), *errors, *outer.se])
-    columns = [*_ESTIMATES, "ess", "r_hat", *(f"{name}_se" for name in _ESTIMATES)]
+        rows.append([*values, *outer, *errors, *outer.se, min(ess), max(r_hat)])
+    columns = [*_ESTIMATES, *(f"{name}_se" for name in _ESTIMATES), "ess", "r_hat"]
     return pd.DataFrame(rows, pd.Index(expressions, name="parameter"), columns)
 
 

@@ -11,6 +11,7 @@ from randset.geometry.operations import (
     contains,
     covering_weight,
     intersect,
+    intersect_pairs,
     product,
     unite,
 )
@@ -47,6 +48,7 @@ __all__ = [
     "from_halfspaces",
     "from_shapely",
     "intersect",
+    "intersect_pairs",
     "meeting_pairs",
     "product",
     "to_shapely",

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from randset._checks import as_floats
 from randset._native.geometry import Call
-from randset._typing import Bools, Floats
+from randset._typing import Bools, Floats, Ints
 from randset.geometry.batch import Batch
 from randset.geometry.pairs import is_large_projection, meet, meeting_pairs, near_pieces
 from randset.geometry.pieces import Pieces
@@ -15,6 +15,7 @@ from randset.geometry.ragged import all_pairs
 
 #: The most convex pieces that an operation on unions may make.
 MAX_PIECES = 20_000_000
+_PAIRS_AT_ONCE = 1 << 14
 
 
 def intersect(a: Batch, b: Batch) -> Batch:
@@ -34,6 +35,26 @@ def intersect(a: Batch, b: Batch) -> Batch:
         owners.append(sets[i[kept]])
         check_piece_count(count := count + len(kept))
     return Batch.from_owners(Pieces.concatenate(parts), np.concatenate(owners), len(a))
+
+
+def intersect_pairs(a: Batch, i: Ints, b: Batch, j: Ints) -> tuple[Batch, Ints]:
+    """Those ``a[i] ∩ b[j]`` that are not empty, and their places in ``i``.
+
+    The sets are never all copied out pair by pair, so memory grows only with the result.
+    """
+    parts, places, count = [a.take([])], [np.zeros(0, np.int64)], 0
+    for start in range(0, len(i), _PAIRS_AT_ONCE):
+        left, right = (side[start : start + _PAIRS_AT_ONCE] for side in (i, j))
+        if a.starts is None and b.starts is None:
+            pieces, kept = meet(a.pieces, left, b.pieces, right)
+            parts.append(Batch(pieces.simplified()))
+        else:
+            shared = intersect(a.take(left), b.take(right))
+            kept = np.flatnonzero(~shared.is_empty)
+            parts.append(shared.take(kept))
+        places.append(start + kept)
+        check_piece_count(count := count + len(parts[-1].pieces))
+    return Batch.concatenate(parts), np.concatenate(places)
 
 
 def unite(a: Batch, b: Batch) -> Batch:

@@ -58,6 +58,15 @@ class PolygonPieces(CompiledPieces):
         origins = self.origins.take(kept, axis=0)
         return PolygonPieces(origins, starts_of(counts), vertices.reshape(-1, 2)), kept
 
+    def lifted(self, normal: Floats, offset: float, rounding: float) -> PolygonPieces:
+        """With the corners on ``normal @ x = offset`` moved a hair towards their polygon's middle.
+
+        The normal is along an axis. A corner within the share ``rounding`` of its polygon's size
+        is on the line. If there is none, these very pieces are returned.
+        """
+        vertices = self.kernel().lift([*normal, offset, rounding])
+        return self if vertices is None else PolygonPieces(self.origins, self.starts, vertices)
+
     def generators(self) -> Generators:
         return Generators.bounded(self.origins, self.starts, self.vertices)
 

@@ -11,7 +11,7 @@ from randset.geometry.arrays import exact_origins
 from randset.geometry.batch import Batch
 from randset.geometry.pieces import Pieces
 from randset.geometry.polygons import PolygonPieces
-from randset.geometry.ragged import owners_of, reduce_rows, starts_of
+from randset.geometry.ragged import gather, owners_of, reduce_rows, starts_of
 
 
 def from_shapely(geometries: Any, name: str = "geometries") -> Batch:
@@ -145,9 +145,13 @@ def to_shapely(batch: Batch, clip: ArrayLike | None = None) -> NDArray[np.object
     proper = reduce_rows(np.minimum, _turns(points, starts), starts, 0) > 1e-14
     shapes = np.empty(len(proper), object)
     if proper.any():
-        rows = proper[owners]
-        rings = shapely.linearrings(points[rows], indices=(np.cumsum(proper) - 1)[owners[rows]])
-        shapes[proper] = shapely.polygons(rings)
+        # Rings are closed by their first corner. Making no object of them halves the work.
+        ring_starts, rows = gather(starts, np.flatnonzero(proper))
+        rows = np.insert(rows, ring_starts[1:], rows[ring_starts[:-1]])
+        each = np.arange(len(ring_starts))
+        shapes[proper] = shapely.from_ragged_array(
+            shapely.GeometryType.POLYGON, points.take(rows, axis=0), (ring_starts + each, each)
+        )
     if not proper.all():
         rows = ~proper[owners]
         clouds = shapely.multipoints(points[rows], indices=(np.cumsum(~proper) - 1)[owners[rows]])

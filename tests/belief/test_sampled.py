@@ -71,6 +71,37 @@ def test_a_threshold_on_a_bin_edge_through_every_operation(reading, resolution, 
     assert sets.condition(f"mu <= {edge!r}").conflict == pytest.approx(masses.belief, abs=1e-3)
 
 
+@pytest.mark.parametrize("reading", [1e9, 1e12, -1e12])
+def test_a_bin_edge_far_from_zero_has_the_same_belief_as_near_it(reading):
+    near, far = sampled([np.sign(reading)] * 5), sampled([reading] * 5)
+    # The runs share their seed, so they differ only where a corner is within rounding of the edge.
+    for sets in (far, far.project("mu")):
+        for edge in ("mu > {} - 0.5", "mu < {} + 0.5", "mu > {} - 0.625"):
+            expected = near.masses(edge.format(np.sign(reading))).belief
+            found = sets.masses(edge.format(reading)).belief
+            assert found == pytest.approx(expected, abs=4 * np.spacing(abs(reading)) + 1e-4)
+
+
+def test_own_sets_keep_their_slanting_sides_beside_an_open_face():
+    import shapely
+
+    domain = rs.belief.Domain.box([-np.inf, 0], np.inf, open=[False, True])
+    sets = rs.RandomSet.from_shapely(shapely.Polygon([(0, 0), (2, 2), (-2, 2)]), domain=domain)
+    assert sets.contour([[1, 1], [0, 0]]).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("limit", [0.0, 1e-3, -1e-9, 1.0])
+@pytest.mark.parametrize("term", ["b0", "3*b0", "b0 - 1e-3*b1", "b0 + b1"])
+@pytest.mark.parametrize("relation", ["<=", ">=", "=="])
+def test_unbounded_sets_lie_within_what_they_were_conditioned_on(term, relation, limit):
+    X = np.column_stack([np.ones(8), np.arange(8) - 3.5])
+    sets = rs.sample(rs.models.Binary(X), X[:, 1] > 0, 400, rng=1, workers=1)
+    assertion = f"{term} {relation} {limit}"
+    inside = sets.condition(assertion)
+    assert inside.masses(assertion).belief == 1
+    assert inside.condition("b1 >= 5").masses(f"{assertion} and b1 >= 5").belief == 1
+
+
 def test_sigma_reaches_zero_exactly_and_is_still_positive():
     sets = sampled([0.3] * 5, 0.1, draws=2000)
     for version in (sets, sets.project("sigma"), sets.discount(0.1), combine(sets, sets)):
