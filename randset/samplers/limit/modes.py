@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -85,11 +84,8 @@ def stretched(target: Target, modes: list[Mode]) -> tuple[Target, list[Mode]]:
     spreads = np.linalg.norm(top.root, axis=1)
     inflation = np.linalg.norm(np.linalg.inv(top.root / spreads[:, None]), axis=0)
     chart = StretchedChart(plain, ~plain.limited & (inflation < 2), top.centre, 4 * spreads)
-    other, stand_in = copy.copy(target), copy.copy(target.stand_in)
-    other.chart = stand_in.chart = chart
-    other.stand_in = other if target.stand_in is target else stand_in
     centres = chart.free(plain.points(np.array([mode.centre for mode in modes])))
-    return other, [
+    return target.on(chart), [
         Mode(centre, mode.root / np.exp(logs)[:, None], mode.height + logs.sum())
         for mode, centre, logs in zip(modes, centres, chart.log_stretch(centres), strict=True)
     ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -104,6 +105,13 @@ class Target:
         #: What an evaluation without a generator costs beyond `Equation.cost`.
         self.extra_cost = 0.0
         self.chart, self.names, self.dim = equation.chart, equation.names, len(equation.names)
+
+    def on(self, chart: Chart) -> Target:
+        """The same density, with other free coordinates."""
+        other = copy.copy(self)
+        other.chart = chart
+        other.stand_in = other if self.stand_in is self else self.stand_in.on(chart)
+        return other
 
     def log_density(self, points: Floats, rng: Rng | None = None) -> Floats:
         """Never NaN: where the equation is undefined, the density is zero."""
