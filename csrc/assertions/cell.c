@@ -237,10 +237,31 @@ double cell_extent(const Cell *cell, const double *direction) {
     return length * cell->size[0];
 }
 
+/* An origin that earlier cuts have moved along a slanting side has drifted off it by the rounding
+ * of those moves, even if the walk now stays at z = 0. Their length goes by the origin's own. */
+static double origin_drift(const Cell *cell, const double *direction) {
+    const Pieces *pieces = cell->pieces;
+    const double *basis = pieces->basis + cell->index * pieces->basis_stride;
+    double length = 0, moved = 0;
+    int terms = 0;
+    for (int k = 0; k < cell->rank; k++) length += fabs(direction[k]), terms += direction[k] != 0;
+    if (terms < 2) return 0;
+    for (int j = 0; j < pieces->dim; j++) {
+        double unit = 0;
+        for (int k = 0; k < cell->rank; k++) unit += fabs(basis[j * cell->rank + k]);
+        if (unit) moved = greater(fabs(pieces->origins[cell->index * pieces->dim + j]) / unit, moved);
+    }
+    return length * lesser(32 * ROUNDING * moved, POLYHEDRON_SLOP);
+}
+
 double cell_slop(const Cell *cell, const double *direction, double value) {
     const PieceKind kind = cell->pieces->kind;
-    if (kind != INTERVALS)
-        return cell_extent(cell, direction) * (kind == POLYGONS ? POLYGON_SLOP : POLYHEDRON_SLOP);
+    if (kind == POLYGONS) return cell_extent(cell, direction) * POLYGON_SLOP;
+    if (kind != INTERVALS) {
+        const double walked = cell_extent(cell, direction) * POLYHEDRON_SLOP;
+        const int may_be_less = kind == POLYHEDRA && cell->size[0] < 1;
+        return may_be_less ? greater(walked, origin_drift(cell, direction)) : walked;
+    }
     /* An interval's own end is compared as finely as floats allow. */
     value = finite_or_zero(fabs(value));
     if (cell->tip == NO_CUT && fabs(direction[0]) == 1) return half_ulp(value * (1 - ROUNDING));

@@ -22,12 +22,6 @@ static double among_all_pairs(Job *job, const double *points, int64_t count, int
     return most;
 }
 
-static int left_to_right(const void *first, const void *second) {
-    const double *a = first, *b = second;
-    const int j = a[0] == b[0];
-    return (a[j] > b[j]) - (a[j] < b[j]);
-}
-
 /* Positive if the step from c points to the left of the step from a. */
 INLINE double turn(const double *a, const double *b, const double *c, const double *d) {
     return (b[0] - a[0]) * (d[1] - c[1]) - (b[1] - a[1]) * (d[0] - c[0]);

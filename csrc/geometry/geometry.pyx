@@ -52,6 +52,7 @@ cdef extern from "geometry/kernels.h" nogil:
     void polygon_cut(Job *)
     void polygon_halfspaces(Job *)
     void polygon_map(Job *)
+    void polygon_triangles(Job *)
     void polygon_lift(Job *)
     void polyhedron_support(Job *)
     void polyhedron_furthest(Job *)
@@ -253,6 +254,13 @@ cdef class Call:
         self.job.result = <double *>self.hold(result, result.shape)
         self.job.queries = <double *>self.hold(line, (4,))
         return result if self.run(polygon_lift, "i")[0][0] else None
+
+    def triangles(self, neighbours):
+        corners = self.job.pieces.starts[self.job.pieces.count]
+        self.job.pairs = <int64_t *>self.hold(neighbours, (2, corners), np.int64)
+        if corners and not 0 <= neighbours.min() <= neighbours.max() < corners:
+            raise IndexError("neighbours must name corners")
+        return self.run(polygon_triangles, "ii")
 
     def outlines(self, limit):
         return self.run(polyhedron_outlines, "if", limit)

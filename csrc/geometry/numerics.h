@@ -53,6 +53,13 @@ INLINE void add_multiple(double *to, double factor, const double *from, int64_t 
     for (int64_t i = 0; i < count; i++) to[i] += factor * from[i];
 }
 
+/* For qsort: points of the plane by x, and then by y. */
+static inline int left_to_right(const void *first, const void *second) {
+    const double *a = first, *b = second;
+    const int j = a[0] == b[0];
+    return (a[j] > b[j]) - (a[j] < b[j]);
+}
+
 /* The power of two that brings a size into [1, 2); 1 for zero. */
 INLINE double unit_scale(double size) {
     uint64_t bits;

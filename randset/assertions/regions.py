@@ -13,6 +13,7 @@ from randset.assertions.language import Region
 from randset.assertions.tree import Node
 from randset.assertions.verdicts import LEAVES, Codes, verdicts_of
 from randset.geometry import Batch, Pieces, PointPieces, PolygonPieces
+from randset.geometry.rings import triangulate
 
 #: The most corners of a region that conditions sets, or is asked of sets with curved sides.
 MAX_CORNERS = 2_000
@@ -55,7 +56,7 @@ def _cases(region: Region) -> list[tuple[list[Node], Floats]]:
         )
     areas, strokes = _parts(region.geometry)
     is_convex = shapely.equals(areas, shapely.convex_hull(areas))
-    triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(areas[~is_convex]))
+    triangles = shapely.polygons(triangulate(areas[~is_convex])[0])
     cases = []
     for area in shapely.orient_polygons([*areas[is_convex], *triangles]):
         edges = _chain_edges(np.array([area.exterior]))

@@ -12,6 +12,7 @@ from randset.geometry.batch import Batch
 from randset.geometry.pieces import Pieces
 from randset.geometry.polygons import PolygonPieces
 from randset.geometry.ragged import gather, owners_of, reduce_rows, starts_of
+from randset.geometry.rings import distinct_points, successors, triangulate
 
 
 def from_shapely(geometries: Any, name: str = "geometries") -> Batch:
@@ -80,16 +81,15 @@ def _area_pieces(polygons: NDArray[np.object_]) -> tuple[Pieces, Ints]:
     whole = np.flatnonzero(shapely.get_num_interior_rings(polygons) == 0)
     pieces, convex = _convex_rings(polygons[whole])
     rest = np.setdiff1d(np.arange(len(polygons)), whole[convex])
-    meshes = shapely.constrained_delaunay_triangles(polygons[rest])
-    triangles, index = shapely.get_parts(meshes, return_index=True)
-    pieces = Pieces.concatenate([pieces.take(convex), _convex_rings(triangles)[0]])
+    corners, index = triangulate(polygons[rest])
+    triangles = _polygons(corners.reshape(-1, 2), 3 * np.arange(len(index) + 1))
+    pieces = Pieces.concatenate([pieces.take(convex), triangles])
     return pieces, np.concatenate([whole[convex], rest[index]])
 
 
 def _turns(points: Floats, starts: Ints) -> Floats:
     """Positive where a ring turns left."""
-    following = np.arange(1, len(points) + 1)
-    following[starts[1:] - 1] = starts[:-1]
+    following = successors(starts)
     leaving = points[following] - points
     leaving = np.ldexp(leaving, -np.frexp(np.maximum(*np.abs(leaving).T))[1][:, None])
     arriving = np.empty_like(leaving)
@@ -101,9 +101,7 @@ def _convex_rings(polygons: NDArray[np.object_]) -> tuple[Pieces, Ints]:
     """The corners of polygons without holes, and which of those are convex."""
     import shapely
 
-    points, owners = shapely.get_coordinates(shapely.orient_polygons(polygons), return_index=True)
-    new = np.flatnonzero((owners[1:] == owners[:-1]) & (points[1:] != points[:-1]).any(axis=1))
-    points, owners = points[new], owners[new]
+    points, owners = distinct_points(shapely.orient_polygons(polygons))
     starts = starts_of(np.bincount(owners, minlength=len(polygons)))
     turns = _turns(points, starts)
     # A sliver too thin for its turns to show keeps all of its vertices.

@@ -99,6 +99,7 @@ def test_unbounded_sets_lie_within_what_they_were_conditioned_on(term, relation,
     assertion = f"{term} {relation} {limit}"
     inside = sets.condition(assertion)
     assert inside.masses(assertion).belief == 1
+    assert inside.condition("b1 >= 5").masses(f"{assertion} and b1 >= 5").belief == 1
 
 
 def test_sigma_reaches_zero_exactly_and_is_still_positive():

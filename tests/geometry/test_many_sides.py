@@ -61,3 +61,31 @@ def test_diameters():
     ]
     expected = [pdist(shapely.get_coordinates(shape)).max() for shape in shapes]
     assert geometry.diameters(geometry.from_shapely(shapes)) == pytest.approx(expected, rel=1e-13)
+
+
+def ragged_polygons(rng):
+    """With holes, rings that touch, straight corners, equal coordinates and thousands of sides."""
+    for size in (4, 8, 25):
+        for _ in range(12):
+            x, y = np.nonzero(rng.random((size, size)) < 0.7)
+            yield shapely.union_all(shapely.box(x, y, x + 1, y + 1))
+            corners = rng.integers(size, size=(size, 3, 2))
+            triangles = shapely.convex_hull(shapely.multipoints(corners))
+            yield shapely.union_all(triangles[shapely.area(triangles) > 0])
+            discs = shapely.buffer(shapely.points(rng.random((size, 2)) * 5), 0.6, quad_segs=4)
+            yield shapely.segmentize(shapely.union_all(discs), 0.1)
+    angles = np.linspace(0, 2 * np.pi, 3000, endpoint=False)
+    yield shapely.Polygon(((2 + np.sin(7 * angles)) * [np.cos(angles), np.sin(angles)]).T)
+
+
+def test_triangles_tile_any_polygon():
+    rng = np.random.default_rng(0)
+    shapes = np.array([shape for shape in ragged_polygons(rng) if shape.is_valid])
+    sets = geometry.from_shapely(shapes)
+    areas = geometry.volumes(geometry.Batch(sets.pieces), 2)
+    assert sets.reduce(np.add, areas, 0) == pytest.approx(shapely.area(shapes), rel=1e-12)
+    assert geometry.volumes(sets) == pytest.approx(shapely.area(shapes), rel=1e-11)
+    for row, shape in enumerate(shapes):
+        points = rng.uniform(*np.reshape(shape.bounds, (2, 2)), (100, 2))
+        held = geometry.covering_weight(sets.take([row]), points, [1])
+        assert (held == shapely.contains_xy(shape, *points.T)).all()
