@@ -25,8 +25,11 @@ def refuse_rows(bad: Bools, name: str, problem: str, values: Any = None) -> None
 
 def as_floats(values: ArrayLike, name: str, *, finite: bool = True) -> Floats:
     """``values`` as float64 with no NaN, and no infinity unless ``finite`` is false."""
-    if np.iscomplexobj(getattr(values, "flat", [0])[:1]):
-        raise TypeError(f"{name} must be real numbers, not complex")
+    types = getattr(values, "dtypes", getattr(values, "dtype", ()))
+    kinds = {getattr(each, "kind", "") for each in (types if np.iterable(types) else [types])}
+    if kinds & set("cmM"):
+        found = "complex" if "c" in kinds else "dates or durations: convert them to one unit"
+        raise TypeError(f"{name} must be real numbers, not {found}")
     if np.ma.is_masked(values):
         refuse_rows(np.ma.getmaskarray(np.ma.asarray(values)), name, "is masked")
     try:
@@ -52,7 +55,7 @@ def as_vector(values: ArrayLike, name: str, *, finite: bool = True) -> Floats:
 
 def as_counts(values: ArrayLike, name: str) -> Floats:
     """Whole numbers of zero or more, held as floats so that their sums cannot overflow."""
-    array = as_floats(values, name)
+    array = as_floats(values, name).copy()
     refuse_rows(array < 0, name, "is negative", array)
     refuse_rows(array != np.floor(array), name, "is not a whole number", array)
     return array
@@ -60,7 +63,7 @@ def as_counts(values: ArrayLike, name: str) -> Floats:
 
 def as_positive(values: ArrayLike, name: str) -> Floats:
     """Finite numbers above zero."""
-    array = as_floats(values, name)
+    array = as_floats(values, name).copy()
     refuse_rows(array <= 0, name, "is not positive", array)
     return array
 

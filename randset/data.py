@@ -34,8 +34,8 @@ class Intervals:
         *,
         widths: ArrayLike | None = None,
     ) -> None:
-        self.lower = as_vector(lower, "lower", finite=False)
-        self.upper = as_vector(upper, "upper", finite=False)
+        self.lower = _frozen(as_vector(lower, "lower", finite=False))
+        self.upper = _frozen(as_vector(upper, "upper", finite=False))
         rows = len(self.lower)
         if len(self.upper) != rows:
             raise ValueError(f"lower has {rows} rows, but upper has {len(self.upper)}")
@@ -62,6 +62,14 @@ class Intervals:
         kinds = {"censored": self.counts @ censored, "exact": self.counts @ self.is_exact}
         notes = "".join(f", {count:,.0f} {kind}" for kind, count in kinds.items() if count)
         return f"<Intervals: {self.counts.sum():,.0f} observations in {len(self):,} rows{notes}>"
+
+
+def _frozen(array: Floats) -> Floats:
+    """An array that no later change by the caller can reach."""
+    if array.flags.writeable or not array.flags.owndata:
+        array = array.copy()
+        array.flags.writeable = False
+    return array
 
 
 def rounded(
@@ -103,6 +111,7 @@ def _cell_edges(readings: Floats, step: Floats, place: float) -> tuple[Floats, F
     for edge in (lower, upper):
         edge *= numerator
         edge /= denominator
+        edge.flags.writeable = False
     return lower, upper
 
 

@@ -72,7 +72,7 @@ typedef struct {
     double *edges;     /* dim × dim: edge k loosens row tight[k] at unit rate */
     double *direction; /* the anchor is the set's furthest point along this */
     double *loose;     /* per cell: its values that are not tight against an edge */
-    double *slacks, *steps, *trial_theta, *work;
+    double *slacks, *steps, *trial_theta, *work, *units; /* scratch */
     Cells cells, trial;
     Polytope set;
     Corner *corners;

@@ -115,7 +115,9 @@ cdef check(int64_t status):
     if status == OUT_OF_MEMORY:
         raise MemoryError("no memory for the sampler's work space")
     if status < 0:
-        raise FloatingPointError("the sampler ran out of floating-point precision")
+        raise ValueError(
+            "data span more orders of magnitude than the sampler can resolve: give bounds that "
+            "stand for infinity as inf, and check for extreme widths or outliers")
 
 
 cdef class Likelihood(Holder):
@@ -178,7 +180,7 @@ cdef class Chain(Holder):
         cdef Chart *c = &self.chain.chart
         c.dim, c.names, c.scaled = likelihood.model.dim, len(chart.offset), chart.scaled
         c.offset, c.constant, c.matrix = self.hold(chart.offset), self.hold(chart.constant), self.hold(chart.matrix)
-        c.frame, c.framed = self.hold(rows.visible_frame), self.hold(chart.matrix @ rows.visible_frame)
+        c.frame, c.framed = self.hold(rows.visible_frame), self.hold(rows.framed)
         check(chain_alloc(&self.chain))
         cdef const double *start = self.hold(theta)
         cdef int status

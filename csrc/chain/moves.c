@@ -147,19 +147,48 @@ static void jump_independently(Chain *chain) {
     }
 }
 
+/* Make `centre` and `step` their orthogonal projections, in a component's metric, on the face of
+ * the tight guards. The ellipse then stays in that face, under the component's law given it. */
+static void project_on_face(Chain *chain, int component, double *centre, double *step) {
+    const int dim = chain->model.dim;
+    const double *axes = chain->proposal.axes + component * dim * dim;
+    double *unit = chain->units;
+    for (int k = 0; k < dim; k++) {
+        if (!is_guard(chain, chain->tight[k])) continue;
+        const double *normal = chain->model.guard_rows + (chain->tight[k] - 2 * chain->model.span) * (dim + 1);
+        for (int j = 0; j < dim; j++) unit[j] = 0;
+        for (int i = 0; i < dim * dim; i++) unit[i % dim] += normal[i / dim] * axes[i];
+        for (const double *earlier = chain->units; earlier < unit; earlier += dim) {
+            const double overlap = dot(earlier, unit, dim);
+            for (int j = 0; j < dim; j++) unit[j] -= overlap * earlier[j];
+        }
+        const double length = sqrt(dot(unit, unit, dim));
+        for (int j = 0; j < dim; j++) unit[j] /= length;
+        const double offset = (dot(normal, centre, dim) + normal[dim]) / length, drift = dot(normal, step, dim) / length;
+        for (int i = 0; i < dim; i++) {
+            const double along = dot(axes + i * dim, unit, dim);
+            centre[i] -= offset * along, step[i] -= drift * along;
+        }
+        unit += dim;
+    }
+}
+
 /* Elliptical slice sampling around one Student component, as a scale mixture of normals. */
 static void slice_on_ellipse(Chain *chain) {
     const int dim = chain->model.dim, component = pick_component(chain);
-    const double freedom = chain->proposal.freedom, *centre = chain->proposal.centres + component * dim;
+    const double freedom = chain->proposal.freedom;
     const double spread = freedom + squared_distance(chain, component, chain->theta);
-    double *step = chain->work + dim;
+    double *step = chain->work + dim, *centre = step + dim;
+    memcpy(centre, chain->proposal.centres + component * dim, dim * sizeof(double));
     gaussian_step(chain, component, sqrt(spread / random_chisquare(chain->rng, freedom + dim)), step);
+    project_on_face(chain, component, centre, step);
     const double level = chain->log_density - log_student(chain, component, chain->theta) + log_uniform(chain);
     double high = 2 * M_PI * open_uniform(chain->rng), low = high - 2 * M_PI, angle = high;
     for (int shrink = 0; shrink < MAX_SHRINKS; shrink++) {
         const double along = cos(angle), across = sin(angle);
         for (int k = 0; k < dim; k++)
             chain->trial_theta[k] = centre[k] + along * (chain->theta[k] - centre[k]) + across * step[k];
+        hold_on_guards(chain, chain->trial_theta);
         if (accept_above(chain, level + log_student(chain, component, chain->trial_theta))) return;
         *(angle < 0 ? &low : &high) = angle;
         angle = low + (high - low) * open_uniform(chain->rng);
@@ -228,9 +257,9 @@ void move_anchor(Chain *chain) {
     for (; chain->credit >= 1; chain->credit -= 1) {
         for (int turn = 0; turn < 2 * dim; turn++) exchange_row(chain);
         jump_by_noise(chain);
-        if (!in_face) slice_on_ellipse(chain);
-        for (int turn = 0; turn < (in_face || dim < 3 ? dim : 3); turn++) {
-            const int k = in_face || dim < 3 ? turn : (int)random_index(chain->rng, dim);
+        for (int turn = 0; turn < (in_face ? 1 + dim / 2 : 1); turn++) slice_on_ellipse(chain);
+        for (int turn = 0; turn < (dim < 4 ? dim : 3); turn++) {
+            const int k = dim < 4 ? turn : (int)random_index(chain->rng, dim);
             if (!is_guard(chain, chain->tight[k])) slice_tight_value(chain, k);
         }
     }

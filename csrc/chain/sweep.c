@@ -15,7 +15,7 @@
 int chain_alloc(Chain *chain) {
     const int64_t dim = chain->model.dim, span = chain->model.span, rows = chain->rows.rows;
     chain->slacks = aligned_alloc(LANES * sizeof(double),
-                                  (2 * rows + span + padded(dim * (dim + 6))) * sizeof(double));
+                                  (2 * rows + span + padded(dim * (2 * dim + 6))) * sizeof(double));
     chain->tight = malloc(dim * sizeof(int64_t));
     chain->corners = malloc((dim == 2 ? rows + 2 : 1) * sizeof(Corner));
     if (!chain->slacks || !chain->tight || !chain->corners || cells_alloc(&chain->cells, span) ||
@@ -24,7 +24,7 @@ int chain_alloc(Chain *chain) {
     chain->steps = chain->slacks + rows, chain->loose = chain->steps + rows;
     chain->theta = chain->loose + span, chain->trial_theta = chain->theta + dim;
     chain->direction = chain->trial_theta + dim, chain->work = chain->direction + dim;
-    chain->edges = chain->work + 3 * dim;
+    chain->edges = chain->work + 3 * dim, chain->units = chain->edges + dim * dim;
     chain->cells.repeated = chain->trial.repeated = chain->model.repeated;
     chain->set.normals = chain->rows.normals, chain->set.slacks = chain->slacks;
     chain->set.partner = chain->rows.partner;
@@ -179,6 +179,7 @@ static int write_polyhedron(Chain *chain, Output *output, double *origin, int64_
     const Chart *chart = &chain->chart;
     const int64_t start = output->starts[output->done];
     if (chart->scaled && chain->rows.partner) TRY(leave_infinity(chain));
+    if (chart->scaled && !(chain->theta[chart->dim - 1] > 0)) return LOST_PRECISION;
     chart_place(chart, chain->theta, origin, output->bases + output->done * chart->names * chart->dim);
     *written = chart_rows(chart, &chain->set, chain->theta, chart->scaled ? 2 * chain->model.span : NO_ROW,
                           !chain->rows.bounded, output->entries + start * chart->dim, output->slacks + start);

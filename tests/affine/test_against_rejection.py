@@ -60,6 +60,7 @@ HARD = {
         Linear(line([2, 2, -1, 0])),
         rs.Intervals([0, 0, -1, -INF], [INF, INF, INF, 1]),
     ),
+    "one reading, exponential": (LocationScale(stats.expon()), unit([3])),
     "an empty statement": (LocationScale(), rs.Intervals([-INF, 0, 2], [INF, 1, 3])),
     "nothing known": (LocationScale(), rs.Intervals([-INF], [INF])),
     "nothing known, known scale": (Location(), rs.Intervals([-INF], [INF])),

@@ -72,6 +72,7 @@ def test_a_tied_pair_bounds_sigma():
     ("model", "data"),
     [
         (LocationScale(), rs.exact([3, 3, 3])),
+        (LocationScale("cauchy"), rs.exact([1, 1, 1, 1, 1, 2, 3])),
         (LocationScale("cauchy"), rs.Intervals([3, 3, 1], [3, 3, INF])),
         (Linear(line([1, 2, 3])), rs.exact([1e6 + 0.1, 1e6 + 0.2, 1e6 + 0.3])),
     ],

@@ -239,3 +239,53 @@ def test_many_parameters_give_the_least_squares_law():
     error = np.sqrt(squares / 45 * np.linalg.inv(X.T @ X)[3, 3])
     assert_same_law(sets.bounds("b3")[:, 0], stats.t(45, fit[3], error).cdf)
     assert_same_law(squares / sets.bounds("sigma")[:, 0] ** 2, stats.chi2(45).cdf)
+
+
+@pytest.mark.parametrize("scale", [None, 0.5])
+@pytest.mark.parametrize("resolution", [1, 1e-3, 1e-9, 0])
+def test_a_group_with_no_events_unbounds_its_own_effect_alone(resolution, scale):
+    """That group's noise can always be met, so the other parameters follow from the first group."""
+    times = np.array([3.0, 5, 8, 4, 11, 6])
+    seen = rs.Intervals(times - resolution / 2, times + resolution / 2)
+    both = rs.Intervals(np.r_[seen.lower, 9, 12, 9], np.r_[seen.upper, INF, INF, INF])
+    sets = rs.sample(Linear(line([0] * 6 + [1] * 3), "gumbel_l", True, scale), both, 4000, rng=1)
+    alone = rs.sample(Linear(np.ones(6), "gumbel_l", True, scale), seen, 4000, rng=2)
+    assert (sets.bounds("b1")[:, 1] == INF).all()
+    for name in alone.names:
+        for ours, theirs in zip(sets.bounds(name).T, alone.bounds(name).T, strict=True):
+            assert_same_law(ours, theirs, name)
+
+
+@pytest.mark.parametrize(("error", "sign"), [("gumbel_l", 1), ("gumbel_r", -1)])
+def test_gumbel_far_tails(error, sign):
+    """The far reading adds a factor exp(-mu), and the near one sets the scale of exp(-mu)."""
+    values = sign * np.array([10.0, 100])
+    sets = rs.sample(Location(error), rs.rounded(values, 1e-6), 8000, rng=1)
+    assert_same_law(np.exp(100 - sign * sets.bounds("mu")[:, 0]), stats.gamma(2).cdf)
+
+
+def test_a_bound_of_1e20_among_few_readings_is_infinite():
+    far, endless = (
+        rs.sample(LocationScale(), rs.Intervals([-end, 1, 2, 3], [1, end, end, 4]), 8000, rng=seed)
+        for seed, end in enumerate((1e20, INF))
+    )
+    assert_agree(far, endless)
+
+
+def test_many_censored_rows_with_and_without_the_guard(monkeypatch):
+    """Far from an infinite sigma, the steps that serve that boundary are left out."""
+    rng = np.random.default_rng(0)
+    visits = rng.normal(size=1000)
+    passed = rng.normal(size=1000) < visits
+    data = rs.Intervals(np.where(passed, -INF, visits), np.where(passed, visits, INF))
+    quick = rs.sample(LocationScale(), data, 4000, rng=1)
+    monkeypatch.setattr("randset.samplers.affine.chain.is_far_from_guards", lambda *_: False)
+    assert_agree(quick, rs.sample(LocationScale(), data, 4000, rng=2))
+
+
+def test_ties_under_heavy_tails_find_their_spike():
+    """Five tied readings of seven put nearly all the mass at a sigma about their cell's width."""
+    data = rs.rounded([1, 1, 1, 1, 1, 2, 3], 1e-6)
+    assert (
+        rs.sample(LocationScale("cauchy"), data, 2000, rng=1).quantile("sigma", 0.95).upper < 1e-4
+    )

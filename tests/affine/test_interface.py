@@ -71,6 +71,10 @@ BAD_CALLS = {
     "draws must be": lambda: rs.sample(Location(), DATA, draws=0),
     "draws is .* the limit": lambda: rs.sample(Location(), DATA, draws=10**12),
     "bytes each and the limit": lambda: rs.sample(Linear(X), DATA, draws=10**8),
+    "time must be real numbers, not dates": lambda: rs.survival(np.array([1, "NaT"], "m8[D]"), 1),
+    "X must be real numbers, not dates": lambda: Linear(
+        pd.DataFrame({"t": pd.to_datetime(["2020"])})
+    ),
     "workers must be": lambda: rs.sample(Location(), DATA, workers=0),
     "method must be": lambda: rs.sample(Location(), DATA, method="gibbs"),
     "model must be": lambda: rs.sample(LocationScale, DATA),
@@ -239,3 +243,10 @@ def test_ordered_labels_are_outcomes():
     by_label = rs.sample(Ordinal(X[:, 1]), labels, 100, rng=1)
     by_number = rs.sample(Ordinal(X[:, 1], categories=3), [0, 1, 0, 1, 1], 100, rng=1)
     np.testing.assert_array_equal(by_label.bounds("cut1"), by_number.bounds("cut1"))
+
+
+def test_later_changes_to_the_callers_arrays_do_not_reach_the_data():
+    values = np.array([1.0, 2.0])
+    data, model = rs.Intervals(values, values + 1, counts=values), Location(scale=values)
+    values -= 100
+    assert data.lower.tolist() == data.counts.tolist() == model.scale.tolist() == [1, 2]

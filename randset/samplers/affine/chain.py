@@ -11,7 +11,8 @@ from randset._native.chain import Chain
 from randset._typing import Floats
 from randset.belief import Weights
 from randset.geometry import Pieces, PointPieces, PolygonPieces, PolyhedronPieces
-from randset.samplers.affine.modes import Mode, find_modes
+from randset.samplers.affine.exact import check_resolved
+from randset.samplers.affine.modes import find_modes, is_far_from_guards
 from randset.samplers.affine.problem import Problem
 from randset.samplers.affine.proposal import Proposal, tune
 from randset.samplers.affine.rows import Rows, frame_rows, unbounded_ends
@@ -33,9 +34,15 @@ class Shape(IntEnum):
 
 def run_chains(problem: Problem, run: Run) -> tuple[Pieces, Weights]:
     modes = find_modes(problem, run.rng)
-    if problem.touches_guard and all(_is_far_from_guards(problem, mode) for mode in modes):
-        problem = replace(problem, touches_guard=False)
+    check_resolved(problem, modes[0].centre)
     rows = frame_rows(problem, modes[0])
+    if (
+        problem.touches_guard
+        and rows.bounded
+        and all(is_far_from_guards(problem, mode) for mode in modes)
+    ):
+        problem = replace(problem, touches_guard=False)
+        rows = replace(rows, partner=None, redrawn=rows.redrawn[:0])
     shape = _shape(problem, rows)
     warming = Shape.POINTS if shape == Shape.POINTS else Shape.ANCHORS
     pilot_chain = Chain(problem.likelihood, rows, problem.chart, run.rng, modes[0].centre)
@@ -86,14 +93,9 @@ def run_chains(problem: Problem, run: Run) -> tuple[Pieces, Weights]:
     trace = np.concatenate([anchors for _, anchors in parts])
     if problem.chart.scaled:  # on the face τ = 0 it only shows rounding error
         trace[:, -1] *= trace[:, -1] > 1e-12 * problem.law.spread * problem.touches_guard
+    check_resolved(problem, trace[trace[:, -1].argmax()])
     weights.warn_if_unconverged(trace)
     return Pieces.concatenate([pieces for pieces, _ in parts]), weights
-
-
-def _is_far_from_guards(problem: Problem, mode: Mode) -> bool:
-    """With many observations a guard that could be tight is so in less than one set in 1e15."""
-    normals = problem.guards[:, :-1]
-    return bool((normals @ mode.centre > 12 * np.linalg.norm(normals @ mode.axes, axis=1)).all())
 
 
 def _shape(problem: Problem, rows: Rows) -> Shape:

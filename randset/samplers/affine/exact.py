@@ -27,6 +27,17 @@ def check_limit(problem: Problem) -> None:
         )
 
 
+def check_resolved(problem: Problem, theta: Floats) -> None:
+    """Refuse if σ has shrunk towards the stand-in widths, as heavy tails let it around ties."""
+    if not problem.chart.scaled or problem.counts[problem.exact].sum() <= problem.exact_rank:
+        return
+    if (problem.width[problem.exact, :-1] @ theta).max() > 1e-2 * problem.law.spread:
+        raise ValueError(
+            "data have no proper limit: so many exact values are tied, or fit perfectly, that "
+            "under this error law sigma goes to 0. Give their resolution"
+        )
+
+
 def has_closed_form(problem: Problem) -> bool:
     enough = problem.counts.sum() >= problem.dim and len(problem.counts) >= problem.dim
     return problem.law.name == "normal" and bool(problem.exact.all() and enough)

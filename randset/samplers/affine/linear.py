@@ -15,6 +15,7 @@ from randset.samplers.affine.whiten import whiten
 
 #: An exact value is sampled as a cell this many times narrower than the residuals.
 EXACT_WIDTH = 1e-9
+FAR_END = 1e13
 
 
 def linear_problem(model: Linear, data: Intervals) -> Problem:
@@ -27,7 +28,6 @@ def linear_problem(model: Linear, data: Intervals) -> Problem:
     telling = np.isfinite(lower) | np.isfinite(upper)
     rows, counts, lower, upper = rows[telling], counts[telling], lower[telling], upper[telling]
     X, scales, exact = X[rows], scales[rows], lower == upper
-    two_sided = np.isfinite(lower) & np.isfinite(upper)
     widths = ((upper - lower) / scales).astype(np.float64)
 
     design, to_user, lines = whiten(X / scales[:, None])
@@ -41,6 +41,12 @@ def linear_problem(model: Linear, data: Intervals) -> Problem:
     )
     fitted = X.astype(np.longdouble) @ centre
     low, high = (((ends - fitted) / scales).astype(np.float64) for ends in (lower, upper))
+    # A far end that floats cannot tell from infinity, beside all the nearer ends, is infinite.
+    horizon = FAR_END * (np.minimum(np.abs(low), np.abs(high)).max(initial=0) + spread)
+    if model.scale is not None:
+        horizon += FAR_END * model.law.spread
+    low[low < -horizon], high[high > horizon] = -np.inf, np.inf
+    two_sided = np.isfinite(low) & np.isfinite(high)
     if exact.any():
         noise = 8 * np.spacing(
             np.abs(X[exact]) @ np.abs(centre) + np.abs(lower[exact]).astype(float)

@@ -29,36 +29,52 @@ class Mode(NamedTuple):
     centre: Floats
     axes: Floats
     height: float
+    #: Whether the density was seen to fall as the axes say: not so along a wall or a flat.
+    is_settled: bool
     #: The likelihood's own peak nearby, which unlike `centre` is never pressed against a guard.
     peak: Floats
-
-    @property
-    def log_mass(self) -> float:
-        return self.height + float(np.linalg.slogdet(self.axes)[1])
+    log_mass: float = 0.0
 
 
 def find_modes(problem: Problem, rng: np.random.Generator) -> list[Mode]:
     """The modes that hold any mass, the largest first."""
-    start = _first_point(problem)
-    sizes = np.full(problem.dim, problem.law.spread)
-    if problem.chart.scaled:
-        sizes[-1] = start[-1] / 2
-    peak = _climb(
-        problem.likelihood.heights, start, np.diag(sizes) / np.sqrt(problem.counts.sum() + 1)
-    )
+    heights, start = problem.likelihood.heights, _first_point(problem)
+    ordinary = 100 * (problem.counts.sum() + 1)
+    if heights([start])[0] < -10 * ordinary:  # so far down that only the logarithm keeps its digits
+        steep = _climb(
+            lambda points: -np.log(np.maximum(-heights(points), ordinary)),
+            start,
+            _first_axes(problem, start),
+        )
+        start = steep.centre
+    peak = _climb(heights, start, _first_axes(problem, start))
     if abs(peak.height) > MAX_LOG_LIKELIHOOD:
         raise ValueError(
             f"data have a log likelihood of {peak.height:.1e} at best, which is beyond what floats "
             "resolve: check the scale and the units"
         )
     peaks = [peak] if problem.law.is_log_concave else _other_peaks(problem, peak, rng)
-    modes = [
-        _climb(_anchor_heights(problem, peak), peak.centre, peak.axes)._replace(
-            height=peak.height, peak=peak.centre
-        )
-        for peak in peaks
-    ]
-    return sorted(modes, key=lambda mode: -mode.log_mass) if len(modes) > 1 else modes
+    modes = sorted((_anchor_mode(problem, peak) for peak in peaks), key=lambda mode: -mode.log_mass)
+    return [mode for mode in modes[:MAX_MODES] if mode.log_mass >= modes[0].log_mass - 14]
+
+
+def is_far_from_guards(problem: Problem, mode: Mode) -> bool:
+    """Whether the likelihood is negligible near every guard, as with many observations."""
+    normals = problem.guards[:, :-1] @ mode.axes
+    distances = problem.guards[:, :-1] @ mode.centre / np.linalg.norm(normals, axis=1)
+    if not mode.is_settled or distances.min() < 12:
+        return False
+    steps = normals * (0.9 * distances / np.linalg.norm(normals, axis=1))[:, None]
+    return bool(
+        problem.likelihood.heights(mode.centre - steps @ mode.axes.T).max() < mode.height - 40
+    )
+
+
+def _first_axes(problem: Problem, start: Floats) -> Floats:
+    axes = problem.law.spread * np.eye(problem.dim)
+    if problem.chart.scaled:  # σ alone changes along the ray through θ
+        axes[:, -1] = start / 2
+    return axes / np.sqrt(problem.counts.sum() + 1)
 
 
 def rates(problem: Problem, theta: Floats) -> Floats:
@@ -69,18 +85,32 @@ def rates(problem: Problem, theta: Floats) -> Floats:
         )
 
 
-def _anchor_heights(problem: Problem, peak: Mode) -> Heights:
-    """The anchor's log density, with each row tight to the degree that its leverage suggests.
+def _anchor_mode(problem: Problem, peak: Mode) -> Mode:
+    """Climb the anchor's density, with each row tight to the degree that its leverage suggests.
 
     Unlike the likelihood, this has a peak even for separated data or readings that are all equal.
     """
-    weighted = np.sqrt(rates(problem, peak.centre))[:, None] * (problem.edges[:, :-1] @ peak.axes)
+    closeness = rates(problem, peak.centre)[:, None]
+    weighted = np.sqrt(closeness) * (problem.edges[:, :-1] @ peak.axes)
     directions, singular, _ = np.linalg.svd(weighted, full_matrices=False)
     tilts = np.square(directions[:, singular > 1e-12 * singular[0]]).sum(axis=1).reshape(2, -1)
     tilts[np.isinf(problem.edges[:, -1]).reshape(2, -1) | (tilts < 1e-9)] = 0
-    tilts /= np.maximum(tilts.sum(axis=0) / np.maximum(problem.padded_counts, 1), 1)
+    # A cell that can close keeps some of its power, or the climb would end on the guard.
+    room = (
+        problem.padded_counts
+        - problem.touches_guard * np.isfinite(problem.pad(problem.width, np.inf)[:, -1]) / 2
+    )
+    tilts /= np.maximum(tilts.sum(axis=0) / np.maximum(room, 0.5), 1)
     powers = np.maximum(problem.padded_counts - tilts.sum(axis=0), 0)
-    return partial(problem.likelihood.heights, powers=powers, tilts=tilts.ravel())
+    mode = _climb(
+        partial(problem.likelihood.heights, powers=powers, tilts=tilts.ravel()),
+        peak.centre,
+        peak.axes,
+    )
+    # The sum over all choices of tight rows is about the volume that their rates span.
+    spans = np.linalg.svd(closeness * (problem.edges[:, :-1] @ mode.axes), compute_uv=False)
+    log_mass = peak.height + np.log(np.maximum(spans, 1e-300)).sum()
+    return mode._replace(height=peak.height, peak=peak.centre, log_mass=float(log_mass))
 
 
 def _first_point(problem: Problem) -> Floats:
@@ -131,7 +161,7 @@ def _stencil(dim: int) -> tuple[Floats, tuple[np.ndarray, ...]]:
 
 def _climb(heights: Heights, centre: Floats, axes: Floats) -> Mode:
     """Newton's method, with the axes refitted to the curvature at every step."""
-    dim, still, walls = len(centre), 0, 0
+    dim, still, walls, settled = len(centre), 0, 0, False
     stencil, pairs = _stencil(dim)
     for _ in range(100):
         values = heights(centre + stencil @ axes.T)
@@ -154,11 +184,10 @@ def _climb(heights: Heights, centre: Floats, axes: Floats) -> Mode:
         best = np.argmax(gains > gains.max() - 0.01)
         centre, height = candidates[best], height + gains[best]
         still = still + 1 if gains[best] < 0.1 else 0
-        if still > (0 if walls else 3) or (
-            gains[best] < 0.5 and strengths[0] > 0.6 and strengths[-1] < 1.6
-        ):
+        settled = bool(gains[best] < 0.5 and strengths[0] > 0.6 and strengths[-1] < 1.6)
+        if settled or still > (0 if walls else 3):
             break
-    return Mode(centre, axes, float(height), centre)
+    return Mode(centre, axes, float(height), settled, centre)
 
 
 def _other_peaks(problem: Problem, peak: Mode, rng: np.random.Generator) -> list[Mode]:
@@ -177,14 +206,13 @@ def _other_peaks(problem: Problem, peak: Mode, rng: np.random.Generator) -> list
         starts = starts[possible][dips.max(axis=0) > 0.5]
         if not len(starts):
             break
-        top, starts = _climb(heights, starts[0], peak.axes), starts[1:]
+        top, starts = _climb(heights, starts[0], _first_axes(problem, starts[0])), starts[1:]
         if all(
             np.linalg.norm(np.linalg.solve(known.axes, top.centre - known.centre)) > 1.5
             for known in peaks
         ):
             peaks.append(top)
-    peaks.sort(key=lambda mode: -mode.log_mass)
-    return [mode for mode in peaks[:MAX_MODES] if mode.log_mass > peaks[0].log_mass - 14]
+    return peaks
 
 
 def _elemental_fits(problem: Problem, near: Floats, rng: np.random.Generator) -> Floats:
@@ -205,8 +233,12 @@ def _elemental_fits(problem: Problem, near: Floats, rng: np.random.Generator) ->
         )
     fits = np.tile(near, (len(picks), 1))
     if problem.chart.scaled:  # a tight cluster within the data has a smaller scale
-        fits = np.concatenate([fits * factor for factor in (1, 10, 1000)])
-        picks = np.tile(picks, (3, 1))
+        narrowest = (problem.width[:, :-1] @ near + problem.width[:, -1]).min()
+        factors = [1, 10, 1000, *([problem.law.spread / narrowest] if narrowest < 1e-3 else [])]
+        fits, picks = (
+            np.concatenate([fits * factor for factor in factors]),
+            np.tile(picks, (len(factors), 1)),
+        )
     rows = middles[picks]
     misses = problem.law.centre - rows[..., -1] - (rows[..., :-1] @ fits[..., None])[..., 0]
     fits[:, :free] += (np.linalg.pinv(rows[..., :free]) @ misses[..., None])[..., 0]

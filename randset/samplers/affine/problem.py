@@ -92,16 +92,30 @@ class Problem:
         singular = self._exact_spectrum[0]
         return int(np.count_nonzero(singular > 1e-12 * singular[0]))
 
-    @property
-    def exact_axes(self) -> Floats:
-        """A basis, of which only the first `exact_rank` columns move the exact values' noise.
+    @cached_property
+    def blocks(self) -> tuple[Floats, Floats, Floats]:
+        """A basis of θ in three parts, whose unit columns move ever less of the noise.
 
-        Those leave τ alone where they can, so that flattening them changes no set's reach in τ.
+        The first moves exact values. The second leaves them fixed, and the third every two-sided
+        cell. Rounding error must not blur these: a set may have no end along the later ones.
         """
-        axes, rank = self._exact_spectrum[1].T.copy(), self.exact_rank
-        if self.chart.scaled and np.abs(axes[-1, rank:]).max() > 1e-12:
-            axes[-1, :rank] = 0
-        return axes
+        rank, slopes = self.exact_rank, self.dim - self.chart.scaled
+        axes = self._exact_spectrum[1].T.copy() if rank else np.eye(self.dim)
+        axes[np.abs(axes) < 1e-13] = 0
+        thin, thick = axes[:, :rank], axes[:, rank:]
+        if self.chart.scaled and thick[-1].any():
+            thin[-1] = 0  # so that flattening a set does not change its reach in τ
+        two_sided = np.isfinite(self.width[:, -1])
+        if not two_sided.any() or not slopes or rank == self.dim:
+            return thin, thick, thick[:, :0]
+        rows = np.concatenate([self.low[two_sided, :slopes], self.high[two_sided, :slopes]])
+        _, singular, turn = np.linalg.svd(rows, full_matrices=len(rows) < slopes)
+        loose = turn[np.count_nonzero(singular > 1e-13 * singular[0]) :].T
+        if not loose.size:
+            return thin, thick, thick[:, :0]
+        loose = np.vstack([loose, np.zeros((int(self.chart.scaled), loose.shape[1]))])
+        rest = np.linalg.svd(thick - loose @ (loose.T @ thick), full_matrices=False)[0]
+        return thin, rest[:, : thick.shape[1] - loose.shape[1]], loose
 
     def pad(self, rows: Floats, constant: float) -> Floats:
         result = np.zeros((self.span, self.dim + 1))
@@ -121,7 +135,11 @@ def distinct_rows(columns: list[Floats], counts: Floats) -> tuple[Ints, Floats]:
     varying = [column for column in columns if column.strides[0]]
     firsts, totals = group_rows(varying, counts)
     firsts, totals = firsts[totals > 0], totals[totals > 0]
-    order = np.lexsort([*(column[firsts] for column in varying), totals == 1])
+    keys = np.zeros(len(firsts), np.uint64)
+    for column in varying:
+        keys ^= (column[firsts] + 0.0).view(np.uint64)
+        keys = (keys ^ keys >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
+    order = np.argsort(keys >> np.uint64(1) | (totals == 1).astype(np.uint64) << np.uint64(63))
     return firsts[order], totals[order]
 
 

@@ -75,11 +75,12 @@ def tune(problem: Problem, modes: list[Mode], bounded: bool, pilot: Pilot) -> Pr
 
     fitted = replace(proposal, freedom=min(proposal.freedom, 4 + dim), tries=2 + 2 * dim, rounds=1)
     sweeps, memory = 200 + 40 * dim, 1.0
-    anchors, _ = pilot(fitted, sweeps)
+    history, _ = pilot(fitted, sweeps)
     # On a guard's face only the slice moves work.
     for rounds in _ROUNDS[problem.touches_guard :]:
-        proposal = replace(_refitted(fitted, anchors[sweeps // 4 :]), rounds=rounds)
-        anchors, acceptance = pilot(proposal, sweeps)
+        proposal = replace(_refitted(fitted, history[sweeps // 4 :]), rounds=rounds)
+        anchors, acceptance = pilot(proposal, max(int(sweeps / max(rounds, 1)), 100))
+        history = np.concatenate([history, anchors])
         before, memory = memory, _memory(anchors)
         if memory < 0.35 or (rounds > 1 and before - 0.05 < memory < 0.7):
             break

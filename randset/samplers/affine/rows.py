@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -19,6 +20,8 @@ class Rows:
     frame: Floats
     #: The frame without the directions in which exact values make the sets flat.
     visible_frame: Floats
+    #: The chart's matrix times the visible frame.
+    framed: Floats
     normals: Floats
     scales: Floats
     offered: Ints
@@ -36,20 +39,23 @@ def frame_rows(problem: Problem, mode: Mode) -> Rows:
     finite = np.flatnonzero(np.isfinite(constants))
     # A row's typical slack is one over its rate. Far rows still count a little, for the rank.
     closeness = np.append(rates(problem, mode.peak), np.zeros(len(problem.guards)))[finite, None]
-    outward = _outward(problem, mode.axes)
+    outward = _outward(problem, mode.axes, 0, dim)
     reach = np.abs(outward[finite]).max(axis=1, keepdims=True)
     closeness = np.maximum(closeness, 1e-2 / np.maximum(reach, problem.law.spread))
 
-    flat, frame = problem.exact_rank, mode.axes
-    if 0 < flat < dim:
-        frame = problem.exact_axes
-        outward = _outward(problem, frame, flat)
+    flat, stiff = problem.exact_rank, dim - problem.blocks[2].shape[1]
+    limits = sorted({0, flat, stiff, dim})
+    basis, moves = mode.axes, problem.chart.matrix @ mode.axes
+    if len(limits) > 2:
+        basis = np.hstack(problem.blocks)
+        outward, moves = _outward(problem, basis, flat, stiff), problem.chart.matrix @ basis
+        moves[np.abs(moves) < 1e-12 * np.abs(problem.chart.matrix).max(axis=1, keepdims=True)] = 0
     turn = np.zeros((dim, dim))
-    for block in (slice(0, flat), slice(flat, dim)) if 0 < flat < dim else (slice(dim),):
+    for block in starmap(slice, pairwise(limits)):
         _, singular, axes = np.linalg.svd(closeness * outward[finite, block], full_matrices=False)
         turn[block, block] = axes.T / np.maximum(singular, 1e-15 * singular[0])
-    frame = frame @ turn
-    normals = _outward(problem, frame, flat)
+    frame, visible = basis @ turn, np.arange(dim) >= flat
+    normals = _outward(problem, frame, flat, stiff)
     leverage = np.square(closeness * normals[finite]).sum(axis=1)
     repeats = np.ones(len(normals), np.int64)
     repeats[finite] += (len(finite) * leverage / leverage.sum()).astype(np.int64)
@@ -65,7 +71,8 @@ def frame_rows(problem: Problem, mode: Mode) -> Rows:
         partner[lone], partner[lone + span] = lone + span, lone
     return Rows(
         frame,
-        frame * (np.arange(dim) >= flat),
+        frame * visible,
+        moves @ turn * visible,
         np.ascontiguousarray(normals.T),
         scales,
         np.append(finite[_independent_first(normals[finite])], finite.repeat(repeats[finite] - 1)),
@@ -78,18 +85,18 @@ def frame_rows(problem: Problem, mode: Mode) -> Rows:
     )
 
 
-def _outward(problem: Problem, frame: Floats, flat: int = 0) -> Floats:
-    """Every row's outward normal in a frame, whose axes from ``flat`` on keep exact values fixed.
+def _outward(problem: Problem, frame: Floats, flat: int, stiff: int) -> Floats:
+    """Every row's outward normal, in a frame whose `Problem.blocks` end at ``flat`` and ``stiff``.
 
     A cell's edges are found from its width, so that they stay as nearly parallel as they should.
     """
     low, high, width = (rows[:, :-1] @ frame for rows in (problem.low, problem.high, problem.width))
     guards = -problem.guards[:, :-1] @ frame
+    two_sided = np.isfinite(problem.width[:, -1])
+    low[two_sided, stiff:] = high[two_sided, stiff:] = width[:, stiff:] = 0
     if flat:  # beside the stand-in widths, rounding error would tilt a ray into meeting a row
         low[problem.exact, flat:] = -width[problem.exact, flat:] / 2
-    narrow = np.isfinite(problem.width[:, -1]) & (
-        np.abs(low).max(axis=1) < 1e3 * np.abs(high).max(axis=1)
-    )
+    narrow = two_sided & (np.abs(low).max(axis=1) < 1e3 * np.abs(high).max(axis=1))
     high[narrow] = (low + width)[narrow]
     span = problem.span
     outward = np.zeros((2 * span + padded(len(guards)), problem.dim))
