@@ -36,7 +36,8 @@ def rows() -> Iterator[Row]:
         yield Row(f"density, n = 10,000, {name}", spent, "s", at_most=10, note=note)
 
     spent = seconds(lambda: uniform_study.study(1000), repeats=1)
-    yield Row("Example 2's study, 1,000 replicates a cell", spent, "s", at_most=120)
+    note = "closed forms, a cell at a time"
+    yield Row("Example 2's study, 1,000 replicates a cell", spent, "s", at_most=120, note=note)
     rate = effective_rate(GAMMA, rs.exact(x[:50]), 40_000)
     yield Row("exact gamma values, n = 50", rate, "effective draws/s")
     yield from _against_quantile_library(uniform_study.MODEL.simulate({"theta": 2}, 10, rng))
