@@ -130,10 +130,31 @@ INLINE int cut(Job *job, int64_t label, const Polygon *polygon, const Rows *cuts
     return 1;
 }
 
+/* A vertex may be kept though it is beyond a row by the polygon's rounding. If only a speck at the
+ * origin is left, that is far more than the speck's own rounding, so it is put on the row. */
+static void settle_speck(Job *job, const Polygon *polygon, const Rows *cuts) {
+    const int64_t count = EXTEND(job, 1, int64_t, 0)[-1];
+    double *vertices = EXTEND(job, 2, double, 0) - 2 * count, left[2] = {0, 0};
+    const double reach[2] = {polygon_reach(polygon, 0), polygon_reach(polygon, 1)};
+    for (int64_t i = 0; i < 2 * count; i++) left[i % 2] = larger(left[i % 2], fabs(vertices[i]));
+    if (16 * left[0] >= reach[0] && 16 * left[1] >= reach[1]) return;
+    for (int64_t row = 0; row < cuts->count; row++) {
+        const double *normal = cuts->normals + 2 * row, extent = dot_size(normal, reach, 2);
+        double allowance;
+        const double offset = local_offset(cuts, row, polygon->origin, 2, &allowance);
+        for (double *vertex = vertices; extent && vertex < vertices + 2 * count; vertex += 2) {
+            const double excess = dot(normal, vertex, 2) - offset;
+            for (int j = 0; j < 2 && excess > allowance; j++)
+                if (normal[j]) vertex[j] -= excess * (copysign(reach[j], normal[j]) / extent);
+        }
+        job_tick(job, 10 * count);
+    }
+}
+
 static void cut_one(Job *job, int64_t piece) {
     const Polygon polygon = polygon_at(&job->pieces, piece);
     const Rows cuts = job_rows(job, piece);
-    cut(job, piece, &polygon, &cuts);
+    if (cut(job, piece, &polygon, &cuts)) settle_speck(job, &polygon, &cuts);
 }
 
 void polygon_cut(Job *job) { job_each(job, cut_one); }

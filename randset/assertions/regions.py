@@ -17,6 +17,8 @@ from randset.geometry.rings import triangulate
 
 #: The most corners of a region that conditions sets, or is asked of sets with curved sides.
 MAX_CORNERS = 2_000
+#: A part that fills less than this share of its box is a sliver.
+_SLIVER = 1e-3
 
 
 def verdicts(batch: Batch, region: Region) -> Codes:
@@ -59,7 +61,10 @@ def _cases(region: Region) -> list[tuple[list[Node], Floats]]:
     triangles = shapely.polygons(triangulate(areas[~is_convex])[0])
     cases = []
     for area in shapely.orient_polygons([*areas[is_convex], *triangles]):
-        edges = _chain_edges(np.array([area.exterior]))
+        # The sides of a sliver do not say where it ends, so those of its box are added.
+        frame = shapely.box(*area.bounds)
+        outlines = [area, frame] if area.area < _SLIVER * frame.area else [area]
+        edges = _chain_edges(shapely.get_exterior_ring(outlines))
         sides = [_beyond(region, (y0 - y1, x1 - x0), (x0, y0)) for x0, y0, x1, y1 in edges]
         cases.append(([side for side in sides if side != tree.TRUE], np.array(area.bounds)))
     for x0, y0, x1, y1 in _chain_edges(strokes):

@@ -248,3 +248,23 @@ MISTAKES = {
 def test_mistakes_are_named(message):
     with pytest.raises(ValueError, match=message):
         MISTAKES[message]()
+
+
+def test_conditioning_on_a_region_with_nearly_straight_corners_stays_within_it():
+    steps = shapely.union_all(
+        [shapely.box(i, j, i + 1, j + 1) for i, j in np.ndindex(4, 4) if i or j]
+    )
+    for angle in (17, 40, 71):
+        region = shapely.affinity.rotate(steps, angle)
+        inside = RandomSet.from_shapely(region.envelope).condition(region)
+        assert inside.masses(region).belief == 1
+        assert inside.volumes() == pytest.approx([15])
+
+
+@pytest.mark.parametrize("term", ["x", "x + y/8"])
+def test_a_corner_that_rounding_lets_through_a_condition_is_within_it(term):
+    triangle = RandomSet.from_shapely(shapely.Polygon([(1, 0), (1.9, 0.5), (1.5, 1)]))
+    for roundings in range(1, 5):
+        assertion = f"{term} <= {1 - roundings * 2**-53!r}"
+        if triangle.masses(assertion).plausibility:
+            assert triangle.condition(assertion).masses(assertion).belief == 1

@@ -89,3 +89,10 @@ def test_triangles_tile_any_polygon():
         points = rng.uniform(*np.reshape(shape.bounds, (2, 2)), (100, 2))
         held = geometry.covering_weight(sets.take([row]), points, [1])
         assert (held == shapely.contains_xy(shape, *points.T)).all()
+
+
+def test_holes_that_touch_at_corners():
+    for seed in range(20):
+        x, y = np.nonzero(np.random.default_rng(seed).random((25, 25)) < 0.7)
+        shape = shapely.union_all(shapely.box(x, y, x + 1, y + 1))
+        assert geometry.volumes(geometry.from_shapely(shape)) == pytest.approx([len(x)])
