@@ -52,9 +52,7 @@ def _trim_face(batch: Batch, axis: int, sign: float, limit: float, like: Batch |
     pieces = batch.pieces
     normal = sign * np.eye(batch.dim)[[axis]]
     gap = limit - pieces.support(normal)[:, 0]
-    # A few sets show the scale, so that the others need no second pass over their shapes.
-    typical = _sizes(pieces.take(slice(None, None, len(pieces) // 32 + 1)), like)[:, axis].max()
-    near = np.flatnonzero(gap <= _NEAR * typical)
+    near = np.flatnonzero(gap <= _NEAR * typical_sizes(pieces, like)[axis])
     if not len(near):
         return batch
     rows = slice(None) if len(near) > len(pieces) // 2 else near
@@ -78,6 +76,12 @@ def _trim_face(batch: Batch, axis: int, sign: float, limit: float, like: Batch |
     return batch.clip(normal, offsets[:, np.newaxis])
 
 
+def typical_sizes(pieces: Pieces, like: Batch | None = None) -> Floats:
+    """The scale along each axis, from a few pieces, so that the others need no second pass."""
+    few = pieces.take(slice(None, None, len(pieces) // 32 + 1))
+    return _sizes(few, like).max(axis=0, initial=0)
+
+
 def _sizes(pieces: Pieces, like: Batch | None = None) -> Floats:
     """Each piece's width along each axis; where that is infinite, the scale of its corners."""
     box = pieces.local_box()
@@ -91,13 +95,16 @@ def _sizes(pieces: Pieces, like: Batch | None = None) -> Floats:
     return np.where(np.isfinite(widths), widths, scales)
 
 
-def within(ends: Floats, low: float, high: float) -> Floats:
-    """A copy of ``ends`` (sets, 2), with those that are at a limit but for rounding put on it."""
+def within(ends: Floats, low: float, high: float, scale: float) -> Floats:
+    """A copy of ``ends`` (sets, 2), with those that are at a limit but for rounding put on it.
+
+    ``scale`` stands for the width of sets that are unbounded.
+    """
     ends = np.array(ends)
     for column, limit, sign in ((0, low, 1), (1, high, -1)):
         if np.isfinite(limit):
             width = ends[:, 1] - ends[:, 0]
-            slack = _ROUNDING * np.where(np.isfinite(width), width, 0)
+            slack = _ROUNDING * np.where(np.isfinite(width), width, scale)
             rows = np.flatnonzero(sign * (ends[:, column] - limit) <= slack)
             ends[rows] = np.clip(ends[rows], low, high)
             ends[rows, column] = limit

@@ -68,7 +68,11 @@ def bounds(sets: RandomSet, expression: str, tolerance: float) -> Floats:
         return ends
     slopes, constant = parsed.linear
     low, high = sets.domain.reach(slopes)
-    return boundary.within(ends, float(low + constant), float(high + constant))
+    scale = 0.0
+    rounded = isinstance(sets.batch, Batch) and not sets.weighting.is_exact
+    if rounded and np.isfinite([low, high]).any() and np.isinf(ends).any():
+        scale = float(boundary.typical_sizes(sets.batch.pieces) @ np.abs(slopes))
+    return boundary.within(ends, float(low + constant), float(high + constant), scale)
 
 
 def masses(sets: RandomSet, assertion: Any, on: Sequence[str] | None, tolerance: float) -> Masses:

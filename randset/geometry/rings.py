@@ -62,7 +62,7 @@ def _sweep(polygons: NDArray[Any], touching: bool) -> tuple[Floats, Ints]:
 
 
 def _round_wedges(points: Floats, following: Ints, owners: Ints) -> Ints:
-    """Rings relinked where they touch, so that each corner has only the inside between its sides."""
+    """Rings relinked where they touch, so that only the inside is between a corner's sides."""
     place = np.unique(np.column_stack([owners, points]), axis=0, return_inverse=True)[1].ravel()
     steps = points[following] - points
     out_angles, back_angles = (np.arctan2(*(sign * steps + 0.0).T[::-1]) for sign in (1, -1))

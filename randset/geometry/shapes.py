@@ -151,8 +151,8 @@ def to_shapely(batch: Batch, clip: ArrayLike | None = None) -> NDArray[np.object
             shapely.GeometryType.POLYGON, points.take(rows, axis=0), (ring_starts + each, each)
         )
     if not proper.all():
-        rows = ~proper[owners]
-        clouds = shapely.multipoints(points[rows], indices=(np.cumsum(~proper) - 1)[owners[rows]])
+        thin = ~proper[owners]
+        clouds = shapely.multipoints(points[thin], indices=(np.cumsum(~proper) - 1)[owners[thin]])
         shapes[~proper] = shapely.convex_hull(clouds)
     if batch.starts is None:
         return shapes
@@ -160,5 +160,14 @@ def to_shapely(batch: Batch, clip: ArrayLike | None = None) -> NDArray[np.object
     sets = np.full(len(batch), shapely.Polygon(), object)
     sets[counts == 1] = shapes[batch.starts[:-1][counts == 1]]
     for row in np.flatnonzero(counts > 1):
-        sets[row] = shapely.union_all(shapes[batch.starts[row] : batch.starts[row + 1]])
+        sets[row] = _union(shapes[batch.starts[row] : batch.starts[row + 1]])
     return sets
+
+
+def _union(shapes: NDArray[np.object_]) -> Any:
+    """In halves, since Ctrl-C waits for each call of shapely to end."""
+    import shapely
+
+    if len(shapes) <= 4096:
+        return shapely.union_all(shapes)
+    return shapely.union(*map(_union, np.array_split(shapes, 2)))

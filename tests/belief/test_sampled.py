@@ -124,6 +124,14 @@ def test_unbounded_sets_give_no_nan(n):
     assert_near(masses.belief, masses.se, 1 - 2.0**-n if n > 1 else 0.5)
 
 
+def test_unbounded_sets_reach_zero_exactly():
+    groups = np.arange(60) % 3
+    model = rs.models.Mixed(np.c_[np.eye(3)[groups], np.linspace(0, 1, 60)], {"g": groups})
+    data = rs.rounded(np.random.default_rng(0).normal(size=60), 0.5)
+    ends = rs.sample(model, data, draws=3000, rng=1, workers=1).bounds("sigma_g")
+    assert (ends == [0, np.inf]).all()
+
+
 def assert_same_masses(ours, theirs, assertions):
     for assertion in assertions:
         a, b = ours.masses(assertion), theirs.masses(assertion)
