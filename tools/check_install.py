@@ -48,7 +48,7 @@ def main() -> None:
         run(sys.executable, "-m", "build", "--outdir", scratch, "clone", cwd=scratch)
         sdist, wheel = next(scratch.glob("*.tar.gz")), next(scratch.glob("*.whl"))
         for source in (sdist.as_uri(), wheel.as_uri(), f"git+{ROOT.as_uri()}"):
-            place = install(scratch / "env", f"randset @ {source}")
+            place = install(scratch / "env", source)
             check_main_job(place, has_extras=False)
             run(place / "bin/pip", "install", "randset[plot,formula]", cwd=place)
             check_main_job(place, has_extras=True)

@@ -14,6 +14,8 @@ PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 MODULES = (randset, randset.models, randset.rules, randset.plots)
 #: Returned by public calls, but not made by users.
 RESULTS = (Range, Estimate, FocalSet)
+#: Methods that serve the samplers and the loader.
+PLUMBING = {"check", "checked", "derive", "images", "sized_for", "thresholds", "transformed"}
 
 
 def signature(name: str, item: object) -> str:
@@ -40,7 +42,11 @@ def members(owner: type) -> Iterator[str]:
             break
         for name, member in vars(base).items():
             found = getattr(owner, name, None)
-            if name.startswith("_") or inspect.getattr_static(owner, name) is not member:
+            if (
+                name.startswith("_")
+                or name in PLUMBING
+                or inspect.getattr_static(owner, name) is not member
+            ):
                 continue
             if isinstance(member, property | cached_property) and member.__doc__:
                 yield f"#### `{owner.__name__}.{name}`\n\n{text(member)}"

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/cpu.h"
+#include "common/vmath.h"
 
 #define ROUNDING 0x1p-53
 
@@ -72,12 +72,6 @@ INLINE Interval scaled(Interval a, double by) {
 INLINE Interval multiplied(Interval a, Interval b) {
     double p = times(a.lo, b.lo), q = times(a.lo, b.hi), r = times(a.hi, b.lo), s = times(a.hi, b.hi);
     return (Interval){lesser(lesser(p, q), lesser(r, s)), greater(greater(p, q), greater(r, s))};
-}
-
-INLINE double dot(const double *a, const double *b, int count) {
-    double sum = 0;
-    for (int k = 0; k < count; k++) sum += a[k] * b[k];
-    return sum;
 }
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "common/law.h"
 #include "common/polytope.h"
+#include "common/vmath.h"
 
 /* Each affine map is stored by coefficient, with the constant terms last. */
 typedef struct {
@@ -101,12 +102,6 @@ void anchor_at_corner(Chain *chain, int64_t count, double *z);
  * of zero repeats one count). Returns how many there are, or OUT_OF_MEMORY. */
 int64_t group_rows(int64_t rows, int width, const char *const *columns, const int64_t *strides,
                    const char *counts, int64_t count_stride, int64_t *firsts, double *totals);
-
-INLINE double dot(const double *a, const double *b, int count) {
-    double sum = 0;
-    for (int i = 0; i < count; i++) sum += a[i] * b[i];
-    return sum;
-}
 
 INLINE int is_guard(const Chain *chain, int64_t row) { return row >= 2 * chain->model.span; }
 INLINE int64_t cell_of(const Chain *chain, int64_t row) {

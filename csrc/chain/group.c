@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "chain.h"
-#include "common/vmath.h"
 
 typedef struct { int width; const char *const *columns; const int64_t *strides; } Table;
 

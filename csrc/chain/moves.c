@@ -3,7 +3,6 @@
 #include <numpy/random/distributions.h>
 
 #include "chain.h"
-#include "common/vmath.h"
 
 /* A slice this often halved is narrower than rounding error. */
 #define MAX_SHRINKS 200

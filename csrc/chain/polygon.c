@@ -1,5 +1,4 @@
 #include "chain.h"
-#include "common/vmath.h"
 
 /* The sine of an angle below which two rows are parallel. */
 #define PARALLEL 1e-11

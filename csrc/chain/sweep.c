@@ -4,8 +4,6 @@
 #include <numpy/random/distributions.h>
 #include <stdlib.h>
 
-#include "common/vmath.h"
-
 #define TRY(call)                                                                                  \
     do {                                                                                           \
         const int64_t status = (call);                                                             \

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/cpu.h"
+#include "common/vmath.h"
 
 /* A gap below this share of the local coordinates that went into it is rounding: the sets touch. */
 #define TOUCHING (4 * DBL_EPSILON)
@@ -14,15 +14,6 @@
 #define CANCELLED 1e-13
 /* Features of a polyhedron below this share of its size in its own coordinates are not resolved. */
 #define RESOLUTION 4e-12
-
-INLINE double larger(double a, double b) { return a > b ? a : b; }
-INLINE double smaller(double a, double b) { return a < b ? a : b; }
-
-INLINE double dot(const double *a, const double *b, int64_t count) {
-    double sum = 0;
-    for (int64_t i = 0; i < count; i++) sum += a[i] * b[i];
-    return sum;
-}
 
 /* The sum of the sizes of a dot product's terms. */
 INLINE double dot_size(const double *a, const double *b, int64_t count) {

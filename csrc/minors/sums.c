@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/cpu.h"
+#include "common/vmath.h"
 #include "minors.h"
 
 /* A column with less than this share of its length left after projection is dependent. */
@@ -12,13 +12,6 @@ typedef struct {
 } Arrow;
 
 int64_t minors_workspace(int64_t n, int64_t p) { return n * (p * (p + 1) / 2 + p + 6); }
-
-INLINE double dot(const double *a, const double *b, int64_t n) {
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t i = 0; i < n; i++) sum += a[i] * b[i];
-    return sum;
-}
 
 /* Orthonormal columns with the same span. Every minor shrinks by the factor whose log is returned,
  * so what follows can neither overflow nor depend on the parameters' units. */
@@ -32,10 +25,10 @@ VECTORISED static double orthonormalise(const double *columns, int64_t n, int64_
             largest = fabs(given[i]) > largest ? fabs(given[i]) : largest;
         for (int64_t i = 0; i < n; i++) column[i] = given[i] / largest;
         for (int64_t j = 0; j < k; j++) {
-            double along = dot(column, out + j * n, n);
+            double along = long_dot(column, out + j * n, n);
             for (int64_t i = 0; i < n; i++) column[i] -= along * out[j * n + i];
         }
-        double length = sqrt(dot(column, column, n));
+        double length = sqrt(long_dot(column, column, n));
         if (!(length > DEPENDENT)) return -INFINITY; /* NaN and infinity end here too */
         for (int64_t i = 0; i < n; i++) column[i] *= 1 / length;
         log_factor += log(largest) + log(length);

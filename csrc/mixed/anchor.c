@@ -108,7 +108,7 @@ static int confirm_point(Chain *chain) {
     for (int k = 0; k < chain->dim; k++)
         blend(simplex_point(walk), 1, simplex_edge(walk, k), step[k], walk->stride);
     for (int64_t i = 0; i < walk->rows; i++) least = smaller(least, simplex_slacks(walk)[i]);
-    return -least < smaller(100 * BROKEN * (1 + sqrt(dot(step, step, chain->dim))), 1e-4);
+    return -least < smaller(100 * BROKEN * (1 + sqrt(long_dot(step, step, chain->dim))), 1e-4);
 }
 
 /* Redraw one effect of a factor, or all of them, and keep the result if the set is not empty.
@@ -159,7 +159,7 @@ VECTORISED static void draw_objective(Chain *chain) {
         pulls[i] = on_high - on_low;
     }
     for (int k = 0; k < problem->fixed; k++)
-        chain->objective[k] = dot(column(chain, k), pulls, span);
+        chain->objective[k] = long_dot(column(chain, k), pulls, span);
     for (int r = 0; r <= problem->factors; r++) {
         const Factor *factor = chain->factors + r;
         const double weight = problem->floor_weight;
@@ -178,7 +178,7 @@ int find_anchor(Chain *chain) {
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) { /* only rounding error makes one fail */
         draw_objective(chain);
         current_objective(chain, direction);
-        direction[last] = direction[last] * tau_unit(chain) + dot(direction, chain->theta, last);
+        direction[last] = direction[last] * tau_unit(chain) + long_dot(direction, chain->theta, last);
         if (load_walk(chain)) return OUT_OF_MEMORY;
         int found = simplex_maximise(walk, direction) == WALK_OPTIMAL;
         for (int k = 0; k < dim; k++) found &= walk->tight[k] != NO_ROW;

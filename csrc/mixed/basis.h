@@ -95,11 +95,11 @@ INLINE void shift_and_scale(Chain *chain, int r) {
     const int64_t levels = factor->levels, freedom = levels - factor->shifts;
     double *effects = factor->effects, *parts = chain->duals, *rho = chain->theta + fixed + r;
     for (int64_t v = 0; v < factor->shifts; v++) {
-        parts[v] = dot(effects, factor->shift_effects + v * levels, levels);
+        parts[v] = long_dot(effects, factor->shift_effects + v * levels, levels);
         blend(effects, 1, factor->shift_effects + v * levels, -parts[v], levels);
     }
     double scale =
-        freedom ? sqrt(random_chisquare(chain->rng, freedom) / dot(effects, effects, levels)) : 1;
+        freedom ? sqrt(random_chisquare(chain->rng, freedom) / long_dot(effects, effects, levels)) : 1;
     scale = *rho < 0 ? -scale : scale;
     for (int64_t k = 0; k < levels; k++) effects[k] *= scale;
     for (int64_t v = 0; v < factor->shifts; v++) {

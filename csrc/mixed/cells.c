@@ -68,7 +68,7 @@ VECTORISED int draw_noise(Chain *chain) {
     const Problem *problem = &chain->problem;
     const int64_t count = problem->observations, span = chain->span;
     const int last = chain->dim - 1;
-    if (!(chain->theta[last] >= 0 && isfinite(dot(chain->theta, chain->theta, chain->dim))))
+    if (!(chain->theta[last] >= 0 && isfinite(long_dot(chain->theta, chain->theta, chain->dim))))
         return LOST_PRECISION;
     double *restrict slacks = chain->slacks, *restrict noise = column(chain, last);
     for (int r = 0; r < problem->factors; r++) {
@@ -78,7 +78,7 @@ VECTORISED int draw_noise(Chain *chain) {
     weigh_cells(chain);
     if (chain->is_learning)
         chain->coarseness +=
-            (dot(chain->cells.mass, chain->cells.mass, count) / count - chain->coarseness) / 20;
+            (long_dot(chain->cells.mass, chain->cells.mass, count) / count - chain->coarseness) / 20;
     count_tight_as(chain, 0);
     cells_draw(&chain->cells, &normal, chain->counts, chain->rng, slacks);
     count_tight_as(chain, 1);

@@ -61,7 +61,7 @@ INLINE int trade_variance(Chain *chain, const Nest *nest, double determinant, co
     }
     if (inner->levels > outer->levels)
         gain -=
-            (spread + dot(inner->effects, inner->effects, inner->levels)) * (stretch * stretch - 1);
+            (spread + long_dot(inner->effects, inner->effects, inner->levels)) * (stretch * stretch - 1);
     gain =
         gain / 2 + (inner->levels - outer->levels - 1 + with_noise) * log(stretch) + log(new_x / x);
     if (!(gain > -random_standard_exponential(chain->rng))) return 0;
@@ -91,11 +91,11 @@ INLINE void slide(Chain *chain, const double *ridge, const int dim) {
     double precision = 0, slope = 0;
     for (int r = 0; r <= factors; part += chain->factors[r++].levels) {
         const Factor *factor = chain->factors + r;
-        const double square = dot(part, part, factor->levels), rho = rho_of(chain, r);
+        const double square = long_dot(part, part, factor->levels), rho = rho_of(chain, r);
         if (!square) continue;
         if (!(rho > 0 && determinant)) return;
         precision += square / (rho * rho),
-            slope += dot(part, factor->effects, factor->levels) / rho;
+            slope += long_dot(part, factor->effects, factor->levels) / rho;
     }
     const double step = (random_standard_normal(chain->rng) * sqrt(precision) - slope) / precision;
     save_state(chain);
@@ -124,10 +124,10 @@ INLINE void regress(Chain *chain, const int dim) {
         if (m < last) spread_effects(chain, m - fixed, residual), freedom--;
         for (int j = 0; j < m; j++) {
             if (!inverse_squares[j]) continue;
-            parts[m * dim + j] = inverse_squares[j] * dot(residual, RESIDUAL(j), span);
+            parts[m * dim + j] = inverse_squares[j] * long_dot(residual, RESIDUAL(j), span);
             blend(residual, 1, RESIDUAL(j), -parts[m * dim + j], span);
         }
-        inverse_squares[m] = 1 / dot(residual, residual, span);
+        inverse_squares[m] = 1 / long_dot(residual, residual, span);
     }
     const double scale =
         freedom ? sqrt(random_chisquare(chain->rng, freedom) * inverse_squares[last]) : 1;

@@ -41,13 +41,6 @@ INLINE int64_t observation_of(const Chain *chain, int64_t row) {
 }
 INLINE double side_of(const Chain *chain, int64_t row) { return row < chain->span ? -1 : 1; }
 
-INLINE double dot(const double *a, const double *b, int64_t count) {
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t i = 0; i < count; i++) sum += a[i] * b[i];
-    return sum;
-}
-
 /* to = scale * to + weight * from */
 INLINE void blend(double *restrict to, double scale, const double *restrict from, double weight,
                   int64_t count) {
@@ -98,7 +91,7 @@ INLINE void current_objective(const Chain *chain, double *direction) {
     for (int k = 0; k < chain->dim; k++) direction[k] = chain->objective[k];
     for (int r = 0; r < chain->problem.factors; r++) {
         const Factor *factor = chain->factors + r;
-        direction[chain->problem.fixed + r] += dot(factor->effects, factor->pulls, factor->levels);
+        direction[chain->problem.fixed + r] += long_dot(factor->effects, factor->pulls, factor->levels);
     }
 }
 

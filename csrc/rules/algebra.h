@@ -4,13 +4,7 @@
 
 #include <math.h>
 
-#include "common/cpu.h"
-
-INLINE double dot(const double *a, const double *b, int64_t size) {
-    double sum = 0;
-    for (int64_t i = 0; i < size; i++) sum += a[i] * b[i];
-    return sum;
-}
+#include "common/vmath.h"
 
 /* The lower triangle of the sum of weights[i] row_i row_i' over `chosen` (NULL: the first rows). */
 INLINE void moments(const double *rows, int64_t width, const int64_t *chosen, int64_t count,

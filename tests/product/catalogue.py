@@ -120,7 +120,7 @@ OTHERS = {
     "disjunctive": lambda: rs.combine(shapes(), shapes(), rule="disjunctive"),
     "discounted": lambda: sampled("location-scale").discount(0.1),
     "projected": lambda: sampled("regression").project("b1", "sigma"),
-    "mapped to a number": lambda: sampled("location-scale").map(cv="sigma / mu"),
+    "mapped to a number": lambda: sampled("location-scale").map(square="mu**2 + sigma**2"),
     "mapped to a plane": lambda: sampled("location-scale").map(mu="mu", variance="sigma**2"),
     "conditioned": lambda: sampled("regression").condition("b1 > 0.8"),
     "conditioned on a curve": lambda: sampled("location-scale").condition("mu**2 + sigma**2 < 30"),

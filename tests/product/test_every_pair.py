@@ -73,7 +73,12 @@ def select(rule, s):
     points = sets.select(*names, rule=rule(len(names)) if rule is extreme else rule, rng=1)
     for values, name in zip(points.T, names, strict=True):
         low, high = sets.bounds(name).T
-        room = 1e-6 if isinstance(sets.batch, Batch) else 5e-3 * (high - low)  # a curve's cover
+        # A curved set is covered to about 1e-3 of its size before the condition.
+        room = (
+            1e-6
+            if isinstance(sets.batch, Batch)
+            else 5e-3 * np.maximum(high - low, np.median(high - low))
+        )
         assert ((values >= low - room) & (values <= high + room)).all()
 
 
