@@ -29,9 +29,12 @@ static double *cut_normal(const Cell *cell, int64_t cut) {
     return cell->cut_vectors + 2 * cut * cell->rank;
 }
 
-static double *cut_point(const Cell *cell, int64_t cut) { return cut_normal(cell, cut) + cell->rank; }
+static double *cut_point(const Cell *cell, int64_t cut) {
+    return cut_normal(cell, cut) + cell->rank;
+}
 
-/* The row sign (normal . z) <= bound, seen from the walk's point, which rounding may have put outside. */
+/* The row sign (normal . z) <= bound, seen from the walk's point, which rounding may have put
+ * outside. */
 static void load_row(Cell *cell, int64_t row, const double *normal, double sign, double bound) {
     const int rank = cell->rank;
     double largest = 0;
@@ -44,14 +47,17 @@ static void load_row(Cell *cell, int64_t row, const double *normal, double sign,
 
 static int load_polyhedron(Cell *cell, int64_t tip) {
     const Pieces *pieces = cell->pieces;
-    const int64_t start = pieces->starts[cell->index], rows = pieces->starts[cell->index + 1] - start;
+    const int64_t start = pieces->starts[cell->index],
+                  rows = pieces->starts[cell->index + 1] - start;
     const int depth = tip == NO_CUT ? 0 : cell->cuts[tip].depth;
     if (simplex_start(&cell->walk, cell->rank, rows + depth)) return -1;
-    if (depth) memcpy(simplex_point(&cell->walk), cut_point(cell, tip), cell->rank * sizeof(double));
+    if (depth)
+        memcpy(simplex_point(&cell->walk), cut_point(cell, tip), cell->rank * sizeof(double));
     cell->size[0] = depth ? cell->cuts[tip].size : 0;
     int64_t row = 0;
     for (; row < rows; row++)
-        load_row(cell, row, pieces->shape + (start + row) * cell->rank, 1, pieces->slacks[start + row]);
+        load_row(cell, row, pieces->shape + (start + row) * cell->rank, 1,
+                 pieces->slacks[start + row]);
     for (int64_t cut = tip; cut != NO_CUT; cut = cell->cuts[cut].parent)
         load_row(cell, row++, cut_normal(cell, cut), -1, -cell->cuts[cut].level);
     return 0;
@@ -70,7 +76,8 @@ static int clip_polygon(Cell *cell, const double *normal, double level) {
     if (reserve(&cell->buffers[spare], &cell->buffer_capacity[spare], 4 * count, sizeof(double)))
         return -1;
     const double *from = cell->vertices, *last = from + 2 * (count - 1);
-    /* Below the tolerance of comparisons, so that a cut settles the comparison that asked for it. */
+    /* Below the tolerance of comparisons, so that a cut settles the comparison that asked for it.
+     */
     const double slop = cell_slop(cell, normal, level) / 16;
     double *to = cell->buffers[spare], before = dot(normal, last, 2) - level;
     for (const double *here = from; here < from + 2 * count; last = here, here += 2) {
@@ -147,7 +154,8 @@ static void anchor_cut(Cell *cell, int64_t index) {
     const double *normal = cut_normal(cell, index), *here = simplex_point(&cell->walk);
     double *point = cut_point(cell, index);
     if (dot(normal, here, rank) < cut->level && cell_furthest(cell, normal, point)) {
-        const double step = greater((cut->level - dot(normal, here, rank)) / dot(normal, point, rank), 0);
+        const double step =
+            greater((cut->level - dot(normal, here, rank)) / dot(normal, point, rank), 0);
         for (int k = 0; k < rank; k++) point[k] = here[k] + step * point[k];
     } else {
         memcpy(point, here, rank * sizeof(double));
@@ -167,7 +175,8 @@ int cell_enter(Cell *cell, int64_t cut) {
     }
     cell->tip = cut;
     if (cell->pieces->kind == POLYGONS)
-        cell->cuts[cut].level = lesser(cell->cuts[cut].level, cell_range(cell, cut_normal(cell, cut)).hi);
+        cell->cuts[cut].level =
+            lesser(cell->cuts[cut].level, cell_range(cell, cut_normal(cell, cut)).hi);
     return clip(cell, cut);
 }
 
@@ -249,7 +258,8 @@ static double origin_drift(const Cell *cell, const double *direction) {
     for (int j = 0; j < pieces->dim; j++) {
         double unit = 0;
         for (int k = 0; k < cell->rank; k++) unit += fabs(basis[j * cell->rank + k]);
-        if (unit) moved = greater(fabs(pieces->origins[cell->index * pieces->dim + j]) / unit, moved);
+        if (unit)
+            moved = greater(fabs(pieces->origins[cell->index * pieces->dim + j]) / unit, moved);
     }
     return length * lesser(32 * ROUNDING * moved, POLYHEDRON_SLOP);
 }

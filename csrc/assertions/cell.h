@@ -66,13 +66,17 @@ int cell_open(Cell *cell, int64_t index);
 
 /* Plan a cut of the current cell, and return its number, or -1. */
 int64_t cell_plan(Cell *cell, const double *normal, double sign, double level, int note);
-/* Go to the cell that a planned cut leaves. One that would leave nothing leaves the nearest face. */
+/* Go to the cell that a planned cut leaves. One that would leave nothing leaves the nearest face.
+ */
 int cell_enter(Cell *cell, int64_t cut);
-INLINE int cell_depth(const Cell *cell) { return cell->tip == NO_CUT ? 0 : cell->cuts[cell->tip].depth; }
+INLINE int cell_depth(const Cell *cell) {
+    return cell->tip == NO_CUT ? 0 : cell->cuts[cell->tip].depth;
+}
 
 /* The values of direction . z. */
 Interval cell_range(Cell *cell, const double *direction);
-/* Put in `found` a point furthest along `direction` and return 0, or an endless ray and return 1. */
+/* Put in `found` a point furthest along `direction` and return 0, or an endless ray and return 1.
+ */
 int cell_furthest(Cell *cell, const double *direction, double *found);
 /* About how large the terms of direction . z are on the piece; zero for points and intervals. */
 double cell_extent(const Cell *cell, const double *direction);

@@ -35,8 +35,8 @@ static Point furthest(Painter *self, Point towards) {
         slopes[axis] = slopes_of(encloser, self->steps[axis]);
         is_boxed[axis] = isinf(width(e->span)) || !(width(e->rest) < width(e->range));
     }
-    combine_slopes(self->direction, is_boxed[0] ? 0 : towards.x, slopes[0], is_boxed[1] ? 0 : towards.y,
-                   slopes[1], rank);
+    combine_slopes(self->direction, is_boxed[0] ? 0 : towards.x, slopes[0],
+                   is_boxed[1] ? 0 : towards.y, slopes[1], rank);
     cell_furthest(encloser->cell, self->direction, z);
     for (int axis = 0; axis < 2; axis++) {
         const Enclosure *e = encloser->enclosures + self->steps[axis];
@@ -57,7 +57,8 @@ static void add_vertex(Painter *self, Point vertex) {
 /* Add `from` and the corners that lie anticlockwise between it and `to`. */
 static void add_chain(Painter *self, Point from, Point to, int depth) {
     const Point outward = {to.y - from.y, from.x - to.x}, corner = furthest(self, outward);
-    const double size = fabs(outward.x) * width(self->box[0]) + fabs(outward.y) * width(self->box[1]);
+    const double size =
+        fabs(outward.x) * width(self->box[0]) + fabs(outward.y) * width(self->box[1]);
     if (depth < MAX_HULL_DEPTH && inner(outward, minus(corner, from)) > FLAT * size) {
         add_chain(self, from, corner, depth + 1);
         add_chain(self, corner, to, depth + 1);
@@ -73,13 +74,15 @@ static void add_polygon(Painter *self) {
     const Point first = furthest(self, slant), last = furthest(self, (Point){-slant.x, -slant.y});
     add_chain(self, first, last, 0);
     if (first.x != last.x || first.y != last.y) add_chain(self, last, first, 0);
-    if (reserve(&cover->polygons, &cover->polygon_capacity, cover->polygon_count + 1, 2 * sizeof(int64_t))) {
+    if (reserve(&cover->polygons, &cover->polygon_capacity, cover->polygon_count + 1,
+                2 * sizeof(int64_t))) {
         self->search.status = NO_MEMORY;
         return;
     }
     cover->polygons[2 * cover->polygon_count] = self->search.cell.index;
     cover->polygons[2 * cover->polygon_count++ + 1] = cover->vertex_count;
-    if (cover->polygon_count > self->search.limits.effort && !self->search.status) self->search.status = TOO_MANY;
+    if (cover->polygon_count > self->search.limits.effort && !self->search.status)
+        self->search.status = TOO_MANY;
 }
 
 /* Work on an open comparison, in a cell whose image spans the share `size` of the box. */
@@ -90,12 +93,16 @@ static int settle(Painter *self, int comparison, double size) {
     if (e->is_linear) return branch_on_comparison(search, comparison, 0);
     if (size <= search->limits.tolerance) return 0;
     const int is_straight = width(e->rest) * size < search->limits.tolerance * width(e->span);
-    if (!is_straight || e->troubles || isinf(width(e->span))) return branch_on_step(search, clause->a, 1, 0);
+    if (!is_straight || e->troubles || isinf(width(e->span)))
+        return branch_on_step(search, clause->a, 1, 0);
     const double *normal = slopes_of(&search->judge.encloser, clause->a);
     const double level = -(clause->b > 0 ? e->rest.hi : e->rest.lo);
     if (scaled(shifted(e->span, -level), clause->b).lo < 0)
-        explore_later(search, cell_plan(&search->cell, normal, -clause->b, level, assuming(comparison, 0)), 0);
-    explore_later(search, cell_plan(&search->cell, normal, clause->b, level, assuming(comparison, 1)), 0);
+        explore_later(search,
+                      cell_plan(&search->cell, normal, -clause->b, level, assuming(comparison, 0)),
+                      0);
+    explore_later(search,
+                  cell_plan(&search->cell, normal, clause->b, level, assuming(comparison, 1)), 0);
     if (!search->status) explore_enter(search, explore_next(search));
     return 1;
 }
@@ -120,12 +127,15 @@ static int refine(Painter *self) {
     const int open_step = search->judge.encloser.program->clauses[finding.open_comparison].a;
     if (cell_depth(&search->cell) < MAX_CELL_DEPTH) {
         /* Near a pole, splits for the condition alone need never make the image small. */
-        const int is_stuck = cell_depth(&search->cell) > STUCK_DEPTH && cell_depth(&search->cell) % 2 &&
-                             finding.truth != EVERYWHERE && size > search->limits.tolerance &&
+        const int is_stuck = cell_depth(&search->cell) > STUCK_DEPTH &&
+                             cell_depth(&search->cell) % 2 && finding.truth != EVERYWHERE &&
+                             size > search->limits.tolerance &&
                              !search->judge.encloser.program->steps[open_step].is_piecewise_linear;
         if (is_stuck && branch_on_step(search, self->steps[widest], 1, 0)) return 1;
         if (finding.truth != EVERYWHERE && settle(self, finding.open_comparison, size)) return 1;
-        if (errors[worst] > search->limits.tolerance && branch_on_step(search, self->steps[worst], 1, 0)) return 1;
+        if (errors[worst] > search->limits.tolerance &&
+            branch_on_step(search, self->steps[worst], 1, 0))
+            return 1;
     }
     add_polygon(self);
     return 0;
@@ -136,13 +146,15 @@ int cover_pieces(const Pieces *pieces, const Program *program, int x, int y, int
     Painter self = {.steps = {x, y}, .condition = condition, .cover = cover};
     Search *search = &self.search;
     explore_create(search, pieces, program, limits);
-    if (!(self.direction = calloc(2 * pieces->rank + 1, sizeof(double)))) search->status = NO_MEMORY;
+    if (!(self.direction = calloc(2 * pieces->rank + 1, sizeof(double))))
+        search->status = NO_MEMORY;
     for (int64_t i = 0; i < pieces->count && open_piece(search, i); i++) {
         self.box = (const Interval *)boxes + 2 * i;
         const int64_t deadline = search->judge.encloser.work + MAX_WORK;
         for (explore_begin(search); !search->status;) {
             if (refine(&self) && search->judge.encloser.work < deadline) continue;
-            if (!search->status && search->judge.encloser.work >= deadline) search->status = TOO_MANY;
+            if (!search->status && search->judge.encloser.work >= deadline)
+                search->status = TOO_MANY;
             if (!search->waiting) break;
             explore_enter(search, explore_next(search));
         }

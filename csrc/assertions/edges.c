@@ -8,7 +8,8 @@
 static Box box_of_node(const EdgeNode *node) {
     Box box = {NO_VALUES, NO_VALUES};
     for (int e = 0; e < node->count; e++)
-        box = box_hull(box_of((Point){node->x0[e], node->y0[e]}, (Point){node->x1[e], node->y1[e]}), box);
+        box = box_hull(box_of((Point){node->x0[e], node->y0[e]}, (Point){node->x1[e], node->y1[e]}),
+                       box);
     return box;
 }
 
@@ -22,7 +23,8 @@ int edges_create(Edges *edges, const double *ends, int64_t count, int64_t ring_c
     *edges = (Edges){.ends = (const Point *)ends, .count = count, .ring_count = ring_count};
     EdgeNode *level = edges->levels[0] = calloc(count / (FAN - 1) + MAX_LEVELS, sizeof(EdgeNode));
     if (!level) return -1;
-    for (int64_t e = 0; e < count; e++) add_entry(level, e, edges->ends[2 * e], edges->ends[2 * e + 1]);
+    for (int64_t e = 0; e < count; e++)
+        add_entry(level, e, edges->ends[2 * e], edges->ends[2 * e + 1]);
     for (; count > FAN; level += count) {
         count = (count + FAN - 1) / FAN;
         edges->levels[++edges->top] = level + count;
@@ -68,8 +70,9 @@ INLINE uint64_t meeting_lines(const EdgeNode *leaf, const EdgeSearch *search) {
     uint64_t found = 0;
 #pragma omp simd reduction(| : found)
     for (int64_t e = 0; e < FAN; e++) {
-        const double margin = MARGIN * (fabs(leaf->x1[e] - leaf->x0[e]) * (size.y + fabs(leaf->y0[e])) +
-                                        fabs(leaf->y1[e] - leaf->y0[e]) * (size.x + fabs(leaf->x0[e])));
+        const double margin =
+            MARGIN * (fabs(leaf->x1[e] - leaf->x0[e]) * (size.y + fabs(leaf->y0[e])) +
+                      fabs(leaf->y1[e] - leaf->y0[e]) * (size.x + fabs(leaf->x0[e])));
         const int64_t meets = (lo[e] <= margin) & (hi[e] >= -margin);
         found |= (uint64_t)meets << e;
     }
@@ -84,8 +87,10 @@ VECTORISED static void visit(Edges *edges, EdgeSearch *search) {
     edges->work += 1 + search->vertex_count;
 }
 
-void edges_search(Edges *edges, EdgeSearch *search, Box box, Point origin, const Point *vertices, int64_t count) {
-    search->box = box, search->origin = origin, search->vertices = vertices, search->vertex_count = count;
+void edges_search(Edges *edges, EdgeSearch *search, Box box, Point origin, const Point *vertices,
+                  int64_t count) {
+    search->box = box, search->origin = origin, search->vertices = vertices,
+    search->vertex_count = count;
     search->level = edges->top, search->node = 0;
     visit(edges, search);
 }
@@ -108,8 +113,10 @@ int64_t edges_next(Edges *edges, EdgeSearch *search) {
 
 /* Count the rings' edges to the right. */
 int edges_enclose(Edges *edges, Point origin, Point point) {
-    const Point margin = {MARGIN * (fabs(origin.x) + fabs(point.x)), MARGIN * (fabs(origin.y) + fabs(point.y))};
-    const Box ray = {{origin.x + point.x - margin.x, INFINITY}, widened(only(origin.y + point.y), margin.y)};
+    const Point margin = {MARGIN * (fabs(origin.x) + fabs(point.x)),
+                          MARGIN * (fabs(origin.y) + fabs(point.y))};
+    const Box ray = {{origin.x + point.x - margin.x, INFINITY},
+                     widened(only(origin.y + point.y), margin.y)};
     EdgeSearch search;
     edges_search(edges, &search, ray, origin, NULL, 0);
     int is_inside = 0;

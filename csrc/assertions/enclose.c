@@ -37,7 +37,8 @@ static void enclose_linear(Encloser *self, int step) {
         double sum = 0, size = 0;
         for (const Term *term = first; term < end; term++) {
             const int64_t at = index * pieces->basis_stride + term->parameter * pieces->rank + k;
-            const double part = term->coefficient * (pieces->basis ? pieces->basis[at] : term->parameter == k);
+            const double part =
+                term->coefficient * (pieces->basis ? pieces->basis[at] : term->parameter == k);
             sum += part, size += fabs(part);
         }
         slopes[k] = zero_if_within(sum, CANCELLED * size);
@@ -60,7 +61,8 @@ static void finish_curved(Encloser *self, int step) {
     Enclosure *out = self->enclosures + step;
     const double *slopes = slopes_of(self, step);
     if (!isfinite(dot(slopes, slopes, self->cell->rank))) flatten(self, step);
-    const double size = greater(finite_or_zero(fabs(out->span.lo)), finite_or_zero(fabs(out->span.hi)));
+    const double size =
+        greater(finite_or_zero(fabs(out->span.lo)), finite_or_zero(fabs(out->span.hi)));
     out->rest = plus(out->rest, scaled((Interval){-1, 1}, 8 * ROUNDING * size));
     out->range = within(plus(out->span, out->rest), out->range);
     if (!(out->troubles & MAYBE_UNDEFINED)) {
@@ -86,7 +88,8 @@ static void finish_curved(Encloser *self, int step) {
 static Interval operate(const Step *step, Interval a, Interval b) {
     if (step->operation == MAXIMUM) return (Interval){greater(a.lo, b.lo), greater(a.hi, b.hi)};
     /* Against a factor that has overflowed, a zero may be one that has underflowed. */
-    const int is_lost = step->operation != ADD && greater(least_size(a), least_size(b)) >= DBL_MAX &&
+    const int is_lost = step->operation != ADD &&
+                        greater(least_size(a), least_size(b)) >= DBL_MAX &&
                         lesser(greater(-a.lo, a.hi), greater(-b.lo, b.hi)) == 0;
     if (step->operation != ADD) return is_lost ? WHOLE_LINE : multiplied(a, b);
     return shifted(plus(scaled(a, step->weights[0]), scaled(b, step->weights[1])), step->constant);
@@ -113,7 +116,8 @@ static Interval reached_by(const Step *step, const Enclosure *a, const Enclosure
 static void copy_scaled(Encloser *self, int step, int from, double weight, double constant) {
     Enclosure *out = self->enclosures + step;
     const Enclosure *a = self->enclosures + from;
-    for (int k = 0; k < self->cell->rank; k++) slopes_of(self, step)[k] = weight * slopes_of(self, from)[k];
+    for (int k = 0; k < self->cell->rank; k++)
+        slopes_of(self, step)[k] = weight * slopes_of(self, from)[k];
     out->span = scaled(a->span, weight);
     out->rest = shifted(scaled(a->rest, weight), constant);
     out->range = shifted(scaled(a->range, weight), constant);
@@ -157,8 +161,9 @@ static void enclose_sum(Encloser *self, int step) {
     const Enclosure *a = self->enclosures + this->a, *b = self->enclosures + this->b;
     const double p = this->weights[0], q = this->weights[1];
     const double size = greater(fabs(p) * least_size(a->range), fabs(q) * least_size(b->range));
-    self->enclosures[step].noise = fabs(p) * a->noise + fabs(q) * b->noise +
-                                   3 * ROUNDING * greater(finite_or_zero(size), fabs(this->constant));
+    self->enclosures[step].noise =
+        fabs(p) * a->noise + fabs(q) * b->noise +
+        3 * ROUNDING * greater(finite_or_zero(size), fabs(this->constant));
     finish_pair(self, step, this->a, this->b, p, q, operate(this, a->rest, b->rest));
 }
 
@@ -177,11 +182,13 @@ static void enclose_product(Encloser *self, int step, int first, int second) {
     const double q = centre(a->range), p = centre(b->range);
     Interval cross = multiplied(shifted(a->range, -q), shifted(b->range, -p));
     if (a->is_linear && b->is_linear && isfinite(width(cross))) {
-        const int sign = alignment(slopes_of(self, first), slopes_of(self, second), self->cell->rank);
+        const int sign =
+            alignment(slopes_of(self, first), slopes_of(self, second), self->cell->rank);
         if (sign) cross = within(scaled((Interval){0, INFINITY}, sign), cross);
     }
     const Interval along = plus(scaled(shifted(a->rest, -q), p), scaled(shifted(b->rest, -p), q));
-    self->enclosures[step].noise = least_size(a->range) * b->noise + least_size(b->range) * a->noise;
+    self->enclosures[step].noise =
+        least_size(a->range) * b->noise + least_size(b->range) * a->noise;
     const Interval rest = isfinite(p * q) ? shifted(plus(along, cross), p * q) : WHOLE_LINE;
     finish_pair(self, step, first, second, p, q, rest);
 }
@@ -200,7 +207,8 @@ static void enclose_maximum(Encloser *self, int step) {
     /* The mean of a and b, plus half of |a - b|. */
     const Tangent line = function_tangent((Function){ABS, 0}, gap);
     const double p = (1 + line.slope) / 2, q = (1 - line.slope) / 2;
-    const Interval rest = plus(plus(scaled(a->rest, p), scaled(b->rest, q)), scaled(line.residual, 0.5));
+    const Interval rest =
+        plus(plus(scaled(a->rest, p), scaled(b->rest, q)), scaled(line.residual, 0.5));
     self->enclosures[step].noise = greater(a->noise, b->noise);
     finish_pair(self, step, this->a, this->b, p, q, rest);
 }
@@ -211,7 +219,8 @@ static int troubles_in_domain(Function f, const Enclosure *a) {
     const Interval allowed = {domain.lo - slack, domain.hi + slack};
     if (a->range.hi < allowed.lo || a->range.lo > allowed.hi)
         return UNDEFINED | PARTLY_UNDEFINED | MAYBE_UNDEFINED;
-    if (a->reached.lo < allowed.lo || a->reached.hi > allowed.hi) return PARTLY_UNDEFINED | MAYBE_UNDEFINED;
+    if (a->reached.lo < allowed.lo || a->reached.hi > allowed.hi)
+        return PARTLY_UNDEFINED | MAYBE_UNDEFINED;
     if (a->range.lo < allowed.lo || a->range.hi > allowed.hi) return MAYBE_UNDEFINED;
     return is_reciprocal(f) && a->range.lo == 0 && a->range.hi == 0 ? ON_POLE : 0;
 }
@@ -229,14 +238,17 @@ static void enclose_function(Encloser *self, int step) {
     const Interval domain = function_domain(f);
     const Tangent line = function_tangent(f, within(a->range, domain));
     copy_scaled(self, step, this->a, line.slope, 0);
-    out->rest = shifted(plus(scaled(shifted(a->rest, -line.at), line.slope), line.residual), line.value);
+    out->rest =
+        shifted(plus(scaled(shifted(a->rest, -line.at), line.slope), line.residual), line.value);
     out->range = line.range, out->reached = NO_VALUES, out->is_linear = 0;
     out->noise = line.least_slope * (a->noise + ROUNDING * least_size(a->range));
     out->troubles |= line.has_pole ? HAS_POLE : 0;
     /* Between two values that a continuous argument takes, it takes them all. */
     const Interval taken = {greater(a->reached.lo, domain.lo), lesser(a->reached.hi, domain.hi)};
-    const int is_gapless = !(a->troubles & HAS_POLE) && !(is_reciprocal(f) && taken.lo == 0 && taken.hi == 0);
-    if (a->reached.lo == a->range.lo && a->reached.hi == a->range.hi && is_gapless) out->reached = line.range;
+    const int is_gapless =
+        !(a->troubles & HAS_POLE) && !(is_reciprocal(f) && taken.lo == 0 && taken.hi == 0);
+    if (a->reached.lo == a->range.lo && a->reached.hi == a->range.hi && is_gapless)
+        out->reached = line.range;
     else if (taken.lo <= taken.hi && is_gapless) out->reached = function_range(f, taken);
     if (width(out->rest) > width(out->range)) flatten(self, step);
     finish_curved(self, step);
@@ -257,7 +269,8 @@ static void enclose_either(Encloser *self, int step) {
         return;
     }
     const int is_wild = out->form == this->a && !this->is_eager && isinf(width(first->rest));
-    if (is_wild && has_other_form(self, this) && width(self->enclosures[this->b].range) < width(first->range))
+    if (is_wild && has_other_form(self, this) &&
+        width(self->enclosures[this->b].range) < width(first->range))
         out->form = this->b;
     out->troubles = self->enclosures[out->form].troubles;
     copy_scaled(self, step, out->form, 1, 0);
@@ -269,7 +282,8 @@ const Enclosure *enclose(Encloser *self, int step) {
     if (out->stamp == self->stamp) return out;
     const Step *this = self->program->steps + step;
     const Operation operation = this->operation;
-    int troubles = operation == LINEAR || operation == EITHER ? 0 : enclose(self, this->a)->troubles;
+    int troubles =
+        operation == LINEAR || operation == EITHER ? 0 : enclose(self, this->a)->troubles;
     if (operation == ADD || operation == MULTIPLY) troubles |= enclose(self, this->b)->troubles;
     if (operation == DIVIDE || operation == MAXIMUM) troubles |= enclose(self, this->c)->troubles;
     *out = (Enclosure){.range = WHOLE_LINE, .troubles = troubles, .stamp = self->stamp};

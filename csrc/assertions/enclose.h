@@ -1,7 +1,8 @@
 /* Bounds on every step of a program over one cell.
  *
  * Each step gets an interval and an affine form in the cell's coordinates z. The form's error
- * shrinks with the square of the cell's size, and its range is taken over the cell itself, not a box.
+ * shrinks with the square of the cell's size, and its range is taken over the cell itself, not a
+ * box.
  */
 #ifndef RANDSET_ENCLOSE_H
 #define RANDSET_ENCLOSE_H
@@ -36,9 +37,9 @@ typedef struct {
     const Program *program;
     Cell *cell;
     Enclosure *enclosures;
-    double *slopes;  /* a vector per step, and then two of scratch */
-    int64_t stamp;   /* raise it when the cell changes */
-    int64_t work;    /* steps enclosed so far */
+    double *slopes; /* a vector per step, and then two of scratch */
+    int64_t stamp;  /* raise it when the cell changes */
+    int64_t work;   /* steps enclosed so far */
 } Encloser;
 
 INLINE double *slopes_of(const Encloser *self, int step) {

@@ -38,8 +38,9 @@ int64_t explore_next(Search *self) {
 
 static void poll_user(Search *self) {
     Encloser *encloser = &self->judge.encloser;
-    const int64_t cost = self->cell.pieces->kind == POLYHEDRA ? 1 + self->cell.rank * self->cell.walk.rows / 16
-                                                              : 1 + self->cell.vertex_count / 64;
+    const int64_t cost = self->cell.pieces->kind == POLYHEDRA
+                             ? 1 + self->cell.rank * self->cell.walk.rows / 16
+                             : 1 + self->cell.vertex_count / 64;
     if (encloser->work < self->next_poll) return;
     self->next_poll = encloser->work + POLL_EVERY / cost;
     if (!self->status && self->limits.interrupted()) self->status = STOPPED;
@@ -63,7 +64,8 @@ void explore_branch(Search *self, Split split, double sign, int other_note, doub
     const int note = split.is_outward ? OUTWARD : PLAIN;
     if (!isnan(priority)) {
         other_note = other_note == PLAIN ? note : other_note;
-        explore_later(self, cell_plan(&self->cell, split.normal, -sign, split.level, other_note), priority);
+        explore_later(self, cell_plan(&self->cell, split.normal, -sign, split.level, other_note),
+                      priority);
     }
     const int64_t cut = cell_plan(&self->cell, split.normal, sign, split.level, note);
     if (cut < 0) self->status = NO_MEMORY;
@@ -74,8 +76,9 @@ Split relaxation(const Search *self, int step, double sign, double least) {
     const Enclosure *e = self->judge.encloser.enclosures + step;
     const Interval span = scaled(e->span, sign);
     const double level = least - scaled(e->rest, sign).hi - (e->is_linear ? 0 : e->noise);
-    const int is_useful = isinf(span.lo) ? isfinite(level)
-                                         : level - span.lo > USEFUL_CUT * width(span) && width(span) > 0;
+    const int is_useful = isinf(span.lo)
+                              ? isfinite(level)
+                              : level - span.lo > USEFUL_CUT * width(span) && width(span) > 0;
     return (Split){is_useful ? slopes_of(&self->judge.encloser, step) : NULL, sign * level, 0};
 }
 
@@ -103,7 +106,8 @@ int branch_on_comparison(Search *self, int index, double priority) {
 int branch_on_step(Search *self, int step, double sign, double priority) {
     Encloser *encloser = &self->judge.encloser;
     const int is_polyhedron = self->cell.pieces->kind == POLYHEDRA;
-    const int is_too_far = self->outward_cuts >= (is_polyhedron ? MAX_OUTWARD_CUTS : MAX_OUTWARD_INTERVAL_CUTS);
+    const int is_too_far =
+        self->outward_cuts >= (is_polyhedron ? MAX_OUTWARD_CUTS : MAX_OUTWARD_INTERVAL_CUTS);
     Split split = {0};
     for (int attempt = 0; attempt < 8 && !split.normal; attempt++) {
         split = choose_split(encloser, step, &self->judge.state);
@@ -117,7 +121,8 @@ int branch_on_step(Search *self, int step, double sign, double priority) {
 
 int is_too_deep(const Search *self) {
     const Program *program = self->judge.encloser.program;
-    return cell_depth(&self->cell) > MAX_DEPTH + 2 * lesser(program->clause_count + program->step_count, 2000);
+    return cell_depth(&self->cell) >
+           MAX_DEPTH + 2 * lesser(program->clause_count + program->step_count, 2000);
 }
 
 void explore_begin(Search *self) {
@@ -127,15 +132,22 @@ void explore_begin(Search *self) {
     self->deadline = self->judge.encloser.work + self->limits.effort;
 }
 
-int is_spent(const Search *self) { return self->status || self->judge.encloser.work > self->deadline; }
+int is_spent(const Search *self) {
+    return self->status || self->judge.encloser.work > self->deadline;
+}
 
 void explore_create(Search *self, const Pieces *pieces, const Program *program, Limits limits) {
     const int64_t steps = program->step_count + 2, clauses = program->clause_count;
     *self = (Search){.limits = limits, .spreads = calloc(steps, sizeof(double))};
     Judge *judge = &self->judge;
-    judge->encloser = (Encloser){program, &self->cell, calloc(steps, sizeof(Enclosure)),
-                                 calloc(steps * pieces->rank + 1, sizeof(double)), 0, 0};
-    judge->findings = calloc(clauses, sizeof(Finding)), judge->stamps = calloc(clauses, sizeof(int64_t));
+    judge->encloser = (Encloser){program,
+                                 &self->cell,
+                                 calloc(steps, sizeof(Enclosure)),
+                                 calloc(steps * pieces->rank + 1, sizeof(double)),
+                                 0,
+                                 0};
+    judge->findings = calloc(clauses, sizeof(Finding)),
+    judge->stamps = calloc(clauses, sizeof(int64_t));
     if (cell_create(&self->cell, pieces) || !self->spreads || !judge->encloser.enclosures ||
         !judge->encloser.slopes || !judge->findings || !judge->stamps)
         self->status = NO_MEMORY;

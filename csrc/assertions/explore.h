@@ -30,7 +30,8 @@ typedef struct {
 void explore_later(Search *self, int64_t cut, double priority);
 int64_t explore_next(Search *self);
 void explore_enter(Search *self, int64_t cut);
-/* Go on with the side sign (normal . z - level) >= 0. The other waits, unless its priority is NaN. */
+/* Go on with the side sign (normal . z - level) >= 0. The other waits, unless its priority is NaN.
+ */
 void explore_branch(Search *self, Split split, double sign, int other_note, double priority);
 /* The half-space outside which sign step < least for sure; no normal if it removes too little. */
 Split relaxation(const Search *self, int step, double sign, double least);

@@ -8,9 +8,13 @@ static int is_odd(double x) { return is_whole(x) && !is_whole(x / 2); }
 
 Interval function_domain(Function f) {
     switch (f.name) {
-    case SQRT: case LOG: case LOG2: case LOG10: return (Interval){0, INFINITY};
+    case SQRT:
+    case LOG:
+    case LOG2:
+    case LOG10: return (Interval){0, INFINITY};
     case LOG1P: return (Interval){-1, INFINITY};
-    case ASIN: case ACOS: return (Interval){-1, 1};
+    case ASIN:
+    case ACOS: return (Interval){-1, 1};
     case LOGIT: return (Interval){0, 1};
     case POWER: return is_whole(f.exponent) ? WHOLE_LINE : (Interval){0, INFINITY};
     default: return WHOLE_LINE;
@@ -83,12 +87,19 @@ typedef struct {
 
 static Shape shape_of(Function f, Interval t) {
     switch (f.name) {
-    case ABS: case COSH: return (Shape){0, 1, 0, 1};
-    case EXP: case EXPM1: return (Shape){0, 1, 0, 0};
+    case ABS:
+    case COSH: return (Shape){0, 1, 0, 1};
+    case EXP:
+    case EXPM1: return (Shape){0, 1, 0, 0};
     case TAN: return (Shape){M_PI * rint(centre(t) / M_PI), 1, 1, 0};
-    case ASIN: case SINH: return (Shape){0, 1, 1, 0};
+    case ASIN:
+    case SINH: return (Shape){0, 1, 1, 0};
     case LOGIT: return (Shape){0.5, 1, 1, 0};
-    case ACOS: case ATAN: case TANH: case EXPIT: case NDTR: return (Shape){0, 0, 1, 0};
+    case ACOS:
+    case ATAN:
+    case TANH:
+    case EXPIT:
+    case NDTR: return (Shape){0, 0, 1, 0};
     case POWER: {
         int odd = is_odd(f.exponent);
         return (Shape){0, f.exponent < 0 || f.exponent > 1, odd, !odd};
@@ -179,9 +190,9 @@ Tangent function_tangent(Function f, Interval t) {
     } else {
         /* A convex function lies above its tangent, and furthest above at an end. */
         const int is_convex = shape.is_convex_above != (shape.bends && t.lo < shape.point);
-        const double gap = greater(
-            lesser(fabs(first - line.value - line.slope * step.lo), INFINITY),
-            lesser(fabs(last - line.value - line.slope * step.hi), INFINITY));
+        const double gap =
+            greater(lesser(fabs(first - line.value - line.slope * step.lo), INFINITY),
+                    lesser(fabs(last - line.value - line.slope * step.hi), INFINITY));
         line.residual = is_convex ? (Interval){0, gap} : (Interval){-gap, 0};
     }
     line.least_slope = least_size(slopes);

@@ -6,8 +6,27 @@
 
 /* In the order of FUNCTIONS in randset/assertions/functions.py, and then POWER. */
 typedef enum {
-    ABS, SQRT, EXP, EXPM1, LOG, LOG2, LOG10, LOG1P, SIN, COS, TAN, ASIN, ACOS, ATAN,
-    SINH, COSH, TANH, EXPIT, LOGIT, NDTR, POWER
+    ABS,
+    SQRT,
+    EXP,
+    EXPM1,
+    LOG,
+    LOG2,
+    LOG10,
+    LOG1P,
+    SIN,
+    COS,
+    TAN,
+    ASIN,
+    ACOS,
+    ATAN,
+    SINH,
+    COSH,
+    TANH,
+    EXPIT,
+    LOGIT,
+    NDTR,
+    POWER
 } FunctionName;
 
 typedef struct {

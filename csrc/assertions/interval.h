@@ -70,7 +70,8 @@ INLINE Interval scaled(Interval a, double by) {
 }
 
 INLINE Interval multiplied(Interval a, Interval b) {
-    double p = times(a.lo, b.lo), q = times(a.lo, b.hi), r = times(a.hi, b.lo), s = times(a.hi, b.hi);
+    double p = times(a.lo, b.lo), q = times(a.lo, b.hi), r = times(a.hi, b.lo),
+           s = times(a.hi, b.hi);
     return (Interval){lesser(lesser(p, q), lesser(r, s)), greater(greater(p, q), greater(r, s))};
 }
 

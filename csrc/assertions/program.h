@@ -45,7 +45,8 @@ typedef struct {
 } Program;
 
 /* A LINEAR step's value at a piece's origin, and what rounding the inputs can have done to it. */
-INLINE double linear_offset(const Step *step, const Term *terms, const double *origin, double *noise) {
+INLINE double linear_offset(const Step *step, const Term *terms, const double *origin,
+                            double *noise) {
     double value = step->constant, size = fabs(value), error = half_ulp(value);
     for (const Term *term = terms + step->a; term < terms + step->b; term++) {
         const double x = origin[term->parameter];
@@ -62,7 +63,8 @@ INLINE double linear_offset(const Step *step, const Term *terms, const double *o
     return (double)precise;
 }
 
-/* Values this near to zero count as zero. A set that is far larger than the noise can spare more. */
+/* Values this near to zero count as zero. A set that is far larger than the noise can spare more.
+ */
 INLINE double zero_tolerance(double noise, double slop, double extent) {
     return greater(greater(slop, noise), lesser(4 * noise, extent / 64));
 }

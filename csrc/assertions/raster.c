@@ -25,7 +25,8 @@ static void mark_edge(Raster *raster, Point a, Point b) {
 
 void raster_draw(Raster *raster, Edges *edges) {
     const Box box = edges->box;
-    const Point scale = {(RASTER - 2 * BORDER) / width(box.x), (RASTER - 2 * BORDER) / width(box.y)};
+    const Point scale = {(RASTER - 2 * BORDER) / width(box.x),
+                         (RASTER - 2 * BORDER) / width(box.y)};
     raster->scale = scale;
     raster->corner = (Point){box.x.lo - BORDER / scale.x, box.y.lo - BORDER / scale.y};
     memset(raster->sides, LEAVES, sizeof raster->sides);

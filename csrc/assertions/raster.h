@@ -1,4 +1,5 @@
-/* A picture of a region, which settles the sets that are clear of its boundary or clearly across. */
+/* A picture of a region, which settles the sets that are clear of its boundary or clearly across.
+ */
 #ifndef RANDSET_RASTER_H
 #define RANDSET_RASTER_H
 
@@ -16,7 +17,8 @@ typedef struct {
 /* Squares must be far larger than the spacing of floats. */
 INLINE int raster_suits(Box box) {
     const double size = greater(least_size(box.x), least_size(box.y));
-    return lesser(width(box.x), width(box.y)) > greater(1e-9 * size, 1e-100) && width(box.x) + width(box.y) < 1e100;
+    return lesser(width(box.x), width(box.y)) > greater(1e-9 * size, 1e-100) &&
+           width(box.x) + width(box.y) < 1e100;
 }
 
 void raster_draw(Raster *raster, Edges *edges);

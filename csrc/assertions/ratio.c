@@ -31,13 +31,15 @@ static double largest_ratio(Encloser *self, Form top, Form bottom) {
     combine_slopes(direction, 0, top.slopes, bottom.sign, bottom.slopes, cell->rank);
     for (int round = 0; round < MAX_ROUNDS; round++) {
         const int is_ray = cell_furthest(cell, direction, z);
-        const double above = value_of(cell, top, z, is_ray), below = value_of(cell, bottom, z, is_ray);
+        const double above = value_of(cell, top, z, is_ray),
+                     below = value_of(cell, bottom, z, is_ray);
         self->work++;
         if (below <= 0) return above > 0 || round == 0 ? INFINITY : best;
         const double ratio = above / below;
         if (!(ratio > best) || isinf(ratio)) return greater(ratio, best);
         best = ratio;
-        combine_slopes(direction, top.sign, top.slopes, -best * bottom.sign, bottom.slopes, cell->rank);
+        combine_slopes(direction, top.sign, top.slopes, -best * bottom.sign, bottom.slopes,
+                       cell->rank);
     }
     return INFINITY;
 }

@@ -32,7 +32,9 @@ typedef struct {
 
 typedef enum { APART, TOUCHES, ENTERS } Contact;
 
-INLINE Point between(Point a, Point b, double t) { return (Point){a.x + t * (b.x - a.x), a.y + t * (b.y - a.y)}; }
+INLINE Point between(Point a, Point b, double t) {
+    return (Point){a.x + t * (b.x - a.x), a.y + t * (b.y - a.y)};
+}
 /* The size of the terms of a cross product. */
 INLINE double cross_size(Point a, Point b) { return fabs(a.x * b.y) + fabs(a.y * b.x); }
 
@@ -77,8 +79,9 @@ INLINE Shape shape_of(Point origin, const Point *vertices, int64_t count, Point 
     const Point noise = {1.99 * half_ulp(origin.x), 1.99 * half_ulp(origin.y)};
     const Box reach = {widened(local.x, zero_tolerance(noise.x, POLYGON_SLOP * size.x, size.x)),
                        widened(local.y, zero_tolerance(noise.y, POLYGON_SLOP * size.y, size.y))};
-    const Box box = {widened((Interval){origin.x + reach.x.lo, origin.x + reach.x.hi}, 2 * noise.x),
-                     widened((Interval){origin.y + reach.y.lo, origin.y + reach.y.hi}, 2 * noise.y)};
+    const Box box = {
+        widened((Interval){origin.x + reach.x.lo, origin.x + reach.x.hi}, 2 * noise.x),
+        widened((Interval){origin.y + reach.y.lo, origin.y + reach.y.hi}, 2 * noise.y)};
     return (Shape){origin, size, noise, vertices, count, reach, box};
 }
 
@@ -102,7 +105,9 @@ static Contact contact(const Shape *shape, Point a, Point b) {
     Point last = shape->vertices[shape->count - 1];
     for (int64_t i = 0; i < shape->count; last = shape->vertices[i++]) {
         const Point side = minus(shape->vertices[i], last);
-        if (fabs(side.x) <= SHORT_SIDE * shape->size.x && fabs(side.y) <= SHORT_SIDE * shape->size.y) continue;
+        if (fabs(side.x) <= SHORT_SIDE * shape->size.x &&
+            fabs(side.y) <= SHORT_SIDE * shape->size.y)
+            continue;
         const double first = cross(side, minus(a, last)), second = cross(side, minus(b, last));
         const double allowed = cross_tolerance(shape, side, first > second ? a : b);
         if (greater(first, second) < -allowed) return APART;
@@ -116,7 +121,8 @@ static int covers_point(Region *region, const Shape *shape, Point point) {
     EdgeSearch search;
     edges_search(&region->edges, &search, spot.box, spot.origin, NULL, 0);
     for (int64_t edge; (edge = next_edge(region, &search)) >= 0;)
-        if (contact(&spot, edge_end(region, edge, 0, spot.origin), edge_end(region, edge, 1, spot.origin)))
+        if (contact(&spot, edge_end(region, edge, 0, spot.origin),
+                    edge_end(region, edge, 1, spot.origin)))
             return 1;
     return edges_enclose(&region->edges, shape->origin, point);
 }
@@ -124,7 +130,8 @@ static int covers_point(Region *region, const Shape *shape, Point point) {
 static Point furthest_from(const Shape *shape, Point from) {
     Point best = from;
     for (const Point *v = shape->vertices; v < shape->vertices + shape->count; v++)
-        if (inner(minus(*v, from), minus(*v, from)) > inner(minus(best, from), minus(best, from))) best = *v;
+        if (inner(minus(*v, from), minus(*v, from)) > inner(minus(best, from), minus(best, from)))
+            best = *v;
     return best;
 }
 
@@ -139,9 +146,11 @@ static int covers_segment(Region *region, const Shape *shape, Point from, Point 
     search_near(region, &search, shape);
     region->break_count = 0;
     for (int64_t edge; inner(along, along) > 0 && (edge = next_edge(region, &search)) >= 0;) {
-        const Point ends[2] = {edge_end(region, edge, 0, shape->origin), edge_end(region, edge, 1, shape->origin)};
+        const Point ends[2] = {edge_end(region, edge, 0, shape->origin),
+                               edge_end(region, edge, 1, shape->origin)};
         if (!contact(shape, ends[0], ends[1])) continue;
-        if (reserve(&region->breaks, &region->break_capacity, region->break_count + 2, sizeof(double)))
+        if (reserve(&region->breaks, &region->break_capacity, region->break_count + 2,
+                    sizeof(double)))
             return region->status = NO_MEMORY, 0;
         for (int end = 0; end < 2; end++) {
             const double t = inner(minus(ends[end], from), along) / inner(along, along);
@@ -150,9 +159,11 @@ static int covers_segment(Region *region, const Shape *shape, Point from, Point 
     }
     if (region->break_count) qsort(region->breaks, region->break_count, sizeof(double), ascending);
     for (int64_t i = 0; i <= region->break_count; i++) {
-        const double start = i ? region->breaks[i - 1] : 0, end = i < region->break_count ? region->breaks[i] : 1;
+        const double start = i ? region->breaks[i - 1] : 0,
+                     end = i < region->break_count ? region->breaks[i] : 1;
         /* Off the middle, where a line of the region is apt to cross. */
-        if (!covers_point(region, shape, between(from, to, start + (end - start) * M_1_PI))) return 0;
+        if (!covers_point(region, shape, between(from, to, start + (end - start) * M_1_PI)))
+            return 0;
     }
     return 1;
 }
@@ -166,7 +177,8 @@ static int covers_shape(Region *region, const Shape *shape) {
         if (fabs(cross(along, minus(*v, from))) > fabs(cross(along, minus(apex, from)))) apex = *v;
     if (fabs(cross(along, minus(apex, from))) <= 4 * cross_tolerance(shape, along, from))
         return covers_segment(region, shape, from, to);
-    return edges_enclose(&region->edges, shape->origin, between(between(from, to, 0.5), apex, 1.0 / 3));
+    return edges_enclose(&region->edges, shape->origin,
+                         between(between(from, to, 0.5), apex, 1.0 / 3));
 }
 
 /* `side` is where some vertex is known to be, or 0. */
@@ -174,21 +186,24 @@ static int find_shape(Region *region, const Shape *shape, int side) {
     int touches = 0;
     EdgeSearch search;
     search_near(region, &search, shape);
-    for (int64_t edge; (edge = next_edge(region, &search)) >= 0; region->edges.work += shape->count) {
-        const Contact found =
-            contact(shape, edge_end(region, edge, 0, shape->origin), edge_end(region, edge, 1, shape->origin));
+    for (int64_t edge; (edge = next_edge(region, &search)) >= 0;
+         region->edges.work += shape->count) {
+        const Contact found = contact(shape, edge_end(region, edge, 0, shape->origin),
+                                      edge_end(region, edge, 1, shape->origin));
         if (found == ENTERS && edge < region->edges.ring_count) return MEETS | LEAVES;
         touches |= found != APART;
     }
     if (!touches && side) return side;
-    if (!touches) return edges_enclose(&region->edges, shape->origin, shape->vertices[0]) ? MEETS : LEAVES;
+    if (!touches)
+        return edges_enclose(&region->edges, shape->origin, shape->vertices[0]) ? MEETS : LEAVES;
     return covers_shape(region, shape) ? MEETS : MEETS | LEAVES;
 }
 
 /* Without a branch on each set's side, which no processor could predict. */
-VECTORISED static void find_clear(const Raster *raster, const Pieces *polygons, int64_t first, int64_t end,
-                                  int8_t *restrict findings) {
-    const Point *origins = (const Point *)polygons->origins, *vertices = (const Point *)polygons->shape;
+VECTORISED static void find_clear(const Raster *raster, const Pieces *polygons, int64_t first,
+                                  int64_t end, int8_t *restrict findings) {
+    const Point *origins = (const Point *)polygons->origins,
+                *vertices = (const Point *)polygons->shape;
     const int64_t *starts = polygons->starts;
     for (int64_t i = first; i < end; i++)
         findings[i] = raster_box_side(raster, origins[i],
@@ -207,12 +222,14 @@ static int find_unclear(Region *region, const Raster *raster, const Pieces *poly
     return find_shape(region, &shape, sides);
 }
 
-int region_findings(const Pieces *polygons, const double *edges, int64_t edge_count, int64_t ring_edges,
-                    Interrupted interrupted, int8_t *findings) {
+int region_findings(const Pieces *polygons, const double *edges, int64_t edge_count,
+                    int64_t ring_edges, Interrupted interrupted, int8_t *findings) {
     Region region = {.interrupted = interrupted};
     if (edges_create(&region.edges, edges, edge_count, ring_edges)) return NO_MEMORY;
     /* Without memory for it, the raster is simply not used. */
-    Raster *raster = polygons->count >= MANY_SETS && raster_suits(region.edges.box) ? malloc(sizeof(Raster)) : NULL;
+    Raster *raster = polygons->count >= MANY_SETS && raster_suits(region.edges.box)
+                         ? malloc(sizeof(Raster))
+                         : NULL;
     if (raster) raster_draw(raster, &region.edges);
     for (int64_t first = 0; first < polygons->count && !region.status; first += BLOCK) {
         const int64_t end = lesser(first + BLOCK, polygons->count);

@@ -17,8 +17,8 @@ INLINE uint8_t signs_of(double lo, double hi, int vertices_above, int is_clear) 
     return is_clear * ((lo < 0) * BELOW + (hi > 0) * ABOVE + (vertices_above << 2));
 }
 
-static void polygon_signs(const Pieces *pieces, const double *normal, double constant, int64_t first,
-                          int count, uint8_t *signs) {
+static void polygon_signs(const Pieces *pieces, const double *normal, double constant,
+                          int64_t first, int count, uint8_t *signs) {
     const double p = normal[0], q = normal[1];
     for (int64_t i = first; i < first + count; i++) {
         const double *v = pieces->shape + 2 * pieces->starts[i];
@@ -31,7 +31,8 @@ static void polygon_signs(const Pieces *pieces, const double *normal, double con
         do {
             above = 0;
             for (int lane = 0; lane < WITNESSES; lane++, v += 2) {
-                const double *at = v < last ? v : last, across = p * at[0], value = across + q * at[1] + offset;
+                const double *at = v < last ? v : last, across = p * at[0],
+                             value = across + q * at[1] + offset;
                 lo = lesser(lo, value), hi = greater(hi, value), above |= (value > 0) << lane;
                 nearest = lesser(nearest, fabs(value)), size = greater(size, fabs(across));
             }
@@ -49,7 +50,8 @@ static void simple_signs(const Pieces *pieces, const Step *step, const Term *ter
         const double offset = linear_offset(step, terms, pieces->origins + i * pieces->dim, &noise);
         Interval span = only(0);
         if (pieces->kind == INTERVALS && step->a < step->b)
-            span = scaled((Interval){pieces->shape[2 * i], pieces->shape[2 * i + 1]}, terms[step->a].coefficient);
+            span = scaled((Interval){pieces->shape[2 * i], pieces->shape[2 * i + 1]},
+                          terms[step->a].coefficient);
         const double lo = offset + span.lo, hi = offset + span.hi;
         const int is_clear = lesser(fabs(lo), fabs(hi)) > 8 * noise + MARGIN * fabs(offset);
         /* The interval's two ends stand for all six vertices. */
@@ -59,19 +61,20 @@ static void simple_signs(const Pieces *pieces, const Step *step, const Term *ter
     }
 }
 
-static void step_signs(const Pieces *pieces, const Program *program, const Step *step, int64_t first,
-                       int count, uint8_t *signs) {
+static void step_signs(const Pieces *pieces, const Program *program, const Step *step,
+                       int64_t first, int count, uint8_t *signs) {
     if (pieces->kind != POLYGONS) {
         simple_signs(pieces, step, program->terms, first, count, signs);
         return;
     }
     double normal[2] = {0, 0};
-    for (int t = step->a; t < step->b; t++) normal[program->terms[t].parameter] = program->terms[t].coefficient;
+    for (int t = step->a; t < step->b; t++)
+        normal[program->terms[t].parameter] = program->terms[t].coefficient;
     polygon_signs(pieces, normal, step->constant, first, count, signs);
 }
 
-VECTORISED static void clause_truths(const Clause *clause, const uint8_t *signs, const uint8_t *truths,
-                                     uint8_t *restrict out) {
+VECTORISED static void clause_truths(const Clause *clause, const uint8_t *signs,
+                                     const uint8_t *truths, uint8_t *restrict out) {
     const Relation relation = clause->relation;
     if (relation == NEVER || relation == ALWAYS) {
         memset(out, relation == ALWAYS ? EVERYWHERE | EACH : NOWHERE, BLOCK);
@@ -88,7 +91,9 @@ VECTORISED static void clause_truths(const Clause *clause, const uint8_t *signs,
         const uint8_t flipped = wanted == BELOW ? EACH : 0, kept = relation == ZERO ? 0 : EACH;
         for (int i = 0; i < BLOCK; i++) {
             const uint8_t sides = found[i] & WHOLE, vertices = (found[i] ^ flipped) & kept;
-            const uint8_t truth = sides == (BELOW | ABOVE) ? SOMEWHERE : sides == wanted ? EVERYWHERE : NOWHERE;
+            const uint8_t truth = sides == (BELOW | ABOVE) ? SOMEWHERE
+                                  : sides == wanted        ? EVERYWHERE
+                                                           : NOWHERE;
             out[i] = sides == TOUCHING ? UNKNOWN : truth | vertices;
         }
     }
@@ -97,7 +102,8 @@ VECTORISED static void clause_truths(const Clause *clause, const uint8_t *signs,
 int screen_findings(const Pieces *pieces, const Program *program, int inside, int outside,
                     Interrupted interrupted, int8_t *findings) {
     int is_linear = pieces->kind != POLYHEDRA;
-    for (int s = 0; s < program->step_count; s++) is_linear &= program->steps[s].operation == LINEAR;
+    for (int s = 0; s < program->step_count; s++)
+        is_linear &= program->steps[s].operation == LINEAR;
     if (!is_linear) {
         memset(findings, MAY_MEET | MAY_LEAVE, pieces->count);
         return FINISHED;
@@ -113,8 +119,10 @@ int screen_findings(const Pieces *pieces, const Program *program, int inside, in
         for (int c = 0; c < program->clause_count; c++)
             clause_truths(program->clauses + c, signs, truths, truths + c * BLOCK);
         const uint8_t *in = truths + inside * BLOCK, *out = truths + outside * BLOCK;
-        for (int i = 0; i < count; i++) findings[first + i] = flags_of(in[i] & WHOLE, out[i] & WHOLE);
-        if ((work += program->clause_count) > POLL_EVERY) work = 0, status = interrupted() ? STOPPED : FINISHED;
+        for (int i = 0; i < count; i++)
+            findings[first + i] = flags_of(in[i] & WHOLE, out[i] & WHOLE);
+        if ((work += program->clause_count) > POLL_EVERY)
+            work = 0, status = interrupted() ? STOPPED : FINISHED;
     }
     free(signs);
     return status;

@@ -8,7 +8,8 @@ static double negligible(const Search *self, int step, double size) {
     const Enclosure *e = self->judge.encloser.enclosures + step;
     if (self->judge.encloser.program->steps[step].is_piecewise_linear) return 0;
     const double spread = self->spreads[step];
-    return greater(self->limits.tolerance * lesser(spread, finite_or_zero(size)), lesser(e->noise, spread / 1024));
+    return greater(self->limits.tolerance * lesser(spread, finite_or_zero(size)),
+                   lesser(e->noise, spread / 1024));
 }
 
 /* About how large the two sides of a comparison are. */
@@ -16,7 +17,8 @@ static double size_of_sides(const Search *self, int step) {
     const Encloser *encloser = &self->judge.encloser;
     const Step *this = encloser->program->steps + step;
     if (this->operation != ADD && this->operation != AFFINE) return 0;
-    return greater(fabs(this->constant), fabs(this->weights[0]) * least_size(encloser->enclosures[this->a].range));
+    return greater(fabs(this->constant),
+                   fabs(this->weights[0]) * least_size(encloser->enclosures[this->a].range));
 }
 
 static void note_spreads(Search *self) {
@@ -27,7 +29,8 @@ static void note_spreads(Search *self) {
     }
 }
 
-/* NOWHERE, UNKNOWN or SOMEWHERE. It dives from the largest waiting cell, so no corner can trap it. */
+/* NOWHERE, UNKNOWN or SOMEWHERE. It dives from the largest waiting cell, so no corner can trap it.
+ */
 static Truth find_point(Search *self, int clause, Truth at_first) {
     if (at_first != UNKNOWN) return at_first == NOWHERE ? NOWHERE : SOMEWHERE;
     Truth truth = NOWHERE;
@@ -38,8 +41,9 @@ static Truth find_point(Search *self, int clause, Truth at_first) {
             if (self->cell.tip == NO_CUT) note_spreads(self);
             const Clause *open = self->judge.encloser.program->clauses + finding.open_comparison;
             const Enclosure *e = self->judge.encloser.enclosures + open->a;
-            const int is_vague = e->is_linear || e->troubles & MAYBE_UNDEFINED ||
-                                 width(e->range) > negligible(self, open->a, size_of_sides(self, open->a));
+            const int is_vague =
+                e->is_linear || e->troubles & MAYBE_UNDEFINED ||
+                width(e->range) > negligible(self, open->a, size_of_sides(self, open->a));
             const double priority = -cell_depth(&self->cell);
             if (is_vague && !is_too_deep(self) &&
                 (branch_on_comparison(self, finding.open_comparison, priority) ||
@@ -53,10 +57,12 @@ static Truth find_point(Search *self, int clause, Truth at_first) {
     return UNKNOWN;
 }
 
-/* One move towards the largest value of sign step, which is at least `best` and here at most `top`. */
+/* One move towards the largest value of sign step, which is at least `best` and here at most `top`.
+ */
 static int narrow(Search *self, int step, double sign, Finding condition, double best, double top) {
     const Encloser *encloser = &self->judge.encloser;
-    const int is_open = condition.truth != EVERYWHERE, is_linear = encloser->enclosures[step].is_linear;
+    const int is_open = condition.truth != EVERYWHERE,
+              is_linear = encloser->enclosures[step].is_linear;
     const Clause *open = encloser->program->clauses + condition.open_comparison;
     if (is_too_deep(self)) return 0;
     if (is_open && branch_on_comparison(self, condition.open_comparison, top)) return 1;
@@ -83,11 +89,14 @@ static double find_largest(Search *self, int step, double sign, int condition) {
             if (finding.truth == EVERYWHERE) best = greater(scaled(e->reached, sign).hi, best);
             if (finding.truth == SOMEWHERE && !e->troubles) best = greater(range.lo, best);
             slack = negligible(self, step, fabs(best));
-            const int is_settled = range.hi <= best + slack && (best > -INFINITY || finding.truth == EVERYWHERE);
-            const int is_outdone = self->waiting && 2 * (top - best) < self->heap[0].priority - best;
+            const int is_settled =
+                range.hi <= best + slack && (best > -INFINITY || finding.truth == EVERYWHERE);
+            const int is_outdone =
+                self->waiting && 2 * (top - best) < self->heap[0].priority - best;
             if (!is_settled && is_outdone) {
                 explore_later(self, self->cell.tip, top);
-            } else if (!is_settled && !is_spent(self) && narrow(self, step, sign, finding, best, top)) {
+            } else if (!is_settled && !is_spent(self) &&
+                       narrow(self, step, sign, finding, best, top)) {
                 continue;
             } else {
                 /* No answer can now be lower than this cell's bound. */
@@ -110,10 +119,13 @@ int search_findings(const Pieces *pieces, const Program *program, int inside, in
                     Limits limits, int8_t *findings) {
     Search self;
     explore_create(&self, pieces, program, limits);
-    if (!self.status) self.status = screen_findings(pieces, program, inside, outside, limits.interrupted, findings);
+    if (!self.status)
+        self.status =
+            screen_findings(pieces, program, inside, outside, limits.interrupted, findings);
     for (int64_t i = 0; i < pieces->count && !self.status; i++) {
         if (!(findings[i] & (MAY_MEET | MAY_LEAVE)) || !open_piece(&self, i)) continue;
-        Truth in = judge_clause(&self.judge, inside).truth, out = judge_clause(&self.judge, outside).truth;
+        Truth in = judge_clause(&self.judge, inside).truth,
+              out = judge_clause(&self.judge, outside).truth;
         in = find_point(&self, inside, in), out = find_point(&self, outside, out);
         findings[i] = self.cell.is_stalled ? MAY_MEET | MAY_LEAVE : flags_of(in, out);
     }
@@ -125,8 +137,10 @@ int search_bounds(const Pieces *pieces, const Program *program, int step, int co
     Search self;
     explore_create(&self, pieces, program, limits);
     for (int64_t i = 0; i < pieces->count && open_piece(&self, i); i++) {
-        const double lo = -find_largest(&self, step, -1, condition), hi = find_largest(&self, step, 1, condition);
-        Interval found = isnan(lo) || isnan(hi) ? NO_VALUES : (Interval){lesser(lo, hi) + 0.0, hi + 0.0};
+        const double lo = -find_largest(&self, step, -1, condition),
+                     hi = find_largest(&self, step, 1, condition);
+        Interval found =
+            isnan(lo) || isnan(hi) ? NO_VALUES : (Interval){lesser(lo, hi) + 0.0, hi + 0.0};
         if (self.cell.is_stalled) found = WHOLE_LINE;
         bounds[2 * i] = found.lo, bounds[2 * i + 1] = found.hi;
     }

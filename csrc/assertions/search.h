@@ -12,7 +12,8 @@ typedef struct {
     Interrupted interrupted;
 } Limits;
 
-/* Per piece, the Findings flags: `inside` holds at points that MEET, and `outside` at those that LEAVE. */
+/* Per piece, the Findings flags: `inside` holds at points that MEET, and `outside` at those that
+ * LEAVE. */
 int search_findings(const Pieces *pieces, const Program *program, int inside, int outside,
                     Limits limits, int8_t *findings);
 

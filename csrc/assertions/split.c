@@ -55,8 +55,10 @@ static Split split_ratio(Encloser *self, const Step *this, Interval range) {
     const double end = centre(range), stride = isinf(width(range)) ? 1 + fabs(end) : 0;
     const double ratio = isinf(range.hi) ? end + stride : end - stride;
     double *normal = slopes_of(self, self->program->step_count);
-    combine_slopes(normal, 1, slopes_of(self, this->a), -ratio, slopes_of(self, this->b), self->cell->rank);
-    return (Split){normal, ratio * self->enclosures[this->b].rest.lo - self->enclosures[this->a].rest.lo, 0};
+    combine_slopes(normal, 1, slopes_of(self, this->a), -ratio, slopes_of(self, this->b),
+                   self->cell->rank);
+    return (Split){
+        normal, ratio * self->enclosures[this->b].rest.lo - self->enclosures[this->a].rest.lo, 0};
 }
 
 static int is_wild_ratio(const Encloser *self, const Step *this, const Enclosure *e) {
@@ -93,8 +95,10 @@ Split choose_split(Encloser *self, int step, uint64_t *state) {
                 step = gap->range.lo >= 0 ? this->a : this->b;
                 continue;
             }
-            const int is_sharp = !this->is_piecewise_linear && 8 * width(gap->rest) < width(gap->range);
-            if (gap->is_linear || (is_sharp && crosses(gap->range, 0))) return split_at(self, this->c, 0);
+            const int is_sharp =
+                !this->is_piecewise_linear && 8 * width(gap->rest) < width(gap->range);
+            if (gap->is_linear || (is_sharp && crosses(gap->range, 0)))
+                return split_at(self, this->c, 0);
             break;
         }
         case DIVIDE:

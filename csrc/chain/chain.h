@@ -21,7 +21,8 @@ typedef struct {
 
 double likelihood_guard(const Likelihood *model, int64_t guard, const double *theta);
 /* Weigh the cells at θ; returns the sum of powers[i] * log P_i. Guards are not checked. */
-double likelihood_weigh(const Likelihood *model, const double *theta, const double *powers, Cells *cells);
+double likelihood_weigh(const Likelihood *model, const double *theta, const double *powers,
+                        Cells *cells);
 /* The same plus the sum of tilts[j] * log f(edge j), or -inf where a guard is broken. */
 double likelihood_tilted(const Likelihood *model, const double *theta, const double *powers,
                          const double *tilts, Cells *cells);
@@ -29,15 +30,16 @@ double likelihood_tilted(const Likelihood *model, const double *theta, const dou
 /* The rows in the frame's coordinates. The guards follow the cells' 2 span rows. */
 typedef struct {
     int64_t rows, offered_count, redrawn_count;
-    const double *frame;     /* dim × dim */
-    const double *normals;   /* dim × rows, of length one or zero */
-    const double *scales;    /* per row: what turns its slack into a distance */
-    const int64_t *offered;  /* the rows that exist, the likelier ones repeated; dim independent ones first */
-    const double *repeats;   /* per row: how often it is in `offered` */
-    const int64_t *redrawn;  /* cells whose noise may be redrawn; none unless a guard can be tight */
-    const int64_t *partner;  /* see Simplex; NULL unless a guard can be tight */
-    int bounded;             /* whether every set is bounded in θ */
-    double centre, spread;   /* of the error law */
+    const double *frame;   /* dim × dim */
+    const double *normals; /* dim × rows, of length one or zero */
+    const double *scales;  /* per row: what turns its slack into a distance */
+    const int64_t
+        *offered; /* the rows that exist, the likelier ones repeated; dim independent ones first */
+    const double *repeats;  /* per row: how often it is in `offered` */
+    const int64_t *redrawn; /* cells whose noise may be redrawn; none unless a guard can be tight */
+    const int64_t *partner; /* see Simplex; NULL unless a guard can be tight */
+    int bounded;            /* whether every set is bounded in θ */
+    double centre, spread;  /* of the error law */
 } Rows;
 
 /* A mixture of Student laws that is close to θ's, and how hard to work on θ in a sweep. */
@@ -50,7 +52,8 @@ typedef struct {
 
 typedef enum { ANCHORS, POINTS, POLYGONS, POLYHEDRA, UNPRUNED_POLYHEDRA } Shape;
 
-/* Flat arrays that a run fills, until it has `draws` sets or fewer than rows + 2 entries are free. */
+/* Flat arrays that a run fills, until it has `draws` sets or fewer than rows + 2 entries are free.
+ */
 typedef struct {
     Shape shape;
     int64_t draws, room, done;
@@ -60,7 +63,10 @@ typedef struct {
     double *slacks;
 } Output;
 
-typedef struct { double z[2]; int64_t rows[2]; } Corner; /* a ray has NO_ROW as its second row */
+typedef struct {
+    double z[2];
+    int64_t rows[2];
+} Corner; /* a ray has NO_ROW as its second row */
 
 typedef struct {
     Likelihood model;

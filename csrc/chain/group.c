@@ -4,7 +4,11 @@
 
 #include "chain.h"
 
-typedef struct { int width; const char *const *columns; const int64_t *strides; } Table;
+typedef struct {
+    int width;
+    const char *const *columns;
+    const int64_t *strides;
+} Table;
 
 /* Adding zero turns -0 into 0. */
 INLINE double entry(const Table *table, int64_t row, int column) {
@@ -14,7 +18,8 @@ INLINE double entry(const Table *table, int64_t row, int column) {
 }
 
 /* The slot that holds this row's group, or the empty one (-1) that should. */
-INLINE int64_t *find_slot(const Table *table, int64_t row, int64_t *slots, int bits, const int64_t *firsts) {
+INLINE int64_t *find_slot(const Table *table, int64_t row, int64_t *slots, int bits,
+                          const int64_t *firsts) {
     uint64_t hash = 0;
     for (int column = 0; column < table->width; column++) {
         hash ^= bits_of(entry(table, row, column));
@@ -39,7 +44,8 @@ int64_t group_rows(int64_t rows, int width, const char *const *columns, const in
             free(slots);
             if (!(slots = malloc(sizeof(int64_t) << bits))) return OUT_OF_MEMORY;
             memset(slots, -1, sizeof(int64_t) << bits);
-            for (int64_t group = 0; group < groups; group++) *find_slot(&table, firsts[group], slots, bits, firsts) = group;
+            for (int64_t group = 0; group < groups; group++)
+                *find_slot(&table, firsts[group], slots, bits, firsts) = group;
         }
         int64_t *slot = find_slot(&table, row, slots, bits, firsts);
         if (*slot < 0) firsts[groups] = row, totals[groups] = 0, *slot = groups++;

@@ -11,7 +11,8 @@ INLINE void apply(const double *restrict map, int dim, int64_t count, const doub
                   double *restrict values) {
     count = padded(count);
     for (int k = 0; k < dim; k++) {
-        const double *from = k ? values : map + dim * count, *column = map + k * count, weight = theta[k];
+        const double *from = k ? values : map + dim * count, *column = map + k * count,
+                     weight = theta[k];
 #pragma omp simd
         for (int64_t i = 0; i < count; i++) values[i] = from[i] + weight * column[i];
     }

@@ -1,5 +1,6 @@
 /* Moves on the anchor's own density, in which all the noise but the tight values is integrated out:
- *     1{direction in the cone of the tight rows} |det| Π_tight f(edge) Π_cells c!/loose! P^loose. */
+ *     1{direction in the cone of the tight rows} |det| Π_tight f(edge) Π_cells c!/loose! P^loose.
+ */
 #include <numpy/random/distributions.h>
 
 #include "chain.h"
@@ -17,7 +18,8 @@ static int is_tight(const Chain *chain, int64_t row) {
 double anchor_density(Chain *chain, const double *theta, Cells *cells) {
     const Likelihood *model = &chain->model;
     for (int64_t guard = 0; guard < model->guards; guard++)
-        if (!(likelihood_guard(model, guard, theta) >= 0) && !is_tight(chain, 2 * model->span + guard))
+        if (!(likelihood_guard(model, guard, theta) >= 0) &&
+            !is_tight(chain, 2 * model->span + guard))
             return -INFINITY;
     double total = likelihood_weigh(model, theta, chain->loose, cells), product = 1;
     for (int k = 0; k < model->dim; k++) {
@@ -70,7 +72,8 @@ static void exchange_row(Chain *chain) {
     double *pivot = chain->edges + place * dim;
     for (int i = 0; i < dim; i++) pivot[i] /= shares[place];
     for (int k = 0; k < dim; k++)
-        for (int i = 0; k != place && i < dim; i++) chain->edges[k * dim + i] -= shares[k] * pivot[i];
+        for (int i = 0; k != place && i < dim; i++)
+            chain->edges[k * dim + i] -= shares[k] * pivot[i];
 }
 
 /* Move to `trial_theta` if its log density is above `level`. */
@@ -98,7 +101,8 @@ static double squared_distance(const Chain *chain, int component, const double *
 
 static double log_student(const Chain *chain, int component, const double *theta) {
     const double freedom = chain->proposal.freedom;
-    return -0.5 * (freedom + chain->model.dim) * vlog(freedom + squared_distance(chain, component, theta));
+    return -0.5 * (freedom + chain->model.dim) *
+           vlog(freedom + squared_distance(chain, component, theta));
 }
 
 static double log_proposal(const Chain *chain, const double *theta) {
@@ -118,7 +122,8 @@ static int pick_component(Chain *chain) {
     const Proposal *proposal = &chain->proposal;
     const double pick = proposal->components > 1 ? open_uniform(chain->rng) : 0;
     int component = 0;
-    while (component < proposal->components - 1 && pick > proposal->cumulative[component]) component++;
+    while (component < proposal->components - 1 && pick > proposal->cumulative[component])
+        component++;
     return component;
 }
 
@@ -136,9 +141,11 @@ static void jump_independently(Chain *chain) {
     double log_here = log_proposal(chain, chain->theta);
     for (int attempt = 0; attempt < proposal->tries; attempt++) {
         const int component = pick_component(chain);
-        const double size = sqrt(proposal->freedom / random_chisquare(chain->rng, proposal->freedom));
+        const double size =
+            sqrt(proposal->freedom / random_chisquare(chain->rng, proposal->freedom));
         gaussian_step(chain, component, size, chain->trial_theta);
-        for (int k = 0; k < dim; k++) chain->trial_theta[k] += proposal->centres[component * dim + k];
+        for (int k = 0; k < dim; k++)
+            chain->trial_theta[k] += proposal->centres[component * dim + k];
         const double log_there = log_proposal(chain, chain->trial_theta);
         chain->proposed++;
         if (accept_above(chain, chain->log_density + log_there - log_here + log_uniform(chain)))
@@ -154,7 +161,8 @@ static void project_on_face(Chain *chain, int component, double *centre, double 
     double *unit = chain->units;
     for (int k = 0; k < dim; k++) {
         if (!is_guard(chain, chain->tight[k])) continue;
-        const double *normal = chain->model.guard_rows + (chain->tight[k] - 2 * chain->model.span) * (dim + 1);
+        const double *normal =
+            chain->model.guard_rows + (chain->tight[k] - 2 * chain->model.span) * (dim + 1);
         for (int j = 0; j < dim; j++) unit[j] = 0;
         for (int i = 0; i < dim * dim; i++) unit[i % dim] += normal[i / dim] * axes[i];
         for (const double *earlier = chain->units; earlier < unit; earlier += dim) {
@@ -163,7 +171,8 @@ static void project_on_face(Chain *chain, int component, double *centre, double 
         }
         const double length = sqrt(dot(unit, unit, dim));
         for (int j = 0; j < dim; j++) unit[j] /= length;
-        const double offset = (dot(normal, centre, dim) + normal[dim]) / length, drift = dot(normal, step, dim) / length;
+        const double offset = (dot(normal, centre, dim) + normal[dim]) / length,
+                     drift = dot(normal, step, dim) / length;
         for (int i = 0; i < dim; i++) {
             const double along = dot(axes + i * dim, unit, dim);
             centre[i] -= offset * along, step[i] -= drift * along;
@@ -179,14 +188,17 @@ static void slice_on_ellipse(Chain *chain) {
     const double spread = freedom + squared_distance(chain, component, chain->theta);
     double *step = chain->work + dim, *centre = step + dim;
     memcpy(centre, chain->proposal.centres + component * dim, dim * sizeof(double));
-    gaussian_step(chain, component, sqrt(spread / random_chisquare(chain->rng, freedom + dim)), step);
+    gaussian_step(chain, component, sqrt(spread / random_chisquare(chain->rng, freedom + dim)),
+                  step);
     project_on_face(chain, component, centre, step);
-    const double level = chain->log_density - log_student(chain, component, chain->theta) + log_uniform(chain);
+    const double level =
+        chain->log_density - log_student(chain, component, chain->theta) + log_uniform(chain);
     double high = 2 * M_PI * open_uniform(chain->rng), low = high - 2 * M_PI, angle = high;
     for (int shrink = 0; shrink < MAX_SHRINKS; shrink++) {
         const double along = cos(angle), across = sin(angle);
         for (int k = 0; k < dim; k++)
-            chain->trial_theta[k] = centre[k] + along * (chain->theta[k] - centre[k]) + across * step[k];
+            chain->trial_theta[k] =
+                centre[k] + along * (chain->theta[k] - centre[k]) + across * step[k];
         hold_on_guards(chain, chain->trial_theta);
         if (accept_above(chain, level + log_student(chain, component, chain->trial_theta))) return;
         *(angle < 0 ? &low : &high) = angle;
@@ -198,23 +210,29 @@ static void slice_on_ellipse(Chain *chain) {
 static void loosen(const Chain *chain, int k, double amount, double *theta) {
     const int dim = chain->model.dim;
     amount *= chain->rows.scales[chain->tight[k]];
-    for (int i = 0; i < dim; i++) theta[i] += amount * dot(chain->rows.frame + i * dim, chain->edges + k * dim, dim);
+    for (int i = 0; i < dim; i++)
+        theta[i] += amount * dot(chain->rows.frame + i * dim, chain->edges + k * dim, dim);
 }
 
 void hold_on_guards(const Chain *chain, double *theta) {
     for (int k = 0; k < chain->model.dim; k++)
         if (is_guard(chain, chain->tight[k]))
-            loosen(chain, k, -likelihood_guard(&chain->model, chain->tight[k] - 2 * chain->model.span, theta), theta);
+            loosen(chain, k,
+                   -likelihood_guard(&chain->model, chain->tight[k] - 2 * chain->model.span, theta),
+                   theta);
 }
 
 /* Move tight row k's edge to `value` in `trial_theta`. */
 static void step_to(Chain *chain, int k, double value) {
     const int64_t row = chain->tight[k];
-    loosen(chain, k, (value - chain->cells.edges[row]) * (row < chain->model.span ? -1 : 1), chain->trial_theta);
+    loosen(chain, k, (value - chain->cells.edges[row]) * (row < chain->model.span ? -1 : 1),
+           chain->trial_theta);
     hold_on_guards(chain, chain->trial_theta);
 }
 
-static void reset_trial(Chain *chain) { memcpy(chain->trial_theta, chain->theta, chain->model.dim * sizeof(double)); }
+static void reset_trial(Chain *chain) {
+    memcpy(chain->trial_theta, chain->theta, chain->model.dim * sizeof(double));
+}
 
 /* Slice sampling of one tight noise value, on an asinh scale so that heavy tails need no tuning. */
 static void slice_tight_value(Chain *chain, int k) {
@@ -231,7 +249,8 @@ static void slice_tight_value(Chain *chain, int k) {
     }
 }
 
-/* Redraw every tight value from the error law. The weights are bounded, so no mode is out of reach. */
+/* Redraw every tight value from the error law. The weights are bounded, so no mode is out of reach.
+ */
 static void jump_by_noise(Chain *chain) {
     const Law *law = &chain->model.law;
     double level = chain->log_density + log_uniform(chain);
@@ -240,7 +259,8 @@ static void jump_by_noise(Chain *chain) {
         if (is_guard(chain, chain->tight[k])) continue;
         const double share = open_uniform(chain->rng), value = law_point(law, share, 1 - share);
         step_to(chain, k, value);
-        level += law_log_density(law, value) - cells_log_density(&chain->cells, law, chain->tight[k]);
+        level +=
+            law_log_density(law, value) - cells_log_density(&chain->cells, law, chain->tight[k]);
     }
     if (isfinite(level)) accept_above(chain, level);
 }

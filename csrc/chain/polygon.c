@@ -9,7 +9,8 @@ static double cross(const Rows *rows, int64_t a, int64_t b) {
 }
 
 /* Follow `row` from corner to corner, anticlockwise if `turn` is 1, until `last` or a ray. */
-INLINE int64_t follow(Chain *chain, int64_t row, int64_t last, double turn, Corner *corners, int64_t room) {
+INLINE int64_t follow(Chain *chain, int64_t row, int64_t last, double turn, Corner *corners,
+                      int64_t room) {
     const int64_t count = padded(chain->rows.rows), first = row;
     const double *restrict xs = chain->rows.normals, *restrict ys = xs + count;
     const double *restrict slacks = chain->slacks;
@@ -52,7 +53,8 @@ VECTORISED int64_t trace_polygon(Chain *chain) {
         rest[i] = rest[j], rest[j] = held;
     }
     /* Parallel rays end in one and the same point with σ = 0. */
-    if (fabs(cross(&chain->rows, rest[-1].rows[0], rest[0].rows[0])) > PARALLEL) return 1 + ahead + behind;
+    if (fabs(cross(&chain->rows, rest[-1].rows[0], rest[0].rows[0])) > PARALLEL)
+        return 1 + ahead + behind;
     memmove(rest, rest + 1, (behind - 1) * sizeof(Corner));
     return ahead + behind;
 }
@@ -84,7 +86,8 @@ void anchor_at_corner(Chain *chain, int64_t count, double *z) {
         furthest = larger(reach, furthest);
     }
     const int64_t a = chain->tight[0] = best->rows[0], b = chain->tight[1] = best->rows[1];
-    const double *x = chain->rows.normals, *y = x + chain->rows.rows, inverse = 1 / cross(&chain->rows, a, b);
+    const double *x = chain->rows.normals, *y = x + chain->rows.rows,
+                 inverse = 1 / cross(&chain->rows, a, b);
     chain->edges[0] = -y[b] * inverse, chain->edges[1] = x[b] * inverse;
     chain->edges[2] = y[a] * inverse, chain->edges[3] = -x[a] * inverse;
     z[0] = best->z[0], z[1] = best->z[1];

@@ -66,7 +66,8 @@ static void recentre(Chain *chain, const double *z) {
     const int64_t rows = chain->rows.rows;
     shift_theta(chain, z);
     for (int k = 0; k < chain->model.dim; k++)
-        for (int64_t row = 0; row < rows; row++) chain->slacks[row] -= chain->rows.normals[k * rows + row] * z[k];
+        for (int64_t row = 0; row < rows; row++)
+            chain->slacks[row] -= chain->rows.normals[k * rows + row] * z[k];
     for (int64_t row = 0; row < rows; row++) chain->slacks[row] = larger(chain->slacks[row], 0);
 }
 
@@ -87,8 +88,7 @@ static int redraw_cell(Chain *chain) {
     TRY(polytope_load(&chain->set));
     if (simplex_restore(&chain->set.walk, -1e-10 * worst) == WALK_OPTIMAL)
         recentre(chain, simplex_point(&chain->set.walk));
-    else
-        slacks[low] = old_low, slacks[high] = old_high;
+    else slacks[low] = old_low, slacks[high] = old_high;
     return 0;
 }
 
@@ -121,7 +121,8 @@ static void draw_direction(Chain *chain) {
     for (int k = 0; k < dim; k++) chain->direction[k] = 0;
     for (int term = 0; term < dim; term++) {
         const double pick = open_uniform(chain->rng) * rows->offered_count;
-        const int64_t place = (int64_t)pick, row = rows->offered[place - (place == rows->offered_count)];
+        const int64_t place = (int64_t)pick,
+                      row = rows->offered[place - (place == rows->offered_count)];
         const double weight = pick - place, little = 0.1 * open_uniform(chain->rng);
         for (int k = 0; k < dim; k++) {
             const double *normals = rows->normals + k * rows->rows;
@@ -178,9 +179,11 @@ static int write_polyhedron(Chain *chain, Output *output, double *origin, int64_
     const int64_t start = output->starts[output->done];
     if (chart->scaled && chain->rows.partner) TRY(leave_infinity(chain));
     if (chart->scaled && !(chain->theta[chart->dim - 1] > 0)) return LOST_PRECISION;
-    chart_place(chart, chain->theta, origin, output->bases + output->done * chart->names * chart->dim);
-    *written = chart_rows(chart, &chain->set, chain->theta, chart->scaled ? 2 * chain->model.span : NO_ROW,
-                          !chain->rows.bounded, output->entries + start * chart->dim, output->slacks + start);
+    chart_place(chart, chain->theta, origin,
+                output->bases + output->done * chart->names * chart->dim);
+    *written = chart_rows(chart, &chain->set, chain->theta,
+                          chart->scaled ? 2 * chain->model.span : NO_ROW, !chain->rows.bounded,
+                          output->entries + start * chart->dim, output->slacks + start);
     return 0;
 }
 
@@ -203,7 +206,8 @@ static int sweep(Chain *chain, Output *output) {
     else if (shape == POLYHEDRA) TRY(polytope_prune(&chain->set));
     else polytope_keep_all(&chain->set);
 
-    if (shape == POLYGONS) written = write_polygon(chain, corners, origin, output->entries + 2 * start);
+    if (shape == POLYGONS)
+        written = write_polygon(chain, corners, origin, output->entries + 2 * start);
     else if (shape != ANCHORS) TRY(write_polyhedron(chain, output, origin, &written));
     output->starts[output->done + 1] += written;
     return choose_anchor(chain, corners);

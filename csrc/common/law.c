@@ -41,7 +41,9 @@ void cells_free(Cells *cells) {
 }
 
 /* A far cell, seen from the edge that is nearer the law's centre. */
-typedef struct { double edge, sign, log_tail, hazard, share; } FarCell;
+typedef struct {
+    double edge, sign, log_tail, hazard, share;
+} FarCell;
 
 /* The hazard's integral over `length`, by the midpoint rule: out there it barely bends. */
 static double mean_hazard(const Law *law, const FarCell *cell, double length) {
@@ -154,11 +156,13 @@ INLINE void place(LawKind kind, const Cells *cells, const Law *law, const double
 #pragma omp simd
     for (int64_t i = 0; i < count; i++) {
         const double share = shares[i] * masses[i], rest = (1 - shares[i]) * masses[i];
-        const double under = largest ? rest : share, over = largest ? share : rest, value = values[i];
+        const double under = largest ? rest : share, over = largest ? share : rest,
+                     value = values[i];
         const double near_low = under / density[i], near_high = over / density[span + i];
         const double off_low = value - edges[i], off_high = edges[span + i] - value;
         const double low = under < NARROW * smaller(below[i], above[i]) ? near_low : off_low;
-        const double high = over < NARROW * smaller(below[span + i], above[span + i]) ? near_high : off_high;
+        const double high =
+            over < NARROW * smaller(below[span + i], above[span + i]) ? near_high : off_high;
         const double width = larger(widths[i], 0);
         /* A lone value's slacks must add up to the width, or its two parallel rows would meet. */
         const double missing = width - low - high;
@@ -185,10 +189,13 @@ VECTORISED void cells_draw(Cells *cells, const Law *law, const double *counts, b
     const int64_t span = cells->span, repeated = padded(cells->repeated);
     double *shares = cells->shares;
     for (int64_t i = 0; i < span; i++) shares[i] = counts[i] > 0 ? open_uniform(rng) : 0.5;
-    for (int64_t i = 0; i < repeated; i++) shares[span + i] = counts[i] > 1 ? open_uniform(rng) : 0.5;
+    for (int64_t i = 0; i < repeated; i++)
+        shares[span + i] = counts[i] > 1 ? open_uniform(rng) : 0.5;
 #pragma omp simd
     for (int64_t i = 0; i < repeated; i++) extreme_shares(counts[i], shares + i, shares + span + i);
-#define PLACE(kind) place(kind, cells, law, counts, span, 0, slacks), place(kind, cells, law, counts, repeated, 1, slacks)
+#define PLACE(kind)                                                                                \
+    place(kind, cells, law, counts, span, 0, slacks),                                              \
+        place(kind, cells, law, counts, repeated, 1, slacks)
     FOR_EACH_LAW(law->kind, PLACE)
     for (int64_t i = 0; cells->has_far && i < span; i++)
         if (cells->mass[i] == 0 && counts[i] > 0) place_far(cells, law, i, counts[i] == 1, slacks);

@@ -20,9 +20,10 @@ typedef struct {
 } Law;
 
 typedef struct {
-    int64_t span;     /* the number of cells, padded; the spare ones are the whole line, and empty */
+    int64_t span; /* the number of cells, padded; the spare ones are the whole line, and empty */
     int64_t repeated; /* cells from here on hold at most one value; starts as `span` */
-    /* The caller fills these. `widths` is given apart, since high - low would lose a narrow cell. */
+    /* The caller fills these. `widths` is given apart, since high - low would lose a narrow cell.
+     */
     double *edges;  /* per row; may be infinite */
     double *widths; /* per cell */
     /* cells_weigh fills these. */

@@ -2,13 +2,14 @@
 
 #include "common/vmath.h"
 
-/* Points are handled this many at a time: their searches overlap, and their arithmetic vectorises. */
+/* Points are handled this many at a time: their searches overlap, and their arithmetic vectorises.
+ */
 #define BLOCK 32
 
 /* For each point, the last segment whose first entry is at most its value. The entries are
  * `rising`, or for points marked `upper`, minus `falling`. */
-INLINE void find_segments(const Law *law, const double *rising, const double *falling, const int *upper,
-                          const double *values, int count, int64_t *segments) {
+INLINE void find_segments(const Law *law, const double *rising, const double *falling,
+                          const int *upper, const double *values, int count, int64_t *segments) {
     for (int i = 0; i < count; i++) segments[i] = 0;
     for (int64_t left = law->knots - 1; left > 1; left -= left / 2)
         for (int i = 0; i < count; i++) {
@@ -19,7 +20,9 @@ INLINE void find_segments(const Law *law, const double *rising, const double *fa
 }
 
 /* A segment, seen from its end that is further from the law's centre. */
-typedef struct { double at, log_density, log_rest, slope, span; } Segment;
+typedef struct {
+    double at, log_density, log_rest, slope, span;
+} Segment;
 
 INLINE Segment outer_end(const Law *law, int64_t k, int upper) {
     const double span = law->at[k + 1] - law->at[k];
@@ -28,19 +31,25 @@ INLINE Segment outer_end(const Law *law, int64_t k, int upper) {
     return (Segment){law->at[k + upper], law->log_density[k + upper], log_rest, slope, span};
 }
 
-/* The log density `depth` inside the outer end, and the tail from there in units of exp(*log_unit). */
-INLINE double tail_from(double end_density, double log_rest, double slope, double depth, double *log_density, double *log_unit) {
+/* The log density `depth` inside the outer end, and the tail from there in units of exp(*log_unit).
+ */
+INLINE double tail_from(double end_density, double log_rest, double slope, double depth,
+                        double *log_density, double *log_unit) {
     const double rise = larger(fabs(slope) * depth, 1e-100);
     *log_density = end_density + slope * depth;
-    const double log_peak = larger(*log_density, end_density), partial = depth * vexp_complement(rise) / rise;
+    const double log_peak = larger(*log_density, end_density),
+                 partial = depth * vexp_complement(rise) / rise;
     const double ratio = vexp(-fabs(log_peak - log_rest));
     *log_unit = larger(log_peak, log_rest);
     return log_peak > log_rest ? partial + ratio : partial * ratio + 1;
 }
 
-INLINE int is_outside(const Law *law, double t) { return !(t > law->at[0] && t < law->at[law->knots - 1]); }
+INLINE int is_outside(const Law *law, double t) {
+    return !(t > law->at[0] && t < law->at[law->knots - 1]);
+}
 
-VECTORISED void table_tails(const Law *law, const double *points, int64_t total, double *below, double *above, double *density) {
+VECTORISED void table_tails(const Law *law, const double *points, int64_t total, double *below,
+                            double *above, double *density) {
     for (int64_t first = 0; first < total; first += BLOCK) {
         const int count = total - first < BLOCK ? total - first : BLOCK;
         int64_t segments[BLOCK];
@@ -49,14 +58,19 @@ VECTORISED void table_tails(const Law *law, const double *points, int64_t total,
         for (int i = 0; i < count; i++) {
             const double t = points[first + i];
             const int outside = is_outside(law, t);
-            const int upper = outside ? t > law->at[0] : law->log_above[segments[i]] < law->log_below[segments[i] + 1];
+            const int upper = outside
+                                  ? t > law->at[0]
+                                  : law->log_above[segments[i]] < law->log_below[segments[i] + 1];
             const Segment segment = outer_end(law, segments[i], upper);
-            ends[i] = outside ? -1e300 : segment.log_density, rests[i] = outside ? -1e300 : segment.log_rest;
-            slopes[i] = segment.slope, depths[i] = outside ? 0 : fabs(segment.at - t), uppers[i] = upper;
+            ends[i] = outside ? -1e300 : segment.log_density,
+            rests[i] = outside ? -1e300 : segment.log_rest;
+            slopes[i] = segment.slope, depths[i] = outside ? 0 : fabs(segment.at - t),
+            uppers[i] = upper;
         }
 #pragma omp simd
         for (int i = 0; i < count; i++) {
-            double log_density, log_unit, tail = tail_from(ends[i], rests[i], slopes[i], depths[i], &log_density, &log_unit);
+            double log_density, log_unit,
+                tail = tail_from(ends[i], rests[i], slopes[i], depths[i], &log_density, &log_unit);
             tail *= vexp(log_unit);
             below[first + i] = uppers[i] > 0 ? 1 - tail : tail;
             above[first + i] = uppers[i] > 0 ? tail : 1 - tail;
@@ -71,11 +85,13 @@ FarTail table_far_tail(const Law *law, double t, int upper) {
     find_segments(law, law->at, NULL, NULL, &t, 1, &k);
     const Segment end = outer_end(law, k, upper);
     double log_density, log_unit;
-    const double tail = tail_from(end.log_density, end.log_rest, end.slope, fabs(end.at - t), &log_density, &log_unit);
+    const double tail = tail_from(end.log_density, end.log_rest, end.slope, fabs(end.at - t),
+                                  &log_density, &log_unit);
     return (FarTail){log_unit + log(tail), exp(log_density - log_unit) / tail};
 }
 
-VECTORISED void table_points(const Law *law, const double *below, const double *above, int64_t total, double *points) {
+VECTORISED void table_points(const Law *law, const double *below, const double *above,
+                             int64_t total, double *points) {
     for (int64_t first = 0; first < total; first += BLOCK) {
         const int count = total - first < BLOCK ? total - first : BLOCK;
         int64_t segments[BLOCK];
@@ -83,23 +99,27 @@ VECTORISED void table_points(const Law *law, const double *below, const double *
         double logs[BLOCK], ends[BLOCK], rests[BLOCK], slopes[BLOCK], spans[BLOCK];
 #pragma omp simd
         for (int i = 0; i < count; i++) {
-            const double log_tail = vlog(larger(smaller(below[first + i], above[first + i]), 1e-300));
+            const double log_tail =
+                vlog(larger(smaller(below[first + i], above[first + i]), 1e-300));
             logs[i] = above[first + i] < below[first + i] ? -log_tail : log_tail;
         }
         for (int i = 0; i < count; i++) upper[i] = logs[i] > 0;
         find_segments(law, law->log_below, law->log_above, upper, logs, count, segments);
         for (int i = 0; i < count; i++) {
             const Segment segment = outer_end(law, segments[i], upper[i]);
-            points[first + i] = segment.at, ends[i] = segment.log_density, rests[i] = segment.log_rest;
+            points[first + i] = segment.at, ends[i] = segment.log_density,
+                           rests[i] = segment.log_rest;
             slopes[i] = segment.slope, spans[i] = segment.span;
         }
         /* Within a depth x of the outer end the mass is density (exp(slope x) - 1) / slope. */
 #pragma omp simd
         for (int i = 0; i < count; i++) {
             const double log_tail = -fabs(logs[i]), excess = log_tail - ends[i];
-            const double flat = vexp_complement(larger(log_tail - rests[i], 0)) * vexp(smaller(excess, 300));
+            const double flat =
+                vexp_complement(larger(log_tail - rests[i], 0)) * vexp(smaller(excess, 300));
             const double bend = slopes[i] * flat, series = flat * (1 - bend * (0.5 - bend / 3));
-            const double curved = (vlog(larger(1 + bend, 1e-300)) + larger(excess - 300, 0)) / slopes[i];
+            const double curved =
+                (vlog(larger(1 + bend, 1e-300)) + larger(excess - 300, 0)) / slopes[i];
             const double depth = smaller(larger(fabs(bend) < 1e-4 ? series : curved, 0), spans[i]);
             points[first + i] += logs[i] > 0 ? -depth : depth;
         }

@@ -4,12 +4,18 @@
 
 #include "common/law.h"
 
-typedef struct { double below, above, density; } Tails;
-typedef struct { double log_tail, hazard; } FarTail;
+typedef struct {
+    double below, above, density;
+} Tails;
+typedef struct {
+    double log_tail, hazard;
+} FarTail;
 
-void table_tails(const Law *law, const double *points, int64_t count, double *below, double *above, double *density);
+void table_tails(const Law *law, const double *points, int64_t count, double *below, double *above,
+                 double *density);
 /* `points` may be the same array as `below`. */
-void table_points(const Law *law, const double *below, const double *above, int64_t count, double *points);
+void table_points(const Law *law, const double *below, const double *above, int64_t count,
+                  double *points);
 FarTail table_far_tail(const Law *law, double t, int upper);
 
 #endif

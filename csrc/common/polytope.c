@@ -82,7 +82,8 @@ static int find_box(Polytope *set, double *direction, double *low, double *high)
 VECTORISED int polytope_prune(Polytope *set) {
     const int dim = set->dim;
     const int64_t rows = padded(set->rows), wanted = 8 * dim + dim * dim / 2;
-    double *spare = set->scratch, *direction = spare + rows, *low = direction + dim, *high = low + dim;
+    double *spare = set->scratch, *direction = spare + rows, *low = direction + dim,
+           *high = low + dim;
     if (!(set->reach > 0)) {
         set->reach = INFINITY;
         for (int64_t j = 0; j < rows; j++)
@@ -102,7 +103,8 @@ VECTORISED int polytope_prune(Polytope *set) {
         const double *from = k ? spare : set->slacks, margin = 1e-6 * (high[k] - low[k]) + 1e-300;
         const double up = high[k] + margin, down = low[k] - margin;
 #pragma omp simd
-        for (int64_t j = 0; j < rows; j++) spare[j] = from[j] - larger(normals[j] * up, normals[j] * down);
+        for (int64_t j = 0; j < rows; j++)
+            spare[j] = from[j] - larger(normals[j] * up, normals[j] * down);
     }
     keep_below(set, spare, 0x1p-1022);
     return 0;

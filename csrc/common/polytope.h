@@ -48,7 +48,8 @@ typedef struct {
 } Chart;
 
 /* Write the user's point for θ, and the basis (names × dim) of local coordinates around it.
- * Under an unknown scale those are z τ / (τ + δτ), in which the user's set is again a polyhedron. */
+ * Under an unknown scale those are z τ / (τ + δτ), in which the user's set is again a polyhedron.
+ */
 void chart_place(const Chart *chart, const double *theta, double *origin, double *basis);
 
 /* Write the kept rows in those coordinates: at most count + 1 of them, the last being σ >= 0 if

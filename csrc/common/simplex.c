@@ -102,10 +102,12 @@ INLINE void advance(Simplex *walk, int k, int64_t row, double length) {
     const double rate = simplex_rates(walk, k)[row];
     int squarest = k;
     for (int other = 0; -rate < GRAZING * length && other < walk->dim; other++)
-        if (walk->tight[other] == NO_ROW && fabs(simplex_rates(walk, other)[row]) > 8 * fabs(simplex_rates(walk, squarest)[row]))
+        if (walk->tight[other] == NO_ROW &&
+            fabs(simplex_rates(walk, other)[row]) > 8 * fabs(simplex_rates(walk, squarest)[row]))
             squarest = other;
     if (squarest != k && (walk->tight[k] == NO_ROW || !(simplex_slacks(walk)[row] > 0))) {
-        const double step = larger(simplex_slacks(walk)[row], 0) / -rate, *edge = simplex_edge(walk, k);
+        const double step = larger(simplex_slacks(walk)[row], 0) / -rate,
+                     *edge = simplex_edge(walk, k);
         for (int64_t i = 0; i < walk->stride; i++) simplex_point(walk)[i] += step * edge[i];
         k = squarest;
     }
@@ -124,11 +126,13 @@ VECTORISED WalkStatus simplex_maximise(Simplex *walk, const double *direction) {
         for (int k = 0; k < dim; k++) {
             const double *edge = simplex_edge(walk, k);
             double gain = 0, square = 0;
-            for (int i = 0; i < dim; i++) gain += edge[i] * direction[i], square += edge[i] * edge[i];
+            for (int i = 0; i < dim; i++)
+                gain += edge[i] * direction[i], square += edge[i] * edge[i];
             double slope = gain * gain / square;
             double merit = step < patience ? slope : -(double)walk->tight[k];
             if ((slope > level) & ((gain > 0) | (walk->tight[k] == NO_ROW)) & (merit > best_merit))
-                best = k, best_merit = merit, best_square = square, best_slope = slope, backwards = gain < 0;
+                best = k, best_merit = merit, best_square = square, best_slope = slope,
+                backwards = gain < 0;
         }
         if (best < 0) return WALK_OPTIMAL;
         if (backwards) {
@@ -137,7 +141,9 @@ VECTORISED WalkStatus simplex_maximise(Simplex *walk, const double *direction) {
 #pragma omp simd
             for (int64_t i = 0; i < count; i++) edge[i] = -edge[i];
         }
-        int64_t row = walk->rows ? first_blocking(walk, best, sqrt(best_square), step < patience ? 1e-280 : 0) : NO_ROW;
+        int64_t row =
+            walk->rows ? first_blocking(walk, best, sqrt(best_square), step < patience ? 1e-280 : 0)
+                       : NO_ROW;
         if (row != NO_ROW) advance(walk, best, row, sqrt(best_square));
         else if (best_slope < LEVEL_RAY * LEVEL_RAY * size) level = 2 * best_slope;
         else return walk->ray = best, WALK_UNBOUNDED;

@@ -27,8 +27,8 @@ typedef struct {
     int64_t *tight;   /* per column, its tight row or NO_ROW */
     /* Optional, per row: a row that cannot be tight together with it, or NO_ROW. */
     const int64_t *partner;
-    double longest;   /* the longest edge that the walk has followed */
-    int ray;          /* after WALK_UNBOUNDED, the column whose edge never ends */
+    double longest; /* the longest edge that the walk has followed */
+    int ray;        /* after WALK_UNBOUNDED, the column whose edge never ends */
 } Simplex;
 
 /* Start from a zeroed struct. Size it for a problem, at z = 0 with every column free; then give
@@ -39,7 +39,9 @@ void simplex_free(Simplex *walk);
 /* The first `dim` entries of a column are its edge's direction in z. */
 INLINE double *simplex_edge(const Simplex *walk, int k) { return walk->table + k * walk->stride; }
 /* How each row's slack changes along that edge. */
-INLINE double *simplex_rates(const Simplex *walk, int k) { return simplex_edge(walk, k) + walk->head; }
+INLINE double *simplex_rates(const Simplex *walk, int k) {
+    return simplex_edge(walk, k) + walk->head;
+}
 INLINE double *simplex_point(const Simplex *walk) { return simplex_edge(walk, walk->dim); }
 INLINE double *simplex_slacks(const Simplex *walk) { return simplex_rates(walk, walk->dim); }
 

@@ -1,5 +1,6 @@
 /* Elementary functions without branches or calls, so that loops over them vectorise.
- * Each polynomial is a Chebyshev interpolant of the function named beside it, lowest power first. */
+ * Each polynomial is a Chebyshev interpolant of the function named beside it, lowest power first.
+ */
 #ifndef RANDSET_VMATH_H
 #define RANDSET_VMATH_H
 
@@ -54,10 +55,17 @@ INLINE double polynomial(const double *terms, int count, double x) {
 /* exp(x) = *power * (1 + result), for |x| <= 708. */
 INLINE double reduced_exp(double x, double *power) {
     /* expm1(r) / r for |r| <= ln 2 / 2 */
-    static const double terms[] = {
-        1.0, 0.5000000000000006, 0.1666666666666667, 0.041666666666573086, 0.008333333333326136,
-        0.0013888888932508548, 0.00019841269874815834, 2.4801504321690158e-05,
-        2.7557255406285044e-06, 2.7626367775723217e-07, 2.5105214474751413e-08};
+    static const double terms[] = {1.0,
+                                   0.5000000000000006,
+                                   0.1666666666666667,
+                                   0.041666666666573086,
+                                   0.008333333333326136,
+                                   0.0013888888932508548,
+                                   0.00019841269874815834,
+                                   2.4801504321690158e-05,
+                                   2.7557255406285044e-06,
+                                   2.7626367775723217e-07,
+                                   2.5105214474751413e-08};
     const double shift = 0x1.8p52, shifted = x * (1 / LN2) + shift, k = shifted - shift;
     const double r = x - k * 0x1.62e42fee00000p-1 - k * 0x1.a39ef35793c76p-33;
     *power = from_bits((bits_of(shifted) + 1023) << 52);
@@ -79,9 +87,14 @@ INLINE double vexp_complement(double x) {
 /* For positive, finite, normal x. */
 INLINE double vlog(double x) {
     /* 2 atanh(z) / z in z², for |z| <= 3 - 2 sqrt 2 */
-    static const double terms[] = {
-        2.0, 0.6666666666666765, 0.3999999999930194, 0.2857142876073187, 0.22222197047088985,
-        0.18183632204378253, 0.153125141119238, 0.14809857144897};
+    static const double terms[] = {2.0,
+                                   0.6666666666666765,
+                                   0.3999999999930194,
+                                   0.2857142876073187,
+                                   0.22222197047088985,
+                                   0.18183632204378253,
+                                   0.153125141119238,
+                                   0.14809857144897};
     const uint64_t exponent = (bits_of(x) + (bits_of(1) - bits_of(M_SQRT1_2))) >> 52;
     const double mantissa = from_bits(bits_of(x) - ((exponent - 1023) << 52));
     const double k = from_bits(exponent | bits_of(0x1p52)) - (0x1p52 + 1023);

@@ -2,9 +2,9 @@
  *
  * A set is held as one vertex, `origin`, and the rule
  *     eta_kl = (origin_l / origin_k) (1 + excess_kl),  excess_kl = E_kl / (origin_l scale_k).
- * E_kl is zero on the edges parent[l] -> l of the vertex's spanning tree. Elsewhere it is a standard
- * exponential that is a fixed function of (seed, k, l), so a set takes O(K) memory. A category that
- * was never seen has scale zero, and bounds nothing.
+ * E_kl is zero on the edges parent[l] -> l of the vertex's spanning tree. Elsewhere it is a
+ * standard exponential that is a fixed function of (seed, k, l), so a set takes O(K) memory. A
+ * category that was never seen has scale zero, and bounds nothing.
  */
 #ifndef RANDSET_RATIOS_H
 #define RANDSET_RATIOS_H

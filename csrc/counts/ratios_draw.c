@@ -22,7 +22,8 @@ static void draw_code(const double *cumulative, int64_t size, int64_t root, bitg
     const double total = cumulative[size - 1];
     for (int64_t drawn = 0; drawn < size - 2; drawn++) {
         double ball = next_double(rng) * (total + drawn) - drawn;
-        code[drawn] = ball < 0 ? code[(int64_t)ceil(-ball) - 1] : first_above(cumulative, size, ball);
+        code[drawn] =
+            ball < 0 ? code[(int64_t)ceil(-ball) - 1] : first_above(cumulative, size, ball);
     }
     code[size - 2] = root;
 }

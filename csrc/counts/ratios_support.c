@@ -88,7 +88,8 @@ static int pivot(Tree *tree, int64_t top) {
         for (int64_t j = 0; tree->moving[in] && j < fixed; j++) {
             int64_t out = tree->fixed[j], k = shrinks ? in : out, l = shrinks ? out : in;
             double slack = tree->excess[k * size + l] * (1 + growth[k]) + (growth[k] - growth[l]);
-            if (slack < room * (1 + growth[l])) room = slack / (1 + growth[l]), inner = in, outer = out;
+            if (slack < room * (1 + growth[l]))
+                room = slack / (1 + growth[l]), inner = in, outer = out;
         }
     }
     double change = inner == ROOT ? -1 : shrinks ? -room / (1 + room) : room;
@@ -121,9 +122,15 @@ int ratios_support(RatioSets sets, const double *directions, int64_t queries, in
     if (!numbers) return -1;
     int64_t *nodes = (int64_t *)(numbers + (size + 3) * size);
     Tree tree = {
-        .size = size, .growth = numbers, .slope = numbers + size, .terms = numbers + 2 * size,
-        .excess = numbers + 3 * size, .parent = nodes, .capped = nodes + size,
-        .moving = nodes + 2 * size, .fixed = nodes + 3 * size,
+        .size = size,
+        .growth = numbers,
+        .slope = numbers + size,
+        .terms = numbers + 2 * size,
+        .excess = numbers + 3 * size,
+        .parent = nodes,
+        .capped = nodes + size,
+        .moving = nodes + 2 * size,
+        .fixed = nodes + 3 * size,
     };
     for (int64_t i = 0; i < sets.count; i++) {
         ratios_excess(sets, i, size, tree.excess);

@@ -20,8 +20,8 @@ Status table_pairs(double *table, Subsets a, Subsets b, Operation operation, Pol
  * 3^k steps. Multiplying commonalities would take k 2^k, but their inversion subtracts, which
  * ruins small masses and invents focal sets. */
 VECTORISED
-Status table_intersections(double *restrict table, const double *a, const double *b,
-                           int64_t length, double *scratch, Poll poll) {
+Status table_intersections(double *restrict table, const double *a, const double *b, int64_t length,
+                           double *scratch, Poll poll) {
     enum { BLOCK = 16, POLLED_LENGTH = 1 << 13 };
     if (length == BLOCK) {
 #pragma GCC unroll 16

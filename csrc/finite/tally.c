@@ -97,12 +97,10 @@ Status tally_pairs(Tally *tally, Subsets a, Subsets b, Operation operation, Poll
     Status status = made ? FINISHED : OUT_OF_MEMORY;
     for (int64_t i = 0, steps = 0; i < a.count && !status; i++) {
         const uint64_t *set = a.bits + i * a.words;
-        if (interrupted(&steps, b.count * a.words, poll))
-            status = INTERRUPTED;
+        if (interrupted(&steps, b.count * a.words, poll)) status = INTERRUPTED;
         else if (a.words == 1) /* a constant, so that the compiler drops the loops over words */
             status = add_pairs(tally, set, a.weights[i], b, operation, made, 1);
-        else
-            status = add_pairs(tally, set, a.weights[i], b, operation, made, a.words);
+        else status = add_pairs(tally, set, a.weights[i], b, operation, made, a.words);
     }
     free(made);
     return status;

@@ -46,10 +46,8 @@ static double by_calipers(Job *job, double *points, int64_t count) {
     const double *b = half_hull(points, count, 1, lower);
     double most = squared_distance(a, b, 2);
     while (a < end || b > lower) {
-        if (b == lower || (a < end && turn(b - 2, b, a, a + 2) > 0))
-            a += 2;
-        else
-            b -= 2;
+        if (b == lower || (a < end && turn(b - 2, b, a, a + 2) > 0)) a += 2;
+        else b -= 2;
         most = larger(most, squared_distance(a, b, 2));
     }
     job_tick(job, 200 * count);

@@ -100,7 +100,7 @@ void job_each(Job *job, void (*step)(Job *job, int64_t piece));
 
 /* Room for more at the end of an output. Earlier pointers into that output become invalid. */
 void *job_extend(Job *job, int output, size_t bytes);
-#define EXTEND(job, output, type, count) \
+#define EXTEND(job, output, type, count)                                                           \
     ((type *)job_extend(job, output, sizeof(type) * (size_t)(count)))
 
 #endif

@@ -228,10 +228,8 @@ static void uniform_point(const Mesh *mesh, int dim, const double *uniforms, dou
     int64_t low = 0, high = mesh->count - 1;
     while (low < high) {
         const int64_t middle = (low + high) / 2;
-        if (mesh->totals[middle] > target)
-            high = middle;
-        else
-            low = middle + 1;
+        if (mesh->totals[middle] > target) high = middle;
+        else low = middle + 1;
     }
     const int32_t *corners = mesh->corners + low * (mesh->dim + 1);
     copy(point, mesh->points + corners[0] * mesh->stride, dim);

@@ -90,12 +90,9 @@ static Chain without_straight_corners(Chain chain, double tolerance) {
         kept[count++] = chain.corners[i];
     }
     while (count > 1) {
-        if (is_between(kept + count - 2, kept + count - 1, kept, tolerance))
-            count--;
-        else if (is_between(kept + count - 1, kept, kept + 1, tolerance))
-            kept++, count--;
-        else
-            break;
+        if (is_between(kept + count - 2, kept + count - 1, kept, tolerance)) count--;
+        else if (is_between(kept + count - 1, kept, kept + 1, tolerance)) kept++, count--;
+        else break;
     }
     return (Chain){kept, count, count};
 }

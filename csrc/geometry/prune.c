@@ -69,10 +69,8 @@ static void prune_one(Job *job, int64_t piece) {
     for (int64_t row = 0; row < set.rows; row++)
         while (state.verdicts[row] == UNSEEN) {
             const double *direction = breach(job, &state, row);
-            if (direction)
-                shoot(job, &state, direction, row), load_held(job, &state);
-            else
-                state.verdicts[row] = REDUNDANT;
+            if (direction) shoot(job, &state, direction, row), load_held(job, &state);
+            else state.verdicts[row] = REDUNDANT;
         }
     for (int64_t i = 0; i < state.held_count; i++) {
         const int64_t row = state.held[i];

@@ -38,7 +38,8 @@ static double turn(const Sweep *sweep, int64_t a, int64_t b, int64_t c) {
     for (int j = 0; j < 2; j++) {
         double u[2] = {q[j], 0}, v[2] = {r[1 - j], 0};
         exact_add(u, u + 1, -p[j]), exact_add(v, v + 1, -p[1 - j]);
-        for (int k = 0; k < 4; k++) exact_add_product(&high, &low, (1 - 2 * j) * u[k / 2], v[k % 2]);
+        for (int k = 0; k < 4; k++)
+            exact_add_product(&high, &low, (1 - 2 * j) * u[k / 2], v[k % 2]);
     }
     return high + low;
 }
@@ -128,10 +129,8 @@ static int pass(Sweep *sweep, int64_t corner) {
     int64_t place = 0;
     for (int64_t last = sweep->count; place < last;) {
         const int64_t middle = (place + last) / 2;
-        if (height(sweep, sweep->chains + middle, ABOVE, corner) > 0)
-            place = middle + 1;
-        else
-            last = middle;
+        if (height(sweep, sweep->chains + middle, ABOVE, corner) > 0) place = middle + 1;
+        else last = middle;
     }
     const int ends_upper = is_behind(sweep, sweep->onward[BELOW][corner], corner);
     const int ends_lower = is_behind(sweep, sweep->onward[ABOVE][corner], corner);
@@ -172,7 +171,8 @@ static void triangulate_one(Job *job, int64_t piece) {
                    0};
     Stop *stops = BORROW(job, Stop, count);
     for (int64_t i = first; i < first + count; i++)
-        stops[i - first] = (Stop){{sweep.points[2 * i], sweep.points[2 * i + 1]}, i, rank_of(&sweep, i)};
+        stops[i - first] =
+            (Stop){{sweep.points[2 * i], sweep.points[2 * i + 1]}, i, rank_of(&sweep, i)};
     qsort(stops, count, sizeof(Stop), in_sweep_order);
     const size_t before = job->outputs[1].used;
     int64_t done = 0;

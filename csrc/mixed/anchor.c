@@ -178,7 +178,8 @@ int find_anchor(Chain *chain) {
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) { /* only rounding error makes one fail */
         draw_objective(chain);
         current_objective(chain, direction);
-        direction[last] = direction[last] * tau_unit(chain) + long_dot(direction, chain->theta, last);
+        direction[last] =
+            direction[last] * tau_unit(chain) + long_dot(direction, chain->theta, last);
         if (load_walk(chain)) return OUT_OF_MEMORY;
         int found = simplex_maximise(walk, direction) == WALK_OPTIMAL;
         for (int k = 0; k < dim; k++) found &= walk->tight[k] != NO_ROW;

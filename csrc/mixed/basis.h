@@ -99,7 +99,8 @@ INLINE void shift_and_scale(Chain *chain, int r) {
         blend(effects, 1, factor->shift_effects + v * levels, -parts[v], levels);
     }
     double scale =
-        freedom ? sqrt(random_chisquare(chain->rng, freedom) / long_dot(effects, effects, levels)) : 1;
+        freedom ? sqrt(random_chisquare(chain->rng, freedom) / long_dot(effects, effects, levels))
+                : 1;
     scale = *rho < 0 ? -scale : scale;
     for (int64_t k = 0; k < levels; k++) effects[k] *= scale;
     for (int64_t v = 0; v < factor->shifts; v++) {

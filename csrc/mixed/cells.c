@@ -78,7 +78,8 @@ VECTORISED int draw_noise(Chain *chain) {
     weigh_cells(chain);
     if (chain->is_learning)
         chain->coarseness +=
-            (long_dot(chain->cells.mass, chain->cells.mass, count) / count - chain->coarseness) / 20;
+            (long_dot(chain->cells.mass, chain->cells.mass, count) / count - chain->coarseness) /
+            20;
     count_tight_as(chain, 0);
     cells_draw(&chain->cells, &normal, chain->counts, chain->rng, slacks);
     count_tight_as(chain, 1);

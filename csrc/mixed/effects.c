@@ -60,8 +60,8 @@ INLINE int trade_variance(Chain *chain, const Nest *nest, double determinant, co
         spread -= sums[k] * sums[k] / size;
     }
     if (inner->levels > outer->levels)
-        gain -=
-            (spread + long_dot(inner->effects, inner->effects, inner->levels)) * (stretch * stretch - 1);
+        gain -= (spread + long_dot(inner->effects, inner->effects, inner->levels)) *
+                (stretch * stretch - 1);
     gain =
         gain / 2 + (inner->levels - outer->levels - 1 + with_noise) * log(stretch) + log(new_x / x);
     if (!(gain > -random_standard_exponential(chain->rng))) return 0;

@@ -91,7 +91,8 @@ INLINE void current_objective(const Chain *chain, double *direction) {
     for (int k = 0; k < chain->dim; k++) direction[k] = chain->objective[k];
     for (int r = 0; r < chain->problem.factors; r++) {
         const Factor *factor = chain->factors + r;
-        direction[chain->problem.fixed + r] += long_dot(factor->effects, factor->pulls, factor->levels);
+        direction[chain->problem.fixed + r] +=
+            long_dot(factor->effects, factor->pulls, factor->levels);
     }
 }
 

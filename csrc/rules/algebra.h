@@ -66,7 +66,8 @@ INLINE int64_t span(double *rows, int64_t count, int64_t width, double tolerance
         double *axis = rows + pivot * width, inverse = 1 / longest;
         for (int64_t i = 0; i < count; i++) {
             if (i == pivot) continue;
-            double along = coordinates[i * width + rank] = dot(rows + i * width, axis, width) * inverse;
+            double along = coordinates[i * width + rank] =
+                dot(rows + i * width, axis, width) * inverse;
             for (int64_t j = 0; j < width; j++) rows[i * width + j] -= along * axis[j];
         }
         for (int64_t j = 0; j < width; j++) axis[j] = 0;

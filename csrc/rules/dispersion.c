@@ -149,7 +149,8 @@ static int match_moments(Design *design, const double *features, int64_t count, 
         double residual = 0, growth = 0;
         for (int64_t a = 0; a < rank; a++) {
             design->gradient[a] = target[a];
-            for (int64_t i = 0; i < count; i++) design->gradient[a] -= shares[i] * features[i * rank + a];
+            for (int64_t i = 0; i < count; i++)
+                design->gradient[a] -= shares[i] * features[i * rank + a];
             residual = fmax(residual, fabs(design->gradient[a]));
         }
         if (residual < CONVERGED * (double)count) return DISPERSION_DONE;
@@ -186,7 +187,8 @@ static int maximise_entropy(Design *design, int64_t rank, Workspace *space) {
     for (int64_t a = 0; a < conditions; a++) {
         target[a] = 0;
         for (int64_t k = 0; k < count; k++)
-            target[a] += scale * design->weights[design->touching[k]] * features[k * conditions + a];
+            target[a] +=
+                scale * design->weights[design->touching[k]] * features[k * conditions + a];
     }
     int status = match_moments(design, features, count, conditions, target, shares, space);
     for (int64_t k = 0; k < count; k++) design->weights[design->touching[k]] = shares[k] / scale;
@@ -212,7 +214,8 @@ INLINE int optimise(Design *design, int64_t rank, Workspace *space) {
     return DISPERSION_DONE;
 }
 
-INLINE int weigh(const double *points, int64_t count, int64_t dim, double *weights, Workspace *space) {
+INLINE int weigh(const double *points, int64_t count, int64_t dim, double *weights,
+                 Workspace *space) {
     double *rows = reserve(space, ROWS, count * (dim + 1));
     double *lifted = reserve(space, LIFTED, count * (dim + 1));
     double *vectors = reserve(space, VECTORS, 3 * count);
@@ -222,9 +225,15 @@ INLINE int weigh(const double *points, int64_t count, int64_t dim, double *weigh
     lift(points, count, dim, rows);
     int64_t rank = span(rows, count, dim + 1, FLAT, lifted, indices);
     Design design = {
-        .count = count, .support = indices, .touching = indices + count,
-        .lifted = lifted, .whitened = rows, .weights = weights,
-        .leverages = vectors, .gradient = vectors + count, .step = vectors + 2 * count,
+        .count = count,
+        .support = indices,
+        .touching = indices + count,
+        .lifted = lifted,
+        .whitened = rows,
+        .weights = weights,
+        .leverages = vectors,
+        .gradient = vectors + count,
+        .step = vectors + 2 * count,
     };
     return dim == 2 && rank == 3 ? optimise(&design, 3, space) : optimise(&design, rank, space);
 }
@@ -236,7 +245,8 @@ int dispersion_weights(const double *points, int64_t dim, const int64_t *starts,
     for (int64_t i = 0; i < sets && !status; i++) {
         int64_t first = starts[i], count = starts[i + 1] - first;
         *reached = i;
-        if (count && dim == 2) status = weigh(points + first * 2, count, 2, weights + first, &space);
+        if (count && dim == 2)
+            status = weigh(points + first * 2, count, 2, weights + first, &space);
         else if (count) status = weigh(points + first * dim, count, dim, weights + first, &space);
     }
     for (int which = 0; which < BUFFERS; which++) free(space.buffers[which].data);

@@ -1,10 +1,16 @@
-/* D-optimal design weights: the law on given points whose covariance has the largest determinant. */
+/* D-optimal design weights: the law on given points whose covariance has the largest determinant.
+ */
 #ifndef RANDSET_DISPERSION_H
 #define RANDSET_DISPERSION_H
 
 #include <stdint.h>
 
-enum { DISPERSION_DONE = 0, DISPERSION_STOPPED = -1, DISPERSION_NO_MEMORY = 1, DISPERSION_STUCK = 2 };
+enum {
+    DISPERSION_DONE = 0,
+    DISPERSION_STOPPED = -1,
+    DISPERSION_NO_MEMORY = 1,
+    DISPERSION_STUCK = 2
+};
 
 /* Set i is rows starts[i]:starts[i+1] of `points`, and gets those entries of `weights`.
  * `stop` is asked every few milliseconds; `reached` is the set at which a failure happened. */
