@@ -15,7 +15,27 @@ MODULES = (randset, randset.models, randset.rules, randset.plots)
 #: Returned by public calls, but not made by users.
 RESULTS = (Range, Estimate, FocalSet)
 #: Methods that serve the samplers and the loader.
-PLUMBING = {"check", "checked", "derive", "images", "sized_for", "thresholds", "transformed"}
+PLUMBING = {
+    "totals",
+    "support",
+    "logits",
+    "quantiles",
+    "has_quantiles",
+    "as_location_scale",
+    "sized",
+    "noise_log_density",
+    "as_batch",
+    "reach",
+    "embed",
+    "describe",
+    "check",
+    "checked",
+    "derive",
+    "images",
+    "sized_for",
+    "thresholds",
+    "transformed",
+}
 
 
 def signature(name: str, item: object) -> str:
