@@ -68,7 +68,7 @@ def test_offsets_and_scales(offset, scale, readings):
             assert_same_law(ours.round(3), theirs.round(3), name)
 
 
-@pytest.mark.parametrize("error", [*COMPILED, stats.t(4)], ids=str)
+@pytest.mark.parametrize("error", [*COMPILED, stats.t(4)], ids=[*COMPILED, "t"])
 def test_widths_of_1e_14(error):
     values = 1 + READINGS / 7 + np.arange(6) / 100
     tiny = rs.sample(LocationScale(error), rs.Intervals(values, values * (1 + 1e-14)), 8000, rng=1)
