@@ -7,6 +7,8 @@ import sys
 import benchmarks
 from benchmarks.harness import Row
 
+_SUPPORT = ("__main__", "finite_peers", "harness")
+
 
 def figure(value: float) -> str:
     return f"{float(f'{value:.3g}'):,.10g}"
@@ -21,7 +23,7 @@ def line(row: Row) -> str:
 
 def main(areas: list[str]) -> None:
     found = [module.name for module in pkgutil.iter_modules(benchmarks.__path__)]
-    for area in areas or [name for name in found if name not in ("__main__", "harness")]:
+    for area in areas or [name for name in found if name not in _SUPPORT]:
         print(f"\n### {area}\n\n| job | measured | target | note |\n| --- | ---: | ---: | --- |")
         for row in importlib.import_module(f"benchmarks.{area}").rows():
             print(line(row), flush=True)

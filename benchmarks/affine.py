@@ -5,6 +5,7 @@ import sys
 import time
 import tracemalloc
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from scipy import stats
@@ -12,6 +13,7 @@ from scipy import stats
 import randset as rs
 from benchmarks.harness import Row, against_quoted, case, effective_rate, seconds
 from randset.models.laws import COMPILED
+from randset.samplers.affine.linear import linear_problem
 
 #: case: peer, its effective draws a second, the target as a multiple, and the draws to time.
 PEERS = {
@@ -97,6 +99,17 @@ def laws() -> Iterator[Row]:
     )
 
 
+def costs() -> Iterator[Row]:
+    """The unit is one compiled, vectorised evaluation of the likelihood on the same cells."""
+    for name in ("normal_n10_h0.01", "normal_n1000_h0.01", "reg4_n100"):
+        model, data = problem(name)
+        cells = linear_problem(model, data)
+        points = np.tile(cells.start, (20_000, 1))
+        each = seconds(partial(cells.likelihood.heights, points)) / len(points)
+        cost = 1 / (effective_rate(model, data, 40_000) * each)
+        yield Row(f"an effective draw of `{name}`", cost, "likelihood evaluations")
+
+
 def sizes() -> Iterator[Row]:
     model, data = problem("normal_n100_h0.01")
     one, two = (
@@ -137,4 +150,5 @@ def sizes() -> Iterator[Row]:
 def rows() -> Iterator[Row]:
     yield from rates()
     yield from laws()
+    yield from costs()
     yield from sizes()

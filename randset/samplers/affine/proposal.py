@@ -14,7 +14,7 @@ from randset.samplers.affine.modes import Mode
 from randset.samplers.affine.problem import Problem
 
 #: Rounds of slice moves in a sweep, tried in turn until the pilot mixes well.
-_ROUNDS = (1 / 8, 1, 3, 9, 27, 64)
+_ROUNDS = (1 / 4, 1, 3, 9, 27, 64)
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def tune(problem: Problem, modes: list[Mode], bounded: bool, pilot: Pilot) -> Pr
         before, memory = memory, _memory(anchors)
         if memory < 0.35 or (rounds > 1 and before - 0.05 < memory < 0.7):
             break
-    return replace(proposal, tries=_tries(acceptance, dim))
+    return replace(proposal, tries=_tries(acceptance, dim) + 1)
 
 
 def _tries(acceptance: float, dim: int) -> int:
