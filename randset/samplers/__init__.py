@@ -37,9 +37,13 @@ def sample(
         raise TypeError(f"model must be like randset.models.LocationScale(), not {model!r}")
     if method not in ("auto", "rejection"):
         raise ValueError(f"method must be 'auto' or 'rejection', not {method!r}")
+    try:
+        generator = np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise TypeError(f"rng must be a seed of 0 or more, or a generator, not {rng!r}") from None
     run = Run(
         as_integer(draws, "draws", most=MAX_DRAWS),
-        np.random.default_rng(rng),
+        generator,
         (os.cpu_count() or 1) if workers is None else as_integer(workers, "workers"),
     )
     family = importlib.import_module(f"randset.samplers.{model.family}")

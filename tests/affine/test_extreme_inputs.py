@@ -289,3 +289,12 @@ def test_ties_under_heavy_tails_find_their_spike():
     assert (
         rs.sample(LocationScale("cauchy"), data, 2000, rng=1).quantile("sigma", 0.95).upper < 1e-4
     )
+
+
+@pytest.mark.parametrize("error", ["normal", "logistic", "gumbel_l"])
+@pytest.mark.parametrize("scale", [1e-3, 1e-6, 1e-11])
+def test_a_known_scale_far_below_the_resolution(error, scale):
+    """Only the shared edge matters, so mu is that edge less the scale times an order statistic."""
+    sets = rs.sample(Location(error, scale), rs.rounded([1, 1, 2], 1), 4000, rng=1)
+    shares = Law(error).distribution.cdf((1.5 - sets.bounds("mu")[:, 0]) / scale)
+    assert_same_law(shares, stats.beta(3, 1).cdf)

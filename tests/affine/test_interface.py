@@ -75,6 +75,7 @@ BAD_CALLS = {
     "X must be real numbers, not dates": lambda: Linear(
         pd.DataFrame({"t": pd.to_datetime(["2020"])})
     ),
+    "rng must be": lambda: rs.sample(Location(), DATA, rng="one"),
     "workers must be": lambda: rs.sample(Location(), DATA, workers=0),
     "method must be": lambda: rs.sample(Location(), DATA, method="gibbs"),
     "model must be": lambda: rs.sample(LocationScale, DATA),

@@ -38,15 +38,7 @@ class Mode(NamedTuple):
 
 def find_modes(problem: Problem, rng: np.random.Generator) -> list[Mode]:
     """The modes that hold any mass, the largest first."""
-    heights, start = problem.likelihood.heights, _first_point(problem)
-    ordinary = 100 * (problem.counts.sum() + 1)
-    if heights([start])[0] < -10 * ordinary:  # so far down that only the logarithm keeps its digits
-        steep = _climb(
-            lambda points: -np.log(np.maximum(-heights(points), ordinary)),
-            start,
-            _first_axes(problem, start),
-        )
-        start = steep.centre
+    heights, start = problem.likelihood.heights, _nearer(problem, _first_point(problem))
     peak = _climb(heights, start, _first_axes(problem, start))
     if abs(peak.height) > MAX_LOG_LIKELIHOOD:
         raise ValueError(
@@ -68,6 +60,28 @@ def is_far_from_guards(problem: Problem, mode: Mode) -> bool:
     return bool(
         problem.likelihood.heights(mode.centre - steps @ mode.axes.T).max() < mode.height - 40
     )
+
+
+def _nearer(problem: Problem, start: Floats) -> Floats:
+    """Come up from so far down that only the logarithm of the depth keeps its digits."""
+    ordinary = 100 * (problem.counts.sum() + 1)
+
+    def shallowness(points: Floats) -> Floats:
+        return -np.log(np.maximum(-problem.likelihood.heights(points), ordinary) / ordinary)
+
+    # The way up may be any number of deviations long.
+    strides = [problem.law.spread * 100.0**power * np.eye(problem.dim) for power in range(8)]
+    level = shallowness(start[None])[0]
+    for _ in range(10):
+        if level > -2:
+            break
+        best = max(
+            (_climb(shallowness, start, axes) for axes in strides), key=lambda top: top.height
+        )
+        start, level, gain = best.centre, best.height, best.height - level
+        if gain < 0.1:
+            break
+    return start
 
 
 def _first_axes(problem: Problem, start: Floats) -> Floats:
