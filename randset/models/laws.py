@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,19 +15,23 @@ from randset.models.tabulate import tabulate
 
 class _Compiled(NamedTuple):
     scipy_name: str
-    numpy_name: str
+    draw: Callable[[np.random.Generator, Any], Any]
     median: float
     spread: float
+    is_log_concave: bool = True
 
 
+_GUMBEL_MEDIAN = -math.log(math.log(2))
 #: In the order of the C enumeration ``LawKind``.
 COMPILED = {
-    "normal": _Compiled("norm", "normal", 0.0, 1.0),
-    "logistic": _Compiled("logistic", "logistic", 0.0, 1.6),
-    "laplace": _Compiled("laplace", "laplace", 0.0, 1.0),
-    "cauchy": _Compiled("cauchy", "standard_cauchy", 0.0, 1.5),
-    "gumbel_l": _Compiled("gumbel_l", "gumbel", math.log(math.log(2)), 1.2),
-    "gumbel_r": _Compiled("gumbel_r", "gumbel", -math.log(math.log(2)), 1.2),
+    "normal": _Compiled("norm", lambda rng, size: rng.normal(size=size), 0, 1),
+    "logistic": _Compiled("logistic", lambda rng, size: rng.logistic(size=size), 0, 1.6),
+    "laplace": _Compiled("laplace", lambda rng, size: rng.laplace(size=size), 0, 1),
+    "cauchy": _Compiled("cauchy", lambda rng, size: rng.standard_cauchy(size), 0, 1.5, False),
+    "gumbel_l": _Compiled(
+        "gumbel_l", lambda rng, size: -rng.gumbel(size=size), -_GUMBEL_MEDIAN, 1.2
+    ),
+    "gumbel_r": _Compiled("gumbel_r", lambda rng, size: rng.gumbel(size=size), _GUMBEL_MEDIAN, 1.2),
 }
 _QUARTILES_OF_NORMAL = 1.349
 
@@ -43,7 +48,7 @@ class Law:
                     f"distribution, not {error!r}"
                 )
             self.kind = list(COMPILED).index(self.name)
-            self.centre, self.spread = COMPILED[self.name][2:]
+            self.centre, self.spread = COMPILED[self.name].median, COMPILED[self.name].spread
             self.support = (-math.inf, math.inf)
             return
         from scipy import stats
@@ -77,7 +82,7 @@ class Law:
     def is_log_concave(self) -> bool:
         """Whether every likelihood built on this law has a single mode."""
         if self.table is None:
-            return self.name != "cauchy"
+            return COMPILED[str(self.name)].is_log_concave
         low, high = np.interp([-25, 25], self.table[2] - self.table[3], self.table[0])
         points = np.linspace(low, high, 200)
         return bool(np.diff(np.interp(points, *self.table[:2]), 2).max() < 1e-3)
@@ -86,8 +91,7 @@ class Law:
         """Independent noise values."""
         if self.name is None:
             return self.distribution.rvs(size=shape, random_state=rng)
-        values = getattr(rng, COMPILED[self.name].numpy_name)(size=shape)
-        return -values if self.name == "gumbel_l" else values
+        return COMPILED[self.name].draw(rng, shape)
 
     def __repr__(self) -> str:
         if self.name:

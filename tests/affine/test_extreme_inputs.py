@@ -78,9 +78,7 @@ def test_widths_of_1e_14(error):
         assert np.median(np.diff(tiny.bounds(name))) < 1e-13
 
 
-@pytest.mark.parametrize(
-    "error", ["normal", "logistic", "laplace", "cauchy", "gumbel_l", "gumbel_r"]
-)
+@pytest.mark.parametrize("error", COMPILED)
 @pytest.mark.parametrize("outlier", [0.3, 1e3, 1e12])
 def test_laws_and_outliers_against_quadrature(error, outlier):
     """At fine resolution the density of (mu, log sigma) is the likelihood."""
@@ -298,3 +296,22 @@ def test_a_known_scale_far_below_the_resolution(error, scale):
     sets = rs.sample(Location(error, scale), rs.rounded([1, 1, 2], 1), 4000, rng=1)
     shares = Law(error).distribution.cdf((1.5 - sets.bounds("mu")[:, 0]) / scale)
     assert_same_law(shares, stats.beta(3, 1).cdf)
+
+
+@pytest.mark.parametrize("far", [1e3, 1e6, 1e9, 1e12, 1e99])
+def test_only_huge_cells_act_as_censored_ones(far):
+    """Some sets reach a sigma near ``far`` and some stay near one: the chain must find both."""
+    wide, endless = (
+        rs.sample(LocationScale(), rs.Intervals([0, -end, 1], [end, 2, end]), 8000, rng=seed)
+        for seed, end in enumerate((far, INF))
+    )
+    assert_same_law(*(np.minimum(sets.bounds("sigma")[:, 1], 30) for sets in (wide, endless)))
+
+
+def test_bins_that_meet_at_zero_with_rounding_error():
+    edges = np.array([0.1 + 0.2 - 0.3, 0, 0.1])
+    noisy, clean = (
+        rs.sample(LocationScale(), rs.Intervals(upper - 0.1, upper), 8000, rng=seed)
+        for seed, upper in enumerate((edges, edges.round(1)))
+    )
+    assert_agree(noisy, clean)

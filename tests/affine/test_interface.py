@@ -13,6 +13,7 @@ from scipy.optimize import linprog
 
 import randset as rs
 from randset.models import Binary, Linear, Location, LocationScale, Ordinal
+from randset.models.laws import COMPILED
 from tests.affine.cases import INF, line
 from tests.support import ROOT, assert_same_law, assert_share, same_law
 
@@ -222,9 +223,7 @@ def test_predicted_outcomes_follow_dempsters_rule_of_succession():
     assert_share((low == 1) & (high == 2), 1 / 7)
 
 
-@pytest.mark.parametrize(
-    "error", ["normal", "logistic", "laplace", "cauchy", "gumbel_l", "gumbel_r"]
-)
+@pytest.mark.parametrize("error", COMPILED)
 def test_simulated_noise_has_its_law(error):
     model = LocationScale(error)
     assert_same_law(

@@ -15,7 +15,8 @@ from randset.samplers.affine.whiten import whiten
 
 #: An exact value is sampled as a cell this many times narrower than the residuals.
 EXACT_WIDTH = 1e-9
-FAR_END = 1e13
+#: Beyond this ratio of lengths, a set's small features are lost in rounding.
+FAR_END = 1e10
 
 
 def linear_problem(model: Linear, data: Intervals) -> Problem:
@@ -27,7 +28,12 @@ def linear_problem(model: Linear, data: Intervals) -> Problem:
     )
     telling = np.isfinite(lower) | np.isfinite(upper)
     rows, counts, lower, upper = rows[telling], counts[telling], lower[telling], upper[telling]
-    X, scales, exact = X[rows], scales[rows], lower == upper
+    X, scales, exact, breadth = X[rows], scales[rows], lower == upper, _breadth(lower, upper)
+    # Rounding in bins that meet at zero also makes them broad, but a stand-in for infinity is huge.
+    endless = (breadth > FAR_END) & ((upper - lower) / scales > FAR_END / 10)
+    lower[endless & (-lower > upper)], upper[endless & (-lower < upper)] = -np.inf, np.inf
+    two_sided = np.isfinite(lower) & np.isfinite(upper)
+    censored = ~two_sided | ((breadth > 10) & (breadth <= FAR_END))
     widths = ((upper - lower) / scales).astype(np.float64)
 
     design, to_user, lines = whiten(X / scales[:, None])
@@ -41,12 +47,6 @@ def linear_problem(model: Linear, data: Intervals) -> Problem:
     )
     fitted = X.astype(np.longdouble) @ centre
     low, high = (((ends - fitted) / scales).astype(np.float64) for ends in (lower, upper))
-    # A far end that floats cannot tell from infinity, beside all the nearer ends, is infinite.
-    horizon = FAR_END * (np.minimum(np.abs(low), np.abs(high)).max(initial=0) + spread)
-    if model.scale is not None:
-        horizon += FAR_END * model.law.spread
-    low[low < -horizon], high[high > horizon] = -np.inf, np.inf
-    two_sided = np.isfinite(low) & np.isfinite(high)
     if exact.any():
         noise = 8 * np.spacing(
             np.abs(X[exact]) @ np.abs(centre) + np.abs(lower[exact]).astype(float)
@@ -87,11 +87,21 @@ def linear_problem(model: Linear, data: Intervals) -> Problem:
         width=function(0 * design, widths, two_sided, np.inf),
         counts=counts,
         guards=np.eye(1, rank + 2, rank) if scaled else np.empty((0, rank + 1)),
-        touches_guard=bool(scaled and counts[two_sided].sum() <= rank),
+        touches_guard=bool(scaled and counts[~censored].sum() <= rank),
+        censored=censored,
         exact=exact,
         chart=chart,
         start=np.append(start, model.law.spread) if scaled else start,
     )
+
+
+def _breadth(lower: Floats, upper: Floats) -> Floats:
+    """Each cell's width over the scatter of the ends nearer zero. Broad cells act as censored."""
+    nearer = np.where(np.abs(lower) < np.abs(upper), lower, upper)
+    scatter, widths = np.ptp(nearer) if len(nearer) else 0, upper - lower
+    if scatter <= 1e-14 * np.abs(nearer).max(initial=0):
+        scatter = widths[widths > 0].min(initial=np.finfo(np.float64).max)
+    return widths / scatter
 
 
 def _typical(sizes: Floats) -> float:

@@ -38,6 +38,7 @@ def threshold_problem(law: Law, limits: Thresholds) -> Problem:
         counts=counts,
         guards=np.pad(order, ((0, 0), (0, 1))),
         touches_guard=bool((seen <= len(limits.names) - len(order)).any()),
+        censored=~two_sided,
         exact=np.zeros(len(rows), dtype=bool),
         chart=Chart(np.zeros(len(to_user)), to_user, np.zeros(len(to_user)), False, lines),
         start=start,

@@ -45,8 +45,10 @@ class Problem:
     width: Floats
     counts: Floats
     guards: Floats
-    #: Whether a set can touch a guard.
+    #: Whether a set can touch a guard, or all but touch it.
     touches_guard: bool
+    #: Cells with an end that is infinite, or as good as that.
+    censored: Bools
     #: Cells that are stand-ins for exact values.
     exact: Bools
     chart: Chart

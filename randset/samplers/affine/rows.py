@@ -65,9 +65,8 @@ def frame_rows(problem: Problem, mode: Mode) -> Rows:
 
     partner, redrawn = None, finite[:0]
     if problem.touches_guard:
-        one_sided = np.isinf(problem.width[:, -1])
-        lone = np.flatnonzero(~one_sided & (problem.counts == 1))
-        partner, redrawn = np.full(len(normals), -1), np.flatnonzero(one_sided)
+        lone = np.flatnonzero(np.isfinite(problem.width[:, -1]) & (problem.counts == 1))
+        partner, redrawn = np.full(len(normals), -1), np.flatnonzero(problem.censored)
         partner[lone], partner[lone + span] = lone + span, lone
     return Rows(
         frame,
