@@ -36,7 +36,8 @@ class _Counted(Model):
         """One random quantile of a new count, at both ends of each set."""
         sets = self._own(sets).normalize()
         levels = 1 - np.random.default_rng(rng).random((len(sets), 1))
-        return sets.with_intervals(quantile(levels, sets.bounds(self.names[0])), "y")
+        # Near 1e12, older scipy's quantiles can be out of order by a few counts.
+        return sets.with_intervals(np.sort(quantile(levels, sets.bounds(self.names[0]))), "y")
 
 
 class Binomial(_Counted):

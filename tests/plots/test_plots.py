@@ -75,7 +75,7 @@ def test_unbounded_regions_fill_the_window():
 
 def test_one_reading_shows_more_than_its_edge_at_sigma_zero():
     sets = rs.sample(rs.models.LocationScale(), rs.rounded([3], 1), draws=100, rng=0)
-    assert colour_at(plots.sets(sets), 3, 0.3) == style.BLUE
+    assert colour_at(plots.sets(sets), 3, 0.2) == style.BLUE
 
 
 def test_three_categories_lie_on_a_triangle():

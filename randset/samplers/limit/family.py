@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import warnings
 from typing import Any
 
 import numpy as np
@@ -123,7 +124,9 @@ class FamilyEquation(GeneralEquation):
             if not chosen.any():
                 return np.empty(0)
             given = {"x": values} | arguments
-            return method(**{key: np.broadcast_to(given[key], cdf.shape)[chosen] for key in given})
+            there = {key: np.broadcast_to(given[key], cdf.shape)[chosen] for key in given}
+            with warnings.catch_warnings(action="ignore"):  # some laws complain this far out
+                return method(**there)
 
         below, above = np.log(cdf), np.log1p(-cdf)
         above[cdf > 0.9999] = np.log(where(law.sf, cdf > 0.9999))
