@@ -13,7 +13,12 @@ def main() -> None:
     sets = rs.sample(rs.models.LocationScale(), data, draws=40_000, rng=1)
 
     print("Michelson (1879), speed of light in km/s:", data, end="\n\n")
-    print(sets.summary().round(3).to_string(), end="\n\n")
+    summary = sets.summary()[["median", "low", "high", "outer_low", "outer_high", "ess", "r_hat"]]
+    print("95% intervals:")
+    print(
+        summary.round({"r_hat": 3}).round(dict.fromkeys(summary.columns[:-1], 1)).to_string(),
+        end="\n\n",
+    )
     print("mu > 299850:", sets.masses("mu > 299850"))
 
 

@@ -30,7 +30,14 @@ def _each_comparison(assertion: Node, change: Callable[[Node], Node]) -> Node:
 
 def linearised(assertion: Node, cases: int) -> Node:
     """Replace each comparison by linear ones, if at most ``cases`` of them say the same."""
-    return _each_comparison(assertion, lambda c: _linear_cases(c.op, c.args[0], cases) or c)
+
+    def rewritten(comparison: Node) -> Node:
+        try:
+            return _linear_cases(comparison.op, comparison.args[0], cases) or comparison
+        except tree.Undefined:  # an infinite threshold cannot be multiplied through
+            return comparison
+
+    return _each_comparison(assertion, rewritten)
 
 
 def without_equations(assertion: Node) -> Node:

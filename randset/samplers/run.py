@@ -36,13 +36,14 @@ class Run:
         chains = min(CHAINS, self.draws)
         return [(self.draws + chains - 1 - chain) // chains for chain in range(chains)]
 
+    def own_generator(self) -> np.random.Generator:
+        """A new stream. C draws without numpy's lock, so it must not use the caller's."""
+        return np.random.Generator(np.random.SFC64(self.rng.integers(2**63, size=2)))
+
     def in_parallel(self, stream: Callable[[int, np.random.Generator], Stream[Part]]) -> list[Part]:
         """Every part of ``stream(length, rng)`` for each chain, in chain order."""
-        lengths = self.lengths
-        seeds = self.rng.integers(2**63, size=(len(lengths), 2))
         streams = [
-            self._within_memory(stream(length, np.random.Generator(np.random.SFC64(seed))))
-            for length, seed in zip(lengths, seeds, strict=True)
+            self._within_memory(stream(length, self.own_generator())) for length in self.lengths
         ]
         with _Progress(self.draws) as progress:
             chains = _drain(streams, self.workers, progress.advance)

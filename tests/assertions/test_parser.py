@@ -167,3 +167,8 @@ def test_long_fuzz(monkeypatch):
     monkeypatch.setattr(assertions.kernel, "MOST_EFFORT", 5_000)
     for seed in range(1500, 50_000):
         fuzz(seed)
+
+
+def test_a_ratio_may_be_compared_with_infinity():
+    assert verdicts(box([1, 1], [2, 2]), "x / y < inf") == ["in"]
+    assert verdicts(box([1, 1], [2, 2]), "x / y == -inf") == ["out"]

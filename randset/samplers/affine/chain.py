@@ -45,7 +45,9 @@ def run_chains(problem: Problem, run: Run) -> tuple[Pieces, Weights]:
         rows = replace(rows, partner=None, redrawn=rows.redrawn[:0])
     shape = _shape(problem, rows)
     warming = Shape.POINTS if shape == Shape.POINTS else Shape.ANCHORS
-    pilot_chain = Chain(problem.likelihood, rows, problem.chart, run.rng, modes[0].centre)
+    pilot_chain = Chain(
+        problem.likelihood, rows, problem.chart, run.own_generator(), modes[0].centre
+    )
 
     def calls(proposal: Proposal) -> int:
         """How many sweeps one call into C may make."""
