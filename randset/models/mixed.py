@@ -185,7 +185,7 @@ def _code(labels: Any, factor: str, rows: int) -> tuple[Ints, NDArray[Any]]:
     if len(series) != rows:
         raise ValueError(f"{name} has {len(series)} labels, but X has {rows} rows")
     try:
-        codes, distinct = pd.factorize(series)
+        codes, distinct = pd.factorize(series.astype(object))
     except TypeError as error:
         raise TypeError(f"{name} must be strings, numbers or tuples of them: {error}") from None
 
