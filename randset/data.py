@@ -177,14 +177,17 @@ def survival(time: ArrayLike, event: ArrayLike) -> Intervals:
     return Intervals(times, np.where(seen == 1, times, np.inf))
 
 
-def as_intervals(data: Any) -> Intervals:
-    """`Intervals` from themselves, `scipy.stats.CensoredData` or pandas intervals."""
+def as_intervals(data: Any, *, in_order: bool = False) -> Intervals:
+    """`Intervals` from themselves, `scipy.stats.CensoredData` or pandas intervals.
+
+    ``in_order`` says that the rows will be matched with others, such as those of a design.
+    """
     if isinstance(data, Intervals):
         return data
     # Such objects exist only once their library is imported, and importing it is slow.
     stats, pandas = sys.modules.get("scipy.stats"), sys.modules.get("pandas")
     if stats and isinstance(data, stats.CensoredData):
-        return _from_censored(data)
+        return _from_censored(data, in_order)
     if pandas and np.iterable(data) and any(isinstance(row, pandas.Interval) for row in data):
         cells = pandas.arrays.IntervalArray(np.asarray(data, dtype=object))
         refuse_rows(cells.isna(), "data", "is missing")
@@ -196,10 +199,16 @@ def as_intervals(data: Any) -> Intervals:
     )
 
 
-def _from_censored(data: Any) -> Intervals:
+def _from_censored(data: Any, in_order: bool) -> Intervals:
     """In scipy's order: uncensored, left-censored, right-censored, then interval-censored."""
     # CensoredData has no public accessor for its values.
     seen, left, right, between = data._uncensored, data._left, data._right, data._interval
+    if in_order and max(map(len, (seen, left, right, between))) < len(data):
+        raise ValueError(
+            "data are a CensoredData, which sorts its values by kind of censoring, so they no "
+            "longer match the model's rows: use randset.survival(time, event) or "
+            "randset.Intervals(lower, upper)"
+        )
     return Intervals(
         np.concatenate([seen, np.full(len(left), -np.inf), right, between[:, 0]]),
         np.concatenate([seen, left, np.full(len(right), np.inf), between[:, 1]]),

@@ -151,6 +151,8 @@ def _valid_geometry(geometry: Any) -> Any:
         raise TypeError(
             f"assertion must be text such as 'mu > 0' or a shapely geometry, not {_kind(geometry)}"
         )
+    if geometry.has_z:
+        raise ValueError("assertion has a third coordinate, which shapely ignores; use text")
     if not np.isfinite(shapely.get_coordinates(geometry)).all():
         raise ValueError("assertion has a coordinate that is not finite; use text for half-planes")
     if not geometry.is_valid:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ast
+import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -56,7 +57,7 @@ class Regression(Model):
                 known = ", ".join(map(str, frame.columns))
                 raise ValueError(f"formula uses {name!r}, but the columns are {known}")
             refuse_rows(frame[name].isna().to_numpy(), f"frame's column {name!r}", "is missing")
-        matrix = _model_matrix(terms, frame)
+        matrix = _model_matrix(terms, _widened(frame, terms))
         spec = matrix.model_spec
         if not cls._takes_intercept:
             matrix = matrix.drop(columns="Intercept", errors="ignore")
@@ -89,12 +90,14 @@ class Regression(Model):
         return self.X
 
     def _new_rows(self, X_new: Any) -> Floats:
-        """The design of new observations: a vector is one row, and a DataFrame goes by name."""
+        """The design of new observations: a vector is one row, and labels go by name."""
         if X_new is None:
             raise TypeError("X_new is needed: give the new observation's row of the design")
+        if self._labels and len(self.columns) > 1 and _is_labelled_row(X_new):
+            X_new = X_new.to_frame().T.infer_objects()
         if hasattr(X_new, "columns"):
             if self._spec is not None:
-                X_new = _model_matrix(self._spec, X_new)
+                X_new = _model_matrix(self._spec, _widened(X_new, self._spec.formula))
             if self._labels:
                 missing = [label for label in self._labels if label not in X_new.columns]
                 if missing:
@@ -110,6 +113,10 @@ class Regression(Model):
 def outcome_names(count: int) -> tuple[str, ...]:
     """What `Model.predict` calls this many new observations."""
     return ("y",) if count == 1 else tuple(f"y{k}" for k in range(count))
+
+
+def _is_labelled_row(values: Any) -> bool:
+    return hasattr(values, "to_frame") and values.index.inferred_type == "string"
 
 
 def _as_matrix(values: Any, name: str) -> Floats:
@@ -129,8 +136,6 @@ def formula_columns(formula: str) -> list[str]:
 def _right_side(formula: str) -> tuple[Any, list[str]]:
     """The parsed terms, once it is known that they only compute on columns, and those columns."""
     formulaic = import_extra("formulaic", "formula")
-    from formulaic.utils.code import sanitize_variable_names
-
     if not isinstance(formula, str):
         raise TypeError(f"formula must be a string, not {formula!r}")
     try:
@@ -140,15 +145,21 @@ def _right_side(formula: str) -> tuple[Any, list[str]]:
     terms = getattr(parsed, "rhs", parsed)
     if not isinstance(terms, formulaic.SimpleFormula):
         raise ValueError(f"formula {formula!r} must have one list of terms right of the ~")
+    return terms, _columns_of(factor for term in terms for factor in term.factors)
+
+
+def _columns_of(factors: Iterable[Any]) -> list[str]:
+    from formulaic.utils.code import sanitize_variable_names
+
     columns = []
-    for factor in (factor for term in terms for factor in term.factors):
+    for factor in factors:
         if factor.eval_method.value == "lookup":
             columns.append(factor.expr)
         elif factor.eval_method.value == "python":
             quoted: dict[str, str] = {}
             tree = ast.parse(sanitize_variable_names(factor.expr, {}, quoted), mode="eval")
             columns += [quoted.get(name, name) for name in _variables(tree)]
-    return terms, list(dict.fromkeys(columns))
+    return list(dict.fromkeys(columns))
 
 
 def _variables(node: ast.AST) -> list[str]:
@@ -169,6 +180,26 @@ def _variables(node: ast.AST) -> list[str]:
         f"formula may not use {ast.unparse(node) or type(node).__name__}: it may do arithmetic on "
         f"columns, and call {', '.join(sorted(FORMULA_FUNCTIONS))}"
     )
+
+
+def _widened(frame: pd.DataFrame, terms: Any) -> pd.DataFrame:
+    """formulaic computes in each column's own type, where integers wrap round without a word."""
+    import pandas as pd
+
+    factors = [factor for term in terms for factor in term.factors]
+    labels = _columns_of(factor for factor in factors if re.search(r"\bC\(", factor.expr))
+    types: dict[str, Any] = {}
+    for name in frame.columns.intersection(_columns_of(factors)):
+        kind = frame[name].dtype.kind
+        if isinstance(frame[name].dtype, pd.StringDtype):  # formulaic takes some for numbers
+            types[name] = object
+        elif name in labels:  # a level 2 must not become 2.0 in a parameter's name
+            if kind in "iu" and frame[name].dtype.itemsize < 8 and not frame[name].hasnans:
+                types[name] = np.int64
+        elif kind in "biufmM":
+            as_floats(frame[name].iloc[:0], f"the column {name!r}")  # refuses dates
+            types[name] = np.float64
+    return frame.astype(types)
 
 
 def _model_matrix(terms: Any, frame: pd.DataFrame) -> Any:

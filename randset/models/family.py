@@ -50,6 +50,11 @@ class Family(Model):
         self.names = tuple(name for name in ranges if name not in fixed)
         if not self.names:
             raise ValueError(f"every parameter of {distribution.name} is fixed: leave one free")
+        for shape in _shapes(distribution):
+            if shape.integrality and not self.fixed.get(shape.name, np.nan).is_integer():
+                raise ValueError(
+                    f"{shape.name} of {distribution.name} takes whole numbers only: fix it at one"
+                )
         #: Each free parameter's open range.
         self.limits = np.array([ranges[name] for name in self.names], dtype=np.float64)
         self.tolerance = float(as_positive(tolerance, "tolerance"))
@@ -167,11 +172,14 @@ def _where(mask: Any, x: Floats, values: Mapping[str, Any]) -> tuple[Floats, dic
     return np.broadcast_to(x, mask.shape)[mask], picked
 
 
+def _shapes(distribution: Any) -> list[Any]:
+    return distribution._shape_info() if hasattr(distribution, "_shape_info") else []
+
+
 def _shape_ranges(distribution: Any) -> dict[str, tuple[float, float]]:
     """scipy's own table where it has one, and its default, the positive numbers, elsewhere."""
     names = (distribution.shapes or "").replace(",", " ").split()
-    known = distribution._shape_info() if hasattr(distribution, "_shape_info") else []
-    ranges = {shape.name: tuple(shape.endpoints) for shape in known}
+    ranges = {shape.name: tuple(shape.endpoints) for shape in _shapes(distribution)}
     return {name: ranges.get(name, (0, np.inf)) for name in names}
 
 

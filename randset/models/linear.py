@@ -62,7 +62,8 @@ class Linear(Regression):
 
     def checked(self, data: Any) -> Intervals:
         """``data`` as `Intervals`, once it is known to suit this model."""
-        data = as_intervals(data)
+        scales_differ = self.scale is not None and np.unique(self.scale).size > 1
+        data = as_intervals(data, in_order=scales_differ or bool((self.X[1:] != self.X[0]).any()))
         self.design(len(data))
         if self.scale is not None:
             per_row(self.scale, len(data), "scale")

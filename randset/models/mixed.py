@@ -81,7 +81,7 @@ class Mixed(Regression):
 
     def checked(self, data: Any) -> Intervals:
         """``data`` as `Intervals`, once it is known to suit this model."""
-        data = as_intervals(data)
+        data = as_intervals(data, in_order=True)
         self.design(len(data))
         return data
 

@@ -23,9 +23,9 @@ def keep_non_empty(
     """
     block = max(min(2_000_000 // cost, 20_000, 20 * run.draws), 1)
     share = min(1, 100 / cost)
-    parts, kept, tried = [], 0, 0
+    parts, kept, tried, rng = [], 0, 0, run.own_generator()
     while kept < run.draws:
-        proposed = propose(block, run.rng)
+        proposed = propose(block, rng)
         found = np.flatnonzero(~proposed.is_empty)[: run.draws - kept]
         parts.append(proposed.take(found))
         kept, tried = kept + len(found), tried + block

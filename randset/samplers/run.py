@@ -37,7 +37,11 @@ class Run:
         return [(self.draws + chains - 1 - chain) // chains for chain in range(chains)]
 
     def own_generator(self) -> np.random.Generator:
-        """A new stream. C draws without numpy's lock, so it must not use the caller's."""
+        """A new stream, from which every set is drawn.
+
+        The caller's will not do: C draws without numpy's lock, and `predict` with the same seed
+        would take a set's own noise for the new observation's.
+        """
         return np.random.Generator(np.random.SFC64(self.rng.integers(2**63, size=2)))
 
     def in_parallel(self, stream: Callable[[int, np.random.Generator], Stream[Part]]) -> list[Part]:

@@ -83,7 +83,7 @@ def coverage_study(
 
     cells = _cells(model, truth, n, resolution)
     replicates = as_integer(replicates, "replicates", most=MAX_REPLICATES // len(cells))
-    jobs = -1 if workers is None else as_integer(workers, "workers")
+    jobs = _default_jobs() if workers is None else as_integer(workers, "workers")
     levels = _as_list(level, "level", lambda value: as_probability(value, "level"))
     named_rules, named_competitors = _methods(rules, competitors, len(levels))
     store = None if checkpoint is None else Checkpoint(checkpoint)
@@ -114,6 +114,13 @@ def coverage_study(
             stacklevel=2,
         )
     return result
+
+
+def _default_jobs() -> int:
+    """All cores, unless `joblib.parallel_config` gives a number, which -1 would override."""
+    from joblib.parallel import get_active_backend
+
+    return get_active_backend()[1] or -1
 
 
 def _complete(

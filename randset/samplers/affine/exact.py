@@ -51,13 +51,13 @@ def normal_points(problem: Problem, run: Run) -> Floats:
     triangle = np.linalg.qr(rows[:, : rank + 1]).R
     inverse = chart.matrix[:, :rank] @ np.linalg.inv(triangle[:rank, :rank])
     centre = chart.offset - inverse @ triangle[:rank, rank]
-    points = np.empty((run.draws, len(centre)))
+    points, rng = np.empty((run.draws, len(centre))), run.own_generator()
     for first in range(0, run.draws, _BLOCK):
         block = points[first : first + _BLOCK]
-        np.matmul(run.rng.standard_normal((len(block), rank)), inverse.T, out=block)
+        np.matmul(rng.standard_normal((len(block), rank)), inverse.T, out=block)
         if chart.scaled:
             block += chart.constant
-            squares = run.rng.chisquare(problem.counts.sum() - rank, (len(block), 1))
+            squares = rng.chisquare(problem.counts.sum() - rank, (len(block), 1))
             block *= abs(triangle[rank, rank]) / np.sqrt(squares)
         block += centre
     return points
