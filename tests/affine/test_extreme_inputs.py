@@ -8,7 +8,7 @@ import randset as rs
 from randset.models import Binary, Linear, Location, LocationScale
 from randset.models.laws import COMPILED, Law
 from tests.affine.cases import INF, assert_agree, line
-from tests.support import assert_same_law, assert_share
+from tests.support import assert_same_law, assert_share, effective_size
 
 READINGS = np.array([0.0, 1, 1, 2, 4, 1])
 
@@ -315,3 +315,11 @@ def test_bins_that_meet_at_zero_with_rounding_error():
         for seed, upper in enumerate((edges, edges.round(1)))
     )
     assert_agree(noisy, clean)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_kink_in_the_likelihood_does_not_slow_the_chain(seed):
+    """Beside an outlier the other readings are all but tied, so Laplace noise has a sharp peak."""
+    data = rs.rounded([-0.7, 0.1, 0.4, 0.9, 1.8, -0.2, 0.6, 1000], 1e-4)
+    sets = rs.sample(LocationScale("laplace"), data, 8000, rng=seed)
+    assert effective_size(sets.bounds("mu")[:, 0]) > len(sets) / 5

@@ -34,6 +34,8 @@ class Mode(NamedTuple):
     #: The likelihood's own peak nearby, which unlike `centre` is never pressed against a guard.
     peak: Floats
     log_mass: float = 0.0
+    #: Whether it falls far more slowly than a Gaussian, as around a kink.
+    is_long_tailed: bool = False
 
 
 def find_modes(problem: Problem, rng: np.random.Generator) -> list[Mode]:
@@ -116,11 +118,11 @@ def _anchor_mode(problem: Problem, peak: Mode) -> Mode:
     )
     tilts /= np.maximum(tilts.sum(axis=0) / np.maximum(room, 0.5), 1)
     powers = np.maximum(problem.padded_counts - tilts.sum(axis=0), 0)
-    mode = _climb(
-        partial(problem.likelihood.heights, powers=powers, tilts=tilts.ravel()),
-        peak.centre,
-        peak.axes,
-    )
+    heights = partial(problem.likelihood.heights, powers=powers, tilts=tilts.ravel())
+    mode = _climb(heights, peak.centre, peak.axes)
+    # A Gaussian is 8 lower at four deviations, and a kink only 2.
+    far = heights(mode.centre + 4 * np.concatenate([mode.axes.T, -mode.axes.T]))
+    mode = mode._replace(is_long_tailed=bool(far.max() > mode.height - 4))
     # The sum over all choices of tight rows is about the volume that their rates span.
     spans = np.linalg.svd(closeness * (problem.edges[:, :-1] @ mode.axes), compute_uv=False)
     log_mass = peak.height + np.log(np.maximum(spans, 1e-300)).sum()

@@ -69,7 +69,8 @@ def tune(problem: Problem, modes: list[Mode], bounded: bool, pilot: Pilot) -> Pr
     )
     _, acceptance = pilot(proposal, 96)
     # Where sets are unbounded the likelihood has no peak, and the modes are rough guesses.
-    if acceptance > (0.45 if is_concave else 0.7) and bounded and not problem.touches_guard:
+    is_regular = bounded and not problem.touches_guard and not modes[0].is_long_tailed
+    if is_regular and acceptance > (0.45 if is_concave else 0.7):
         rounds = 1 / 64 if is_concave and acceptance > 0.7 else 1 / 12
         return replace(proposal, tries=_tries(acceptance, dim), rounds=rounds)
 
