@@ -219,7 +219,12 @@ def read_columns(
 def _distinct(cells: list[str], rows: Bools) -> tuple[list[str], Ints]:
     import pandas as pd
 
-    codes, texts = pd.factorize(np.array(cells, dtype=object)[rows])
+    chosen = np.array(cells, dtype=object)[rows]
+    codes, texts = pd.factorize(chosen)
+    if len(set(map(type, cells))) > 1:  # a workbook's number 1.234 is not its text "1.234"
+        kinds = 2 * codes + [type(cell) is str for cell in chosen]
+        _, firsts, codes = np.unique(kinds, return_index=True, return_inverse=True)
+        texts = chosen[firsts]
     return [text.strip() if type(text) is str else text for text in texts.tolist()], codes
 
 

@@ -167,3 +167,14 @@ def test_a_formula_that_was_never_calculated_is_not_censoring(command):
     book.save("bounds.xlsx")
     status, _, errors = command.run("fit bounds.xlsx --lower low --upper high")
     assert status == 1 and "line 3 has a formula with no stored value" in errors
+
+
+def test_a_workbooks_text_is_not_taken_for_the_number_that_looks_alike(command):
+    from openpyxl import Workbook
+
+    book = Workbook()
+    for cell in ("x", 1.234, 1.5, "1.234"):
+        book.active.append([cell])
+    book.save("mixed.xlsx")
+    status, _, errors = command.run("fit mixed.xlsx --column x --exact")
+    assert status == 1 and "line 4" in errors and "--decimal" in errors
