@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 #: Logits stop here, short of where probabilities underflow.
 MAX_LOGIT = 700.0
+#: A set's scales stop here, and at the inverse, so that their squares stay well within floats.
+MAX_SCALE = 1e130
 COMPILED_LAWS = ("logistic", "laplace", "cauchy", "gumbel_l", "gumbel_r")
 
 
@@ -105,7 +107,12 @@ class Family(Model):
                 *(reduce_rows(np.fmax, sign * y, starts, -np.inf) for y, starts in pair)
             )
             ends.append(sign * batch.reduce(np.fmax, reach, -np.inf).clip(min=-1e308))
-        return sets.with_intervals(np.column_stack(ends), "y")
+        bounds = np.column_stack(ends)
+        if "scale" in self.names:  # a set that is wholly past the last scale could give anything
+            low, high = batch.box()[:, self.names.index("scale")].T
+            if (lost := np.isclose(low, MAX_SCALE) | np.isclose(high, 1 / MAX_SCALE, atol=0)).any():
+                bounds[lost] = self.support()
+        return sets.with_intervals(bounds, "y")
 
     def support(self) -> tuple[float, float]:
         """The ends of the support, which must not depend on the free parameters."""

@@ -9,7 +9,7 @@ from randset.models import Family
 from randset.samplers.family import draw_curved
 from randset.samplers.family.plane import PlaneProblem
 from randset.samplers.run import Run
-from tests.support import assert_same_law, same_law
+from tests.support import assert_same_law, assert_share, same_law
 
 INF = np.inf
 GAMMA = Family(stats.gamma, loc=0)
@@ -81,6 +81,46 @@ def test_weibull_is_a_gumbel_model_of_the_logarithms():
     for end in (0, 1):
         assert_same_law(np.log(ours.bounds("scale")[:, end]), affine.bounds("mu")[:, end])
         assert_same_law(1 / ours.bounds("c")[:, end], affine.bounds("sigma")[:, 1 - end])
+
+
+@pytest.mark.parametrize(
+    ("family", "law"), [(stats.weibull_min, "gumbel_l"), (stats.lognorm, "normal")], ids=repr
+)
+def test_shapes_whose_scales_overflow_are_drawn(family, law):
+    """A third of these sets lie where scipy's own quantiles are zero or infinite."""
+    data = rs.Intervals([1, 1e20], [2, 2e20])
+    ours = rs.sample(Family(family, loc=0), data, 3000, rng=1).batch.box()
+    affine = rs.sample(rs.models.LocationScale(law, log=True), data, 10_000, rng=2).batch.box()
+    sigma = ours[:, 0] if law == "normal" else 1 / ours[:, 0, ::-1]
+    for end in (0, 1):
+        assert_same_law(sigma[:, end], affine[:, 1, end])
+        assert_same_law(np.log(ours[:, 1, end]).clip(-250, 250), affine[:, 0, end].clip(-250, 250))
+    assert not same_law(sigma[sigma[:, 0] < 75, 0], affine[:, 1, 0])
+
+
+@pytest.mark.parametrize(("family", "power", "shape"), [("gamma", 1, 1), ("chi", 2, 2)])
+def test_tiny_gamma_shapes_have_their_closed_form(family, power, shape):
+    """Far below its scale F is a power of x, so two values fix a = log(u2 / u1) / log(x2 / x1)."""
+    values = np.array([1, 1e30]) ** (1 / power)
+    data = rs.Intervals(values, values * 1.001)
+    model = Family(getattr(stats, family), loc=0)
+    a = rs.sample(model, data, 4000, rng=1).batch.box()[:, 0, 1] / shape
+    # The power fails only for noise within a of one, so for about a hundredth of the sets.
+    assert_same_law(a[a < 0.02], stats.truncexpon(0.02 * np.log(1e30), scale=1 / np.log(1e30)).cdf)
+    assert_share(a < 0.002, 1 - 1e30**-0.002)
+
+
+def test_mostly_zeros_give_a_tiny_gamma_shape():
+    """With many observations the sets gather around the likelihood, summed here on a grid."""
+    edges, counts = np.array([0, 1, 10, 100, INF]), np.array([9800, 120, 70, 10])
+    box = rs.sample(GAMMA, rs.binned(edges, counts), 1000, rng=1).batch.box()
+    a, scale = np.meshgrid(np.geomspace(0.003, 0.009, 500), np.geomspace(20, 300, 500))
+    heights = np.log(np.diff(stats.gamma.cdf(edges, a[..., None], 0, scale[..., None]))) @ counts
+    weights = np.exp(heights - heights.max())
+    for ends, grid in zip(np.log(box).mean(axis=2).T, np.log([a, scale]), strict=True):
+        mean = np.average(grid, weights=weights)
+        spread = np.average((grid - mean) ** 2, weights=weights) ** 0.5
+        assert_same_law(ends, stats.norm(mean, spread).cdf)
 
 
 def test_compiled_laws_keep_scipys_names():

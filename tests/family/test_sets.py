@@ -8,6 +8,7 @@ import randset as rs
 from randset.geometry import contains, volumes
 from randset.geometry.ragged import owners_of
 from randset.models import Family
+from randset.models.family import MAX_SCALE
 from randset.samplers.family.cells import HAIR, Cells
 from randset.samplers.family.plane import PlaneProblem
 from tests.support import Z, assert_same_law, shared_csv
@@ -130,6 +131,20 @@ def test_prediction_matches_the_model_of_logarithms(data):
         assert_same_law(ours[:, end].clip(*np.exp([-20, 20])), theirs)
 
 
+def test_sets_that_span_many_powers_of_ten_keep_their_least_scale():
+    data = rs.Intervals([0, 1, 0, 3], [2, INF, 4, INF])
+    ours = rs.sample(Family(stats.lognorm, loc=0), data, 1000, rng=1).batch.box()[:, 1, 0]
+    affine = rs.sample(rs.models.LocationScale(log=True), data, 8000, rng=2).bounds("mu")[:, 0]
+    assert ours.min() == 0
+    assert_same_law(ours.clip(min=np.exp(-50)), np.exp(affine.clip(min=-50)))
+
+
+def test_a_set_past_the_last_scale_predicts_anything():
+    sets = rs.sample(GAMMA, rs.Intervals([1, 1e30], [2, 2e30]), 500, rng=1)
+    lost = sets.batch.box()[:, 1, 0] > MAX_SCALE / 2
+    assert lost.any() and (GAMMA.predict(sets, rng=2).bounds("y")[lost] == (0, INF)).all()
+
+
 def test_simulate():
     values = GAMMA.simulate({"a": 3, "scale": 2}, 5000, rng=1)
     assert_same_law(values, stats.gamma(3, scale=2).cdf)
@@ -146,6 +161,10 @@ def test_simulate():
         (GAMMA, rs.exact([2, 2]), "exact"),
         (GAMMA, rs.rounded([1, 2, 3, 1e5], 1, counts=[1e5, 1e5, 1e5, 1]), "rounds to zero"),
         (GAMMA, rs.rounded(1e6 + np.arange(5), 1), "beyond the range"),
+        (WEIBULL, rs.rounded(1e11 + np.arange(5), 1), "spread is too small a share"),
+        (WEIBULL, rs.rounded(1234.5 + 1e-8 * np.arange(5), 1e-8), "spread is too small a share"),
+        (GAMMA, rs.rounded(1e9 + np.arange(5), 1), "spread is too small a share"),
+        (GAMMA, rs.rounded([1e200, 3e200], 1e200), "change their units"),
         (Family(stats.nakagami, loc=0, scale=1), rs.rounded([0.4, 1.2, 1.6], 0.4), "one-to-one"),
         (Family(stats.skewcauchy, scale=1), rs.rounded([-3, -2, 0, 0, 1, 3], 1), "Jacobian"),
         (GAMMA, rs.Intervals([2, 2, 1], [2, 2, INF]), "no proper limit"),

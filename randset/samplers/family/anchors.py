@@ -25,7 +25,7 @@ BURN_IN = 20
 #: Draws times cells in one step of a chain, which bounds its memory and its time.
 BLOCK = 50_000
 #: The largest share of the sets that may lie beyond the range of floating point.
-MAX_CUT_OFF = 0.02
+MAX_CUT_OFF = 0.005
 #: Where the likelihood is below this share of its highest, the assumptions need not hold.
 NEGLIGIBLE = 1e-4
 
@@ -116,6 +116,8 @@ class Problem(ABC):
         likelihood = np.concatenate(likelihoods)
         likely = likelihood > np.nanmax(likelihood) + np.log(NEGLIGIBLE)
         if np.concatenate(folded)[likely].any():
+            if table.shares()[table.corners[:, 0] > self.rungs[-1] - np.log(2)].sum() > 0.5:
+                raise self.axis.out_of_range(self.model)  # only rounding error folds them there
             raise ValueError(
                 "Theorem 2 assumes that the Jacobian of the CDF at any two edges with respect to "
                 f"{self.model.names} is never zero, but as scipy computes it, it changes sign "
@@ -129,10 +131,7 @@ class Problem(ABC):
         near = (ends[:, 1] < self.rungs[0] + np.log(2)) | (ends[:, 0] > self.rungs[-1] - np.log(2))
         allowed = MAX_CUT_OFF * len(batch)
         if near.sum() > allowed + 4 * np.sqrt(allowed) + 2:
-            raise ValueError(
-                f"data put {self.axis.name} of {self.model.distribution.name} beyond the range in "
-                "which its CDF can be computed: fix a parameter, or choose another family"
-            )
+            raise self.axis.out_of_range(self.model)
 
     def chain(
         self, table: Table, length: int, rng: np.random.Generator

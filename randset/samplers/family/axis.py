@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from randset._typing import Floats
-from randset.models.family import Family
+from randset.models.family import MAX_SCALE, Family
 
 #: How far a shape is followed on that line, and how far a location or a scale.
 SHAPE_REACH = 25.0
@@ -34,7 +34,10 @@ class Axis:
         if name == "loc":
             return cls(name, low, high, middle, model.fixed.get("scale", spread))
         if name == "scale":
-            return cls(name, low, high, unit=abs(middle - model.fixed.get("loc", middle)) or spread)
+            unit = abs(middle - model.fixed.get("loc", middle)) or spread
+            if len(model.names) > 1 and not 1e10 / MAX_SCALE < unit < MAX_SCALE / 1e10:
+                raise ValueError(f"data of size {unit:.0e} are out of range: change their units")
+            return cls(name, low, high, unit=unit)
         return cls(name, low, high)
 
     def value(self, place: Floats) -> Floats:
@@ -56,6 +59,13 @@ class Axis:
         rise = np.log((value - self.low) / self.unit) if np.isfinite(self.low) else 0.0
         fall = np.log(self.high - value) if np.isfinite(self.high) else 0.0
         return self.sign * np.asarray(rise - fall)
+
+    def out_of_range(self, model: Family) -> ValueError:
+        return ValueError(
+            f"data put {self.name} of {model.distribution.name} beyond the range in which its CDF "
+            "can be computed, as when their spread is too small a share of their size for floats: "
+            "fix a parameter, move loc nearer to them, or use LocationScale"
+        )
 
     @property
     def reach(self) -> float:

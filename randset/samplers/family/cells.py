@@ -118,18 +118,18 @@ class Fit:
     log_cells: Floats
 
     @classmethod
-    def of(cls, model: Family, cells: Cells, values: dict[str, Floats]) -> Fit:
-        """``values`` holds a column for each free parameter."""
-        inner = model.logits(cells.edges, values)
+    def of(cls, model: Family, cells: Cells, edges: Floats, values: dict[str, Floats]) -> Fit:
+        """``values`` holds a column for each free parameter; ``edges`` may have a row for each."""
+        inner = model.logits(edges, values)
         logits = np.pad(inner, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
-        logits[:, 0], logits[:, -1] = -np.inf, np.inf
         common = np.log1p(np.exp(-np.abs(logits)))
         below, above = np.minimum(logits, 0) - common, np.minimum(-logits, 0) - common
         gap = logits[:, cells.upper] - logits[:, cells.lower]
         log_cells = below[:, cells.upper] + above[:, cells.lower] + np.log(-np.expm1(-gap))
         row, cell = np.nonzero(gap < 1e-7)  # there the difference has cancelled
         if len(row):
-            low, high = cells.edges[cells.lower[cell] - 1], cells.edges[cells.upper[cell] - 1]
+            edges = np.broadcast_to(edges, inner.shape)
+            low, high = edges[row, cells.lower[cell] - 1], edges[row, cells.upper[cell] - 1]
             at = {name: column[row, 0] for name, column in values.items()}
             density = model.distribution.logpdf((low + high) / 2, **at, **model.fixed)
             log_cells[row, cell] = density + np.log(high - low)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from randset._typing import Floats, Ints
-from randset.models.family import MAX_LOGIT, Family
+from randset.models.family import MAX_LOGIT, MAX_SCALE, Family
 from randset.samplers.family.axis import REACH, SHAPE_REACH, Axis
 from randset.samplers.family.cells import Cells
 from randset.samplers.family.roots import solve_near
@@ -35,6 +35,8 @@ SETTLED = 1e-5
 MOVED = 1e-2
 #: Beyond this logit some of scipy's quantile functions lose their digits, or raise.
 FAR_TAIL = 28.0
+#: Beyond this y, scipy's functions underflow or overflow in x / scale, or in its square.
+FAR_SCALE = np.log(MAX_SCALE)
 
 
 @dataclass(frozen=True)
@@ -87,29 +89,49 @@ class Chart:
     def unit(self, t: Floats) -> Floats:
         return np.exp(np.interp(t, self.rungs, np.log(self.units)))
 
-    def values(self, t: Floats, y: Floats) -> dict[str, Floats]:
-        return {
+    def arguments(self, edges: Floats, t: Floats, y: Floats) -> tuple[Floats, dict[str, Floats]]:
+        """The edges and the parameters at which to ask scipy for the CDF, with a row for each.
+
+        A flat shape can need a scale that no float holds. There log X is spread in inverse
+        proportion to the shape, so a root of X stands in, with a shape that much steeper.
+        """
+        t, y = t[:, None], y[:, None]
+        if self.height.name == "scale" and (np.abs(y) > FAR_SCALE).any():
+            power, loc = FAR_SCALE / np.maximum(np.abs(y), FAR_SCALE), self.model.fixed["loc"]
+            standard = (edges - loc) / self.height.unit
+            root = loc + self.height.unit * np.copysign(np.abs(standard) ** power, standard)
+            edges, y = np.where(power < 1, root, edges), y.clip(-FAR_SCALE, FAR_SCALE)
+            t = np.copysign(np.maximum(np.abs(t) + np.log(power), 0), t)
+        return edges, {
             self.steepness.name: self.steepness.value(t),
             self.height.name: self.height.value(y),
         }
 
+    def within_floats(self, y: Floats) -> Floats:
+        """The heights as they are reported: a scale stops at `MAX_SCALE`, or at its inverse."""
+        if self.height.name != "scale":
+            return y
+        ends = self.height.sign * (np.log([1 / MAX_SCALE, MAX_SCALE]) - np.log(self.height.unit))
+        return np.where(np.isinf(y), y, y.clip(ends.min(), ends.max()))
+
     def logits(self, edges: Floats, t: Floats, y: Floats) -> Floats:
         """A row for each (t, y)."""
-        return self.model.logits(edges, self.values(t[:, None], y[:, None]))
+        return self.model.logits(*self.arguments(edges, t, y))
 
     def level(self, edges: Floats | float, t: Floats, logits: Floats) -> Floats:
         """The y at which each edge has its logit."""
         edges, y = np.broadcast_to(edges, t.shape), np.interp(t, self.rungs, self.centres)
+        reach = {"loc": 1e300, "scale": 1e15}.get(self.height.name, REACH)
         if self.is_explicit:
             y = self._by_quantile(edges, t, logits.clip(-FAR_TAIL, FAR_TAIL))
-        hard = np.flatnonzero((np.abs(logits) > FAR_TAIL) | (not self.is_explicit))
+        overflows = (np.abs(y) > FAR_SCALE) & (self.height.name == "scale")
+        hard = np.flatnonzero((np.abs(logits) > FAR_TAIL) | overflows | (not self.is_explicit))
 
         def excess(y: Floats, which: Ints) -> Floats:
             rows = hard[which]
             return self.logits(edges[rows, None], t[rows], y)[:, 0] - logits[rows]
 
         if len(hard):
-            reach = 1e300 if self.height.name == "loc" else REACH
             y[hard] = solve_near(excess, y[hard], (-reach, reach), 1e-12)
         return y
 
@@ -153,8 +175,9 @@ class Chart:
         kept = kept[: _until_settled(logits[kept], units[kept])][::-1]
         if np.ptp(logits[kept], axis=0).max() < MOVED:
             raise ValueError(
-                "Theorem 2 assumes that the CDF at two edges is a one-to-one function of "
-                f"{self.model.names}, but no value that can be computed tells these edges apart"
+                f"no values of {self.model.names} that can be computed tell the data's edges "
+                "apart: their spread is too small a share of their size for floats, or the CDF at "
+                "two edges is not one-to-one in the parameters, as Theorem 2 assumes"
             )
         typical = units[kept[np.argmin(np.abs(np.log(spread[kept] / 4)))]]
         chart = replace(

@@ -54,7 +54,8 @@ class LineProblem(Problem):
         return [np.r_[self.rungs, found]]
 
     def anchors(self, points: Floats, on_face: Bools) -> Anchors:
-        fit = Fit.of(self.model, self.cells, {self.axis.name: self.axis.value(points)})
+        values = {self.axis.name: self.axis.value(points)}
+        fit = Fit.of(self.model, self.cells, self.cells.edges, values)
         t, step = points[:, 0], np.full(len(points), STEP)
         change = self._logits(t + step, self.cells.edges) - fit.logits[:, 1:-1]
         for _ in range(2):  # a distribution that is narrow beside its size needs shorter steps

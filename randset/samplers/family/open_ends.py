@@ -6,6 +6,7 @@ import numpy as np
 
 from randset._typing import Floats
 from randset.geometry import PolyhedronPieces
+from randset.models.family import MAX_SCALE
 from randset.samplers.family.chart import Chart
 from randset.samplers.family.sides import Nodes
 
@@ -44,7 +45,11 @@ def beyond(chart: Chart, nodes: Nodes, way: float, flat: bool) -> PolyhedronPiec
     heights = np.array([nodes.heights(chart, t) for t in places])
     if flat:
         heights[:] = heights.mean(axis=2, keepdims=True)
-    older, old, v = np.sort(chart.height.value(heights), axis=2)
+    values = np.sort(chart.height.value(heights), axis=2)
+    if chart.height.name == "scale":  # a side that has left the floats does not come back
+        values[:, values[-1, :, 0] < 2 / MAX_SCALE, 0] = 0
+        values[:, values[-1, :, 1] > MAX_SCALE / 2, 1] = np.inf
+    older, old, v = values
     before, s = (chart.steepness.value(t) for t in places[1:])
     end = chart.steepness.value(np.array(way * np.inf))
     step, low, high = v - old, chart.height.low, chart.height.high

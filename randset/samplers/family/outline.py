@@ -21,6 +21,8 @@ MAX_PARTS = 16
 LONGEST = 0.7
 #: In units of w: the width of a distribution's bulk, and an error that is only rounding.
 SPREAD, NOISE = 4.0, 1e-11
+#: A side whose scales differ by much more than this factor would lose its low end in rounding.
+WIDE = 1e6
 
 
 def outline(chart: Chart, nodes: Nodes, flat: bool) -> Batch:
@@ -79,6 +81,8 @@ def _refine(chart: Chart, nodes: Nodes) -> tuple[Nodes, Floats]:
         allowed = np.maximum(chart.model.tolerance * scale, NOISE * chart.unit(middle))
         parts = np.ones(len(y), dtype=np.int64)
         needed = np.fmax(np.sqrt(1.2 * error / allowed), length / LONGEST)
+        if chart.height.name == "scale":
+            needed = np.fmax(needed, np.fmax.reduce(np.abs(y[at + 1] - y[at]), 1) / np.log(WIDE))
         parts[at] = np.ceil(needed).clip(1, MAX_PARTS)
         if (parts == 1).all():
             break
@@ -96,6 +100,8 @@ def _polygons(chart: Chart, s: Floats, v: Floats, last: Bools) -> tuple[PolygonP
     slopes = np.diff(v, axis=0, append=0) / np.abs(np.diff(s, append=0))[:, None]
     turn = (slopes - np.roll(slopes, 1, axis=0)) * (1, -1)
     begins = ~last & (np.roll(last, 1) | ~(turn >= -1e-11 * np.abs(slopes)).all(axis=1))
+    if chart.height.name == "scale":
+        begins |= ~last & (v[:, 1] > WIDE * v[:, 0])
     first = np.flatnonzero(begins)
     stops = np.flatnonzero(begins | last)
     final = stops[np.searchsorted(stops, first, side="right")]
@@ -107,9 +113,12 @@ def _polygons(chart: Chart, s: Floats, v: Floats, last: Bools) -> tuple[PolygonP
     piece = owners_of(starts)
     rank = np.arange(starts[-1]) - starts[piece]
     if (chart.steepness.sign > 0) != (chart.model.names[0] == chart.steepness.name):
-        rank = sizes[piece] - 1 - rank
+        rank = -rank
+    # Start at the lower end: a scale can fall by more powers of ten than a float has digits.
+    lowest = np.where(v[final, 0] < v[first, 0], final, first)
+    rank = (rank + (lowest - first)[piece]) % sizes[piece]
     back = rank >= out[piece]
     node = np.where(back, (final + out - pointed[final])[piece] - rank, first[piece] + rank)
-    origins = chart.in_order(s[first], v[first, 0])
+    origins = chart.in_order(s[lowest], v[lowest, 0])
     vertices = chart.in_order(s[node], v[node, back.astype(int)]) - origins[piece]
     return PolygonPieces(origins, starts, vertices), begins

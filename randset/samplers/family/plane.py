@@ -42,7 +42,7 @@ class PlaneProblem(Problem):
     def anchors(self, points: Floats, on_face: Bools) -> Anchors:
         chart, edges, (t, w) = self.chart, self.cells.edges, points.T
         y = chart.level(chart.middle, t, w)
-        fit = Fit.of(self.model, self.cells, chart.values(t[:, None], y[:, None]))
+        fit = Fit.of(self.model, self.cells, *chart.arguments(edges, t, y))
         logits = fit.logits[:, 1:-1]
         up = chart.logits(edges, t, y + STEP * chart.unit(t)) - logits
         along = chart.logits(edges, t + STEP, chart.level(chart.middle, t + STEP, w)) - logits
@@ -148,7 +148,7 @@ class PlaneProblem(Problem):
         chart = self.chart
 
         def parameters(t: Floats, w: Floats) -> Floats:
-            y = chart.level(chart.middle, t, w)
+            y = chart.within_floats(chart.level(chart.middle, t, w))
             return chart.in_order(chart.steepness.value(t), chart.height.value(y))
 
         origins = parameters(*points.T)

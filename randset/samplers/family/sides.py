@@ -26,7 +26,7 @@ class Nodes:
 
     def heights(self, chart: Chart, t: Floats) -> Floats:
         """The y (n, 2) of each node's cap and floor at ``t``."""
-        return _level_or_infinity(chart, self.edges, t, self.logits)
+        return chart.within_floats(_level_or_infinity(chart, self.edges, t, self.logits))
 
     @property
     def is_last(self) -> Bools:
