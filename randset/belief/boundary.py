@@ -7,11 +7,14 @@ meeting or a counter-example. Cutting a hair off such sets makes every later que
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from randset._typing import Floats
+from randset.assertions import Expression
 from randset.belief.domain import Domain
 from randset.geometry import Batch, Pieces, PolygonPieces
 
@@ -76,6 +79,28 @@ def _trim_face(batch: Batch, axis: int, sign: float, limit: float, like: Batch |
     return batch.clip(normal, offsets[:, np.newaxis])
 
 
+def for_expressions(batch: Any, domain: Domain, expressions: Sequence[Expression]) -> Any:
+    """The sets on which to evaluate the expressions.
+
+    A curved set that closes in on an open face for ever ends in a ray along that face. The ray
+    gives each parameter's limit, but says nothing of a product such as infinity times zero.
+    """
+    is_union = type(batch) is Batch and batch.starts is not None and domain.open.any()
+    if not is_union or all(each.linear or len(each.used) < 2 for each in expressions):
+        return batch
+    box = batch.pieces.box()
+    in_face = (((box[..., 1] <= domain.lower) | (box[..., 0] >= domain.upper)) & domain.open).any(1)
+    kept = np.flatnonzero(~in_face | batch.reduce(np.logical_and, in_face, True)[batch.owners])
+    return Batch.from_owners(batch.pieces.take(kept), batch.owners[kept], len(batch))
+
+
+def outer_widths(batch: Batch, slopes: Floats) -> Floats:
+    """The widths (sets, 2) along ``slopes`` of the pieces that reach lowest and highest."""
+    reach = batch.pieces.support(np.stack([-slopes, slopes]))
+    is_outer = reach == batch.reduce(np.maximum, reach, -np.inf)[batch.owners]
+    return batch.reduce(np.maximum, np.where(is_outer, reach.sum(axis=1, keepdims=True), 0), 0)
+
+
 def typical_sizes(pieces: Pieces, like: Batch | None = None) -> Floats:
     """The scale along each axis, from a few pieces, so that the others need no second pass."""
     few = pieces.take(slice(None, None, len(pieces) // 32 + 1))
@@ -95,17 +120,15 @@ def _sizes(pieces: Pieces, like: Batch | None = None) -> Floats:
     return np.where(np.isfinite(widths), widths, scales)
 
 
-def within(ends: Floats, low: float, high: float, scale: float) -> Floats:
+def within(ends: Floats, low: float, high: float, widths: Floats) -> Floats:
     """A copy of ``ends`` (sets, 2), with those that are at a limit but for rounding put on it.
 
-    ``scale`` stands for the width of sets that are unbounded.
+    Each end's rounding error is in proportion to its entry in ``widths``.
     """
     ends = np.array(ends)
     for column, limit, sign in ((0, low, 1), (1, high, -1)):
         if np.isfinite(limit):
-            width = ends[:, 1] - ends[:, 0]
-            slack = _ROUNDING * np.where(np.isfinite(width), width, scale)
-            rows = np.flatnonzero(sign * (ends[:, column] - limit) <= slack)
+            rows = np.flatnonzero(sign * (ends[:, column] - limit) <= _ROUNDING * widths[:, column])
             ends[rows] = np.clip(ends[rows], low, high)
             ends[rows, column] = limit
     return ends

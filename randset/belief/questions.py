@@ -63,16 +63,29 @@ def bounds(sets: RandomSet, expression: str, tolerance: float) -> Floats:
     if expression in sets.names and tolerance == assertions.TOLERANCE:
         ends = sets.batch.box()[:, sets.names.index(expression)]
     else:
-        ends = assertions.bounds(sets.batch, parsed, tolerance)
+        batch = boundary.for_expressions(sets.batch, sets.domain, [parsed])
+        ends = assertions.bounds(batch, parsed, tolerance)
     if parsed.linear is None:
         return ends
     slopes, constant = parsed.linear
-    low, high = sets.domain.reach(slopes)
-    scale = 0.0
-    rounded = isinstance(sets.batch, Batch) and not sets.weighting.is_exact
-    if rounded and np.isfinite([low, high]).any() and np.isinf(ends).any():
+    low, high = np.add(sets.domain.reach(slopes), constant).tolist()
+    if np.isinf([low, high]).all():
+        return np.array(ends)
+    scale = 0.0  # stands for the width of sets that are unbounded
+    if isinstance(sets.batch, Batch) and not sets.weighting.is_exact and np.isinf(ends).any():
         scale = float(boundary.typical_sizes(sets.batch.pieces) @ np.abs(slopes))
-    return boundary.within(ends, float(low + constant), float(high + constant), scale)
+
+    def within(ends: Floats, widths: Floats) -> Floats:
+        widths = np.broadcast_to(np.where(np.isfinite(widths), widths, scale), ends.shape)
+        return boundary.within(ends, low, high, widths)
+
+    found = within(ends, ends[:, 1:] - ends[:, :1])
+    if not isinstance(sets.batch, Batch) or sets.batch.starts is None:
+        return found
+    # A union can span many powers of ten, and an end is rounded only as its own piece is.
+    if len(moved := np.flatnonzero((found != ends).any(axis=1))):
+        found[moved] = within(ends[moved], boundary.outer_widths(sets.batch.take(moved), slopes))
+    return found
 
 
 def masses(sets: RandomSet, assertion: Any, on: Sequence[str] | None, tolerance: float) -> Masses:

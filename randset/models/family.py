@@ -9,6 +9,7 @@ import numpy as np
 
 from randset._checks import as_floats, as_integer, as_positive
 from randset._typing import Floats, Ints, Seed
+from randset.belief.questions import explicit
 from randset.geometry.ragged import owners_of, reduce_rows
 from randset.models.base import Model
 from randset.models.linear import Location, LocationScale
@@ -82,7 +83,7 @@ class Family(Model):
         """The random set of one new value ``y``: the range of a random quantile over each set."""
         if X_new is not None:
             raise ValueError("X_new must be None: a Family has no covariates")
-        sets = self._own(sets).normalize()
+        sets = explicit(self._own(sets).normalize(), "predict")
         # Two members' CDFs cross once, so a quantile is extreme at a corner or far along a ray.
         batch = sets.inner
         corners = batch.pieces.generators()

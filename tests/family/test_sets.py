@@ -83,6 +83,8 @@ def test_equal_readings_leave_the_spread_open():
     sets = rs.sample(GAMMA, data, 20, rng=1)
     assert (sets.bounds("a")[:, 1] == INF).all() and (sets.bounds("scale")[:, 0] == 0).all()
     assert sets.masses("a * scale > 2").belief == 1
+    assert (sets.bounds("a**2")[:, 1] == INF).all()
+    assert np.median(sets.bounds("a * scale"), axis=0) == pytest.approx([2.5, 3.5], 0.02)
     assert np.median(GAMMA.predict(sets, rng=2).bounds("y"), axis=0) == pytest.approx(
         [2.5, 3.5], 0.01
     )
@@ -133,7 +135,7 @@ def test_prediction_matches_the_model_of_logarithms(data):
 
 def test_sets_that_span_many_powers_of_ten_keep_their_least_scale():
     data = rs.Intervals([0, 1, 0, 3], [2, INF, 4, INF])
-    ours = rs.sample(Family(stats.lognorm, loc=0), data, 1000, rng=1).batch.box()[:, 1, 0]
+    ours = rs.sample(Family(stats.lognorm, loc=0), data, 1000, rng=1).bounds("scale")[:, 0]
     affine = rs.sample(rs.models.LocationScale(log=True), data, 8000, rng=2).bounds("mu")[:, 0]
     assert ours.min() == 0
     assert_same_law(ours.clip(min=np.exp(-50)), np.exp(affine.clip(min=-50)))
