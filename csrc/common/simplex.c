@@ -14,6 +14,13 @@
 #define LEVEL 1e-12
 /* An endless edge must gain more: rounding error along it would pass for infinity. */
 #define LEVEL_RAY 1e-9
+/* With more rows than this, a long walk takes up to so many leaps, each so many times its length.
+ */
+#define MANY_ROWS 300
+#define LEAPS 12
+#define LEAP_LENGTH 32
+/* A column that comes down from where a leap ended. */
+#define CEILING (-2)
 
 int simplex_start(Simplex *walk, int dim, int64_t rows) {
     int64_t head = padded(dim), stride = head + padded(rows);
@@ -26,7 +33,7 @@ int simplex_start(Simplex *walk, int dim, int64_t rows) {
     }
     walk->dim = dim, walk->rows = rows, walk->head = head, walk->stride = stride;
     walk->tight = (int64_t *)(walk->table + (dim + 2) * stride);
-    walk->partner = NULL, walk->longest = 1;
+    walk->partner = NULL, walk->longest = 1, walk->leaps = 0;
     for (int k = 0; k <= dim; k++) {
         double *column = simplex_edge(walk, k);
         for (int64_t at = 0; at < head; at += LANES) memset(column + at, 0, LANES * sizeof(double));
@@ -55,7 +62,7 @@ INLINE void pivot(Simplex *walk, int k, int64_t row) {
 #pragma omp simd
         for (int64_t i = 0; i < count; i++) column[i] -= factor * edge[i];
     }
-    walk->tight[k] = row;
+    walk->tight[k] = row, walk->pivots++;
 }
 
 VECTORISED void simplex_pivot(Simplex *walk, int k, int64_t row) { pivot(walk, k, row); }
@@ -114,11 +121,85 @@ INLINE void advance(Simplex *walk, int k, int64_t row, double length) {
     pivot(walk, k, row);
 }
 
+/* The steps after which a walk may be going round in circles. */
+INLINE int64_t patience_of(const Simplex *walk) { return 50 + 10 * (int64_t)walk->dim; }
+
+/* The dual simplex method: mend the worst row along the edge that loses least along `direction`,
+ * if there is one, and otherwise along the edge that meets the row most squarely. */
+INLINE WalkStatus restore(Simplex *walk, double tolerance, const double *direction, int64_t limit) {
+    const int dim = walk->dim;
+    const double *slacks = simplex_slacks(walk);
+    const int64_t patience = direction ? limit : patience_of(walk);
+    for (int64_t step = 0; step < limit; step++) {
+        int64_t row = NO_ROW;
+        double worst = -tolerance;
+        for (int64_t i = 0; i < walk->rows; i++) {
+            if (slacks[i] < worst) row = i, worst = slacks[i];
+            if (row != NO_ROW && step >= patience) break;
+        }
+        if (row == NO_ROW) return WALK_OPTIMAL;
+        int best = -1;
+        double best_merit = -INFINITY;
+        for (int k = 0; k < dim; k++) {
+            double rate = simplex_rates(walk, k)[row];
+            if (walk->tight[k] == NO_ROW) rate = fabs(rate);
+            const double *edge = simplex_edge(walk, k), length = sqrt(squared_length(edge, dim));
+            double slope = rate / length;
+            double merit = step < patience ? slope : -(double)walk->tight[k];
+            if (direction) merit /= larger(-dot(edge, direction, dim) / length, LEVEL_RAY);
+            if (slope > PARALLEL && merit > best_merit) best = k, best_merit = merit;
+        }
+        if (best < 0) return WALK_EMPTY;
+        pivot(walk, best, row);
+    }
+    return WALK_STALLED;
+}
+
+VECTORISED WalkStatus simplex_restore(Simplex *walk, double tolerance) {
+    return restore(walk, tolerance, NULL, 1000 * (patience_of(walk) + walk->rows));
+}
+
+/* Round a set with thousands of faces, a walk meets every one on its way. So rise by `height`,
+ * right out of the set, and come back by the dual method, whose worst row about halves what is left
+ * each time. Returns how far that went; if it fails, nothing has changed. */
+VECTORISED static double leap(Simplex *walk, const double *direction, double height) {
+    const int dim = walk->dim;
+    const size_t bytes = (char *)(walk->tight + dim) - (char *)walk->table;
+    double *before = malloc(bytes), *point = simplex_point(walk), steepest = 0, square = 0;
+    if (!before) return 0;
+    memcpy(before, walk->table, bytes);
+    int k = 0;
+    for (int other = 0; other < dim; other++) {
+        const double *edge = simplex_edge(walk, other);
+        const double slope = fabs(dot(edge, direction, dim)) / sqrt(squared_length(edge, dim));
+        if (slope > steepest) k = other, steepest = slope;
+    }
+    /* A pivot on a ceiling that is not among the rows: the other edges become level. */
+    double *down = simplex_edge(walk, k);
+    const double scale = -1 / dot(down, direction, dim);
+    for (int64_t i = 0; i < walk->stride; i++) down[i] *= scale;
+    for (int other = 0; other <= dim; other++) {
+        double *column = simplex_edge(walk, other);
+        const double gain = other < dim ? dot(column, direction, dim) : -height;
+        for (int64_t i = 0; other != k && i < walk->stride; i++) column[i] += gain * down[i];
+    }
+    walk->tight[k] = CEILING, walk->leaps++;
+    const double tolerance = 1e-14 * sqrt(squared_length(point, dim));
+    if (restore(walk, tolerance, direction, 4 * patience_of(walk)) != WALK_OPTIMAL)
+        memcpy(walk->table, before, bytes);
+    if (walk->tight[k] == CEILING) walk->tight[k] = NO_ROW;
+    for (int i = 0; i < dim; i++) square += pow(point[i] - before[dim * walk->stride + i], 2);
+    free(before);
+    return sqrt(square);
+}
+
 VECTORISED WalkStatus simplex_maximise(Simplex *walk, const double *direction) {
     const int dim = walk->dim;
     const double size = squared_length(direction, dim);
     double level = LEVEL * LEVEL * size;
-    const int64_t patience = 50 + 10 * (int64_t)dim, limit = 100 * (patience + walk->rows);
+    const int64_t patience = patience_of(walk), limit = 100 * (patience + walk->rows);
+    int leaps = walk->rows > MANY_ROWS && !walk->partner ? LEAPS : 0;
+    double travelled = 0;
     for (int64_t step = 0; step < limit; step++) {
         /* The steepest edge is quickest; Bland's lowest row, taken later, cannot cycle. */
         int best = -1, backwards = 0;
@@ -135,6 +216,11 @@ VECTORISED WalkStatus simplex_maximise(Simplex *walk, const double *direction) {
                 backwards = gain < 0;
         }
         if (best < 0) return WALK_OPTIMAL;
+        if (leaps && step >= patience / 3 && travelled > 0) {
+            const double gone = leap(walk, direction, LEAP_LENGTH * travelled * sqrt(best_slope));
+            leaps = gone ? leaps - 1 : 0, travelled += gone, step = -1;
+            continue;
+        }
         if (backwards) {
             double *edge = simplex_edge(walk, best);
             const int64_t count = padded(walk->stride);
@@ -144,37 +230,12 @@ VECTORISED WalkStatus simplex_maximise(Simplex *walk, const double *direction) {
         int64_t row =
             walk->rows ? first_blocking(walk, best, sqrt(best_square), step < patience ? 1e-280 : 0)
                        : NO_ROW;
+        if (leaps && row != NO_ROW)
+            travelled -=
+                sqrt(best_square) * simplex_slacks(walk)[row] / simplex_rates(walk, best)[row];
         if (row != NO_ROW) advance(walk, best, row, sqrt(best_square));
         else if (best_slope < LEVEL_RAY * LEVEL_RAY * size) level = 2 * best_slope;
         else return walk->ray = best, WALK_UNBOUNDED;
-    }
-    return WALK_STALLED;
-}
-
-/* The dual simplex method with no objective: mend the worst row along its best edge. */
-VECTORISED WalkStatus simplex_restore(Simplex *walk, double tolerance) {
-    const int dim = walk->dim;
-    const double *slacks = simplex_slacks(walk);
-    const int64_t patience = 50 + 10 * (int64_t)dim, limit = 1000 * (patience + walk->rows);
-    for (int64_t step = 0; step < limit; step++) {
-        int64_t row = NO_ROW;
-        double worst = -tolerance;
-        for (int64_t i = 0; i < walk->rows; i++) {
-            if (slacks[i] < worst) row = i, worst = slacks[i];
-            if (row != NO_ROW && step >= patience) break;
-        }
-        if (row == NO_ROW) return WALK_OPTIMAL;
-        int best = -1;
-        double best_merit = -INFINITY;
-        for (int k = 0; k < dim; k++) {
-            double rate = simplex_rates(walk, k)[row];
-            if (walk->tight[k] == NO_ROW) rate = fabs(rate);
-            double slope = rate / sqrt(squared_length(simplex_edge(walk, k), dim));
-            double merit = step < patience ? slope : -(double)walk->tight[k];
-            if (slope > PARALLEL && merit > best_merit) best = k, best_merit = merit;
-        }
-        if (best < 0) return WALK_EMPTY;
-        pivot(walk, best, row);
     }
     return WALK_STALLED;
 }

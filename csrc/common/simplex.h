@@ -28,6 +28,8 @@ typedef struct {
     /* Optional, per row: a row that cannot be tight together with it, or NO_ROW. */
     const int64_t *partner;
     double longest; /* the longest edge that the walk has followed */
+    int64_t pivots; /* counted for the caller, who may reset it */
+    int leaps;      /* since the start; each costs the tableau some digits */
     int ray;        /* after WALK_UNBOUNDED, the column whose edge never ends */
 } Simplex;
 

@@ -1,5 +1,11 @@
-/* A polyhedron's image in the plane, by pushing each chord outwards until none moves. */
+/* A polyhedron's image in the plane. */
+#include <stdlib.h>
+
+#include "geometry/polygon.h"
 #include "geometry/polyhedron.h"
+
+/* With more rows than this, sorting them is quicker than a walk for each side. */
+#define MANY_SIDES 200
 
 Frame find_frame(Job *job, const Polyhedron *set, int pivoting) {
     const int dim = set->dim, local_dim = set->local_dim;
@@ -97,19 +103,12 @@ static Chain without_straight_corners(Chain chain, double tolerance) {
     return (Chain){kept, count, count};
 }
 
-int64_t find_outline(Job *job, const Polyhedron *set, double **vertices) {
-    static const double compass[4][2] = {{1, 0}, {0, -1}, {-1, 0}, {0, 1}};
-    /* Without pivoting the frame keeps the plane's orientation. */
-    const Frame frame = find_frame(job, set, 0);
-    double *direction = BORROW(job, double, set->local_dim), tolerance = 0;
-    Chain ahead = {0}, done = {0};
+/* Push each chord between the corners `ahead` outwards until none moves: a walk for each side. */
+static Chain by_walking(Job *job, const Polyhedron *set, const Frame *frame, Chain ahead,
+                        double tolerance) {
+    double *direction = BORROW(job, double, set->local_dim);
+    Chain done = {0};
     Corner corner;
-    walk_load(job, set);
-    for (int i = 0; i < 4; i++) {
-        if (!furthest_corner(job, set, &frame, compass[i], direction, &corner)) return 0;
-        push(job, &ahead, corner);
-        tolerance = larger(tolerance, RESOLUTION * largest(corner.y, 2));
-    }
     push(job, &done, ahead.corners[0]);
     while (ahead.count) {
         const Corner from = done.corners[done.count - 1], to = ahead.corners[ahead.count - 1];
@@ -118,8 +117,8 @@ int64_t find_outline(Job *job, const Polyhedron *set, double **vertices) {
         normalise(normal, 2);
         /* A new corner must be apart from both ends, or it would be dropped and found again. */
         const double beyond = 2 * tolerance * (fabs(normal[0]) + fabs(normal[1]));
-        if (apart && frame.rank == 2 &&
-            furthest_corner(job, set, &frame, normal, direction, &corner) &&
+        if (apart && frame->rank == 2 &&
+            furthest_corner(job, set, frame, normal, direction, &corner) &&
             dot(normal, corner.y, 2) - dot(normal, from.y, 2) > beyond) {
             /* Only rounding in a sliver can find a point behind the chord's own ends. */
             const double along[2] = {-normal[1], normal[0]}, place = dot(along, corner.y, 2);
@@ -133,6 +132,56 @@ int64_t find_outline(Job *job, const Polyhedron *set, double **vertices) {
         ahead.count--;
         if (apart) push(job, &done, to);
     }
+    return done;
+}
+
+/* Cut a box around the corners `ends` with the rows in order of angle. They must be in a plane. */
+static Chain by_cutting(Job *job, const Polyhedron *set, const Frame *frame, const Corner *ends) {
+    double (*order)[2] = job_borrow(job, set->rows * sizeof *order);
+    double *normals = BORROW(job, double, 2 * set->rows), *offsets = BORROW(job, double, set->rows);
+    const double *axes = frame->axes, *lower = frame->lower;
+    for (int64_t row = 0; row < set->rows; row++)
+        order[row][0] = atan2(set->normals[2 * row + 1], set->normals[2 * row]),
+        order[row][1] = row;
+    qsort(order, set->rows, sizeof *order, left_to_right);
+    for (int64_t i = 0; i < set->rows; i++) {
+        const int64_t row = order[i][1];
+        for (int j = 0; j < 2; j++)
+            normals[2 * i + j] = dot(axes + 2 * j, set->normals + 2 * row, 2);
+        offsets[i] = larger(set->slacks[row], 0) * normalise(normals + 2 * i, 2);
+    }
+    const double x = 2 * larger(ends[0].y[0], -ends[2].y[0]),
+                 y = 2 * larger(ends[3].y[1], -ends[1].y[1]);
+    const Polygon box = {
+        4, (double[]){0, 0}, (double[]){-x, -y, x, -y, x, y, -x, y}, {-x, -y}, {x, y}};
+    if (!x || !y) return (Chain){0};
+    double *points = BORROW(job, double, 2 * (4 + set->rows));
+    const int64_t count =
+        cut_by_many(job, &box, &(Rows){set->rows, normals, offsets, NULL, NULL}, points);
+    Chain done = {0};
+    for (const double *at = points; at < points + 2 * count; at += 2)
+        push(job, &done, (Corner){{at[0], at[1]}, {dot(lower, at, 2), dot(lower + 2, at, 2)}});
+    return done;
+}
+
+int64_t find_outline(Job *job, const Polyhedron *set, double **vertices) {
+    static const double compass[4][2] = {{1, 0}, {0, -1}, {-1, 0}, {0, 1}};
+    /* Without pivoting the frame keeps the plane's orientation. */
+    const Frame frame = find_frame(job, set, 0);
+    double *direction = BORROW(job, double, set->local_dim), tolerance = 0;
+    Chain ahead = {0};
+    Corner corner;
+    walk_load(job, set);
+    for (int i = 0; i < 4; i++) {
+        if (!furthest_corner(job, set, &frame, compass[i], direction, &corner)) return 0;
+        push(job, &ahead, corner);
+        tolerance = larger(tolerance, RESOLUTION * largest(corner.y, 2));
+    }
+    Chain done = {0};
+    if (frame.rank == 2 && set->local_dim == 2 && set->rows > MANY_SIDES)
+        done = by_cutting(job, set, &frame, ahead.corners);
+    /* Rounding can cut a flat set away, and with so few corners the walks are quick. */
+    if (done.count < MANY_SIDES / 10) done = by_walking(job, set, &frame, ahead, tolerance);
     done = without_straight_corners(done, tolerance);
     *vertices = BORROW(job, double, 2 * done.count);
     for (int64_t i = 0; i < done.count; i++) copy(*vertices + 2 * i, done.corners[i].x, 2);

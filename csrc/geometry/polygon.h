@@ -50,6 +50,10 @@ INLINE double fan_area(const Polygon *polygon, int64_t i) {
            (a[1] - base[1]) * y * ((b[0] - base[0]) * x);
 }
 
+/* Cut with rows that each look only near the last one's cut. Rows that turn steadily, as a
+ * polygon's sides do, then take linear time in all. Returns the number of vertices put in `out`. */
+int64_t cut_by_many(Job *job, const Polygon *polygon, const Rows *cuts, double *out);
+
 /* Append a vertex count to one output and the vertices, without repeats, to the next. */
 void emit_polygon(Job *job, int output, const double *vertices, int64_t count);
 

@@ -53,9 +53,7 @@ static Corner *highest(Job *job, Corner *start, const double *normal, double rou
     return best;
 }
 
-/* As the loop in `cut`, but each row looks only near the last one's cut. Rows that turn steadily,
- * as a polygon's sides do, then take linear time in all. Returns the number of vertices left. */
-static int64_t cut_by_many(Job *job, const Polygon *polygon, const Rows *cuts, double *out) {
+int64_t cut_by_many(Job *job, const Polygon *polygon, const Rows *cuts, double *out) {
     const int64_t count = polygon->count;
     const double reach[2] = {polygon_reach(polygon, 0), polygon_reach(polygon, 1)};
     Corner *at = BORROW(job, Corner, count + 2 * cuts->count), *unused = at + count;

@@ -36,7 +36,7 @@ INLINE int is_worn(const Simplex *walk) {
             for (int i = 0; i < LANES; i++) sizes[i] += fabs(simplex_edge(walk, k)[at + i]);
 #pragma omp simd reduction(+ : total)
     for (int i = 0; i < LANES; i++) total += sizes[i];
-    return total > WORN;
+    return total > WORN || walk->leaps;
 }
 
 /* Make a fresh tableau at the present point, or at z = 0 if that cannot be made feasible. */
@@ -59,7 +59,7 @@ INLINE int maximise(Job *job, const double *direction) {
     for (int tries = 0; tries < 3 && job->loaded.rows && is_worn(walk); tries++)
         renew(job), status = simplex_maximise(walk, direction);
     if (status == WALK_STALLED) job_fail(job, JOB_STALLED);
-    job_tick(job, walk->stride * walk->dim * walk->dim + 50);
+    job_tick(job, walk->stride * walk->dim * walk->pivots + 50), walk->pivots = 0;
     return status == WALK_OPTIMAL;
 }
 

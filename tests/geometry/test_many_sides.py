@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import shapely
+from scipy.spatial import ConvexHull, HalfspaceIntersection
 from scipy.spatial.distance import pdist
 
 from randset import geometry
@@ -96,3 +97,76 @@ def test_holes_that_touch_at_corners():
         x, y = np.nonzero(np.random.default_rng(seed).random((25, 25)) < 0.7)
         shape = shapely.union_all(shapely.box(x, y, x + 1, y + 1))
         assert geometry.volumes(geometry.from_shapely(shape)) == pytest.approx([len(x)])
+
+
+def tangent_planes(rng, count, dim, ordered=False):
+    """Rows of a stretched and turned ball, which all matter, and the vertices that Qhull finds."""
+    normals = rng.normal(size=(count, dim))
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    if ordered:
+        normals = normals[np.argsort(np.arctan2(normals[:, 1], normals[:, 0]))]
+    normals = normals @ (rng.normal(size=(dim, dim)) + 2 * np.eye(dim))
+    rows = np.column_stack([normals, -np.ones(count)])
+    return normals, HalfspaceIntersection(rows, np.zeros(dim)).intersections
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize(("count", "dim"), [(400, 2), (30_000, 2), (5000, 3), (2000, 4)])
+def test_long_walks_end_at_the_right_vertex(count, dim, ordered):
+    rng = np.random.default_rng(count)
+    normals, vertices = tangent_planes(rng, count, dim, ordered)
+    ball = geometry.PolyhedronPieces(
+        np.zeros((1, dim)), np.eye(dim), np.array([0, count]), normals, np.ones(count)
+    )
+    directions = rng.normal(size=(60, dim))
+    expected = (vertices @ directions.T).max(axis=0)
+    assert ball.support(directions)[0] == pytest.approx(expected, rel=1e-10)
+    # With a line through it, a ray, and a pair of rows that make it flat.
+    for bounds in ([-np.inf, np.inf], [0, np.inf], [2, 2]):
+        side = geometry.Batch(geometry.IntervalPieces.from_bounds([bounds]))
+        prism = geometry.product(geometry.Batch(ball), side)
+        for slope, end in ((0, 0), (1, bounds[1]), (-1, -bounds[0])):
+            found = prism.support(np.column_stack([directions, np.full(60, slope)]))[0]
+            assert found == pytest.approx(expected + end, rel=1e-10)
+
+
+def test_a_long_walk_to_a_ray():
+    x = np.linspace(-1, 1, 20_001)
+    bowl = geometry.from_halfspaces(np.column_stack([2 * x, -np.ones_like(x)]), x**2)
+    found = bowl.support([[1.8, -1], [-1.5, -1], [2.1, -1], [-2, -1], [0, 1], [0.2, -1]])[0]
+    assert found == pytest.approx([0.81, 0.5625, np.inf, 1, np.inf, 0.01], abs=1e-11)
+
+
+@pytest.mark.parametrize("count", [150, 250, 60_000])
+def test_outlines_from_rows(count):
+    rng = np.random.default_rng(count)
+    normals, vertices = tangent_planes(rng, count, 2)
+    expected, shift = ConvexHull(vertices), np.array([40.0, -7.0])
+    loose = rng.random(count) < 0.3
+    rows = np.vstack([normals, normals[loose], normals[:5]])
+    offsets = np.concatenate([np.ones(count), rng.uniform(1, 2, loose.sum()), np.full(5, np.inf)])
+    found = geometry.from_halfspaces(rows, offsets + rows @ shift)
+    assert geometry.volumes(found) == pytest.approx([expected.volume], rel=1e-9)
+    assert (normals @ (found[0].vertices[:200] - shift).T).max(axis=0) == pytest.approx(1, abs=1e-9)
+
+
+@pytest.mark.parametrize("width", [0, 1e-13, 1e-9, 1e-3])
+@pytest.mark.parametrize("angle", [0, 0.7])
+def test_thin_outlines_from_many_rows(width, angle):
+    angles = np.append(np.arange(1000) * (2 * np.pi / 1000), [np.pi / 2, -np.pi / 2]) + angle
+    normals = np.column_stack([np.cos(angles), np.sin(angles)])
+    normals[-1] = -normals[-2]
+    strip = geometry.from_halfspaces(normals, np.append(np.ones(1000), [width, 0]))
+    assert strip.support(normals[[0, 500, 1000, 1001]])[0] == pytest.approx(
+        [1, 1, width, 0], abs=1e-10
+    )
+
+
+@pytest.mark.parametrize(("count", "dim"), [(1500, 3), (200, 4)])
+def test_vertices_and_volumes_of_many_faces(count, dim):
+    normals, vertices = tangent_planes(np.random.default_rng(dim), count, dim)
+    ball = geometry.from_halfspaces(normals, np.ones(count))
+    assert len(ball[0].vertices) == len(vertices)
+    assert geometry.volumes(ball) == pytest.approx([ConvexHull(vertices).volume], rel=1e-9)
+    shadow = ball.linear_map(np.eye(dim)[:3])
+    assert len(shadow[0].vertices) == len(ConvexHull(vertices[:, :3]).vertices)
