@@ -11,6 +11,8 @@ static void reserve(Job *job, Cone *cone, int64_t capacity, int64_t words) {
     cone->rays = job_enlarge(job, cone->rays, cone->ray_count * ray_bytes, capacity * ray_bytes);
     cone->values =
         job_enlarge(job, cone->values, cone->ray_count * sizeof(double), capacity * sizeof(double));
+    cone->folds = job_enlarge(job, cone->folds, cone->ray_count * sizeof(uint64_t),
+                              capacity * sizeof(uint64_t));
     cone->tight = tight, cone->capacity = capacity, cone->words = words;
 }
 
@@ -18,8 +20,13 @@ static int64_t new_ray(Job *job, Cone *cone) {
     if (cone->ray_count == cone->capacity) reserve(job, cone, 2 * cone->capacity, cone->words);
     memset(cone->tight + cone->ray_count * cone->words, 0, cone->words * sizeof(uint64_t));
     fill(cone->rays + cone->ray_count * cone->width, 0, cone->width);
-    cone->values[cone->ray_count] = 0;
+    cone->values[cone->ray_count] = 0, cone->folds[cone->ray_count] = 0;
     return cone->ray_count++;
+}
+
+INLINE void make_tight(Cone *cone, int64_t ray, int64_t constraint) {
+    set_bit(cone->tight + ray * cone->words, constraint),
+        set_bit(cone->folds + ray, constraint % 64);
 }
 
 Cone cone_start(Job *job, int dim, double size) {
@@ -71,10 +78,9 @@ static int cut_line(Job *job, Cone *cone, const double *normal, double slack) {
         const double value = margin(cone, vector, normal, slack);
         if (value)
             mix(cone, vector, half, fabs(steepest), vector, value), vector[CONE_MARK(cone)] = 0;
-        if (i >= 0) set_bit(cone->tight + i * cone->words, cone->constraints);
+        if (i >= 0) make_tight(cone, i, cone->constraints);
     }
-    for (int64_t bit = 0; bit < cone->constraints; bit++)
-        set_bit(cone->tight + made * cone->words, bit);
+    for (int64_t bit = 0; bit < cone->constraints; bit++) make_tight(cone, made, bit);
     return 1;
 }
 
@@ -82,7 +88,10 @@ static int cut_line(Job *job, Cone *cone, const double *normal, double slack) {
 INLINE int has_third(const Cone *cone, int64_t count, int64_t a, int64_t b) {
     const int64_t words = cone->words;
     const uint64_t *first = cone->tight + a * words, *second = cone->tight + b * words;
+    uint64_t folded = 0;
+    for (int64_t i = 0; i < words; i++) folded |= first[i] & second[i];
     for (int64_t c = 0; c < count; c++) {
+        if (folded & ~cone->folds[c]) continue;
         int64_t i = 0;
         while (i < words && !(first[i] & second[i] & ~cone->tight[c * words + i])) i++;
         if (i == words && c != a && c != b) return 1;
@@ -94,8 +103,12 @@ INLINE int has_third(const Cone *cone, int64_t count, int64_t a, int64_t b) {
 VECTORISED static void cut_edges(Job *job, Cone *cone, int64_t count, int64_t outside) {
     const int64_t words = cone->words, shared = cone->dim - cone->line_count - 1;
     const uint64_t *own = cone->tight + outside * words;
-    const int simple = common_bits(own, own, words) == shared + 1;
+    const uint64_t folded = cone->folds[outside];
+    const int64_t size = common_bits(own, own, words), simple = size == shared + 1;
+    const int64_t least = shared - (size - __builtin_popcountll(folded));
     for (int64_t inside = 0; inside < count; inside++) {
+        if (__builtin_popcountll(folded & cone->folds[inside]) < (least < 1 ? shared > 0 : least))
+            continue;
         const uint64_t *bits = cone->tight + inside * words;
         if (common_bits(own, bits, words) < shared || cone->values[inside] <= 0) continue;
         if (!simple && common_bits(bits, bits, words) != shared + 1) {
@@ -105,10 +118,11 @@ VECTORISED static void cut_edges(Job *job, Cone *cone, int64_t count, int64_t ou
         const int64_t made = new_ray(job, cone);
         own = cone->tight + outside * words, bits = cone->tight + inside * words;
         for (int64_t i = 0; i < words; i++) cone->tight[made * words + i] = own[i] & bits[i];
+        cone->folds[made] = fold(cone->tight + made * words, words);
         mix(cone, cone->rays + made * cone->width, cone->rays + inside * cone->width,
             cone->values[inside], cone->rays + outside * cone->width, cone->values[outside]);
     }
-    job_tick(job, count * words);
+    job_tick(job, count * (1 + words / 8));
 }
 
 static int cut_rays(Job *job, Cone *cone, const double *normal, double slack) {
@@ -123,10 +137,11 @@ static int cut_rays(Job *job, Cone *cone, const double *normal, double slack) {
         if (cone->ray_count - lost > job->limit) job_fail(job, JOB_TOO_LARGE);
     }
     for (int64_t i = cone->ray_count - 1; i >= 0; i--) {
-        if (cone->values[i] == 0) set_bit(cone->tight + i * words, cone->constraints);
+        if (cone->values[i] == 0) make_tight(cone, i, cone->constraints);
         if (cone->values[i] >= 0) continue;
         const int64_t last = --cone->ray_count;
         copy(cone->rays + i * cone->width, cone->rays + last * cone->width, cone->width);
+        cone->folds[i] = cone->folds[last];
         for (int64_t j = 0; j < words; j++)
             cone->tight[i * words + j] = cone->tight[last * words + j];
     }

@@ -14,6 +14,7 @@ typedef struct {
     int64_t ray_count, capacity, constraints, words;
     double *lines, *rays, *values;
     uint64_t *tight; /* per ray, a bit for each constraint that it lies on; bit 0 is w >= 0 */
+    uint64_t *folds; /* per ray, those bits folded */
 } Cone;
 
 #define CONE_W(cone) ((cone)->dim)
@@ -37,6 +38,13 @@ INLINE int64_t common_bits(const uint64_t *a, const uint64_t *b, int64_t words) 
     int64_t count = 0;
     for (int64_t i = 0; i < words; i++) count += __builtin_popcountll(a[i] & b[i]);
     return count;
+}
+
+/* All the words laid over each other. Most pairs of large sparse sets are told apart by this. */
+INLINE uint64_t fold(const uint64_t *bits, int64_t words) {
+    uint64_t folded = 0;
+    for (int64_t i = 0; i < words; i++) folded |= bits[i];
+    return folded;
 }
 
 INLINE int is_subset(const uint64_t *part, const uint64_t *whole, int64_t words) {

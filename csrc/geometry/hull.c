@@ -161,7 +161,8 @@ static Hull extreme_part(Job *job, const Growth *growth) {
     const Cone *cone = &growth->facets;
     const int64_t count = growth->hull.count, words = (cone->ray_count + 63) / 64;
     const uint64_t *facets = rays_by_constraint(job, cone, words);
-    uint64_t *all = no_bits(job, words);
+    uint64_t *all = no_bits(job, words), *folds = BORROW(job, uint64_t, count);
+    for (int64_t i = 0; i < count; i++) folds[i] = fold(facets + i * words, words);
     for (int64_t f = 0; f < cone->ray_count; f++) set_bit(all, f);
     Hull hull = growth->hull;
     hull.count = 0, hull.face_count = cone->ray_count, hull.words = (count + 63) / 64;
@@ -171,8 +172,8 @@ static Hull extreme_part(Job *job, const Growth *growth) {
         int64_t j = 0;
         for (; j < count; j++) {
             const uint64_t *other = facets + j * words;
-            if (j != i && is_subset(own, other, words) && !is_subset(all, other, words) &&
-                (j < i || !is_subset(other, own, words)))
+            if (!(folds[i] & ~folds[j]) && j != i && is_subset(own, other, words) &&
+                !is_subset(all, other, words) && (j < i || !is_subset(other, own, words)))
                 break;
         }
         job_tick(job, count * words);

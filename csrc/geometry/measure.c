@@ -47,13 +47,19 @@ static Mesh polygon_mesh(Job *job, int64_t piece) {
     return mesh;
 }
 
+/* Sets of vertices, `words` long each, and their folds. */
+typedef struct {
+    int64_t count;
+    uint64_t *bits, *folds;
+} Faces;
+
 /* A face is the union of the cones from its first vertex over the facets that miss that vertex. */
 typedef struct {
     const Hull *hull;
     Mesh mesh;
     int32_t *corners;
     double *edges;          /* orthonormal directions of the simplex so far, in round coordinates */
-    uint64_t **levels;      /* room for the facets of one face at each depth */
+    Faces *levels;          /* room for the facets of one face at each depth */
     double scale, progress; /* the share of the recursion that is done, if branches are alike */
 } Pulling;
 
@@ -66,26 +72,42 @@ static int32_t next_vertex(const uint64_t *face, int64_t words, int64_t from) {
 }
 
 /* The largest proper parts that the candidates cut from a face, with `least` vertices or more. */
-INLINE int64_t facets_of(Job *job, const uint64_t *face, const uint64_t *candidates, int64_t count,
-                         int64_t words, int least, uint64_t *facets) {
-    int64_t found = 0;
-    for (int64_t c = 0; c < count; c++) {
-        uint64_t *part = facets + found * words;
-        for (int64_t i = 0; i < words; i++) part[i] = face[i] & candidates[c * words + i];
-        if (common_bits(part, part, words) < least || is_subset(face, part, words)) continue;
+INLINE void find_facets(Job *job, const uint64_t *face, const Faces *candidates, int64_t words,
+                        int least, Faces *facets) {
+    const uint64_t own = fold(face, words);
+    const int64_t all = common_bits(face, face, words), hidden = all - __builtin_popcountll(own);
+    uint64_t *bits = facets->bits, *folds = facets->folds;
+    const Mark mark = job_mark(job);
+    int64_t found = 0, used = 0, *places = BORROW(job, int64_t, words);
+    for (int64_t i = 0; i < words; i++) places[used] = i, used += face[i] != 0;
+    for (int64_t c = 0; c < candidates->count; c++) {
+        if (__builtin_popcountll(own & candidates->folds[c]) + hidden < least) continue;
+        const uint64_t *candidate = candidates->bits + c * words;
+        int64_t size = 0;
+        for (int64_t i = 0; i < used; i++)
+            size += __builtin_popcountll(face[places[i]] & candidate[places[i]]);
+        if (size < least || size == all) continue;
+        uint64_t *part = bits + found * words;
+        for (int64_t i = 0; i < words; i++) part[i] = face[i] & candidate[i];
+        job_tick(job, (found + 4) * (1 + words / 8));
+        const uint64_t folded = folds[found] = fold(part, words);
         int64_t other = 0, kept = 0;
-        while (other < found && !is_subset(part, facets + other * words, words)) other++;
+        while (other < found &&
+               (folded & ~folds[other] || !is_subset(part, bits + other * words, words)))
+            other++;
         if (other < found) continue;
         for (other = 0; other <= found; other++) {
-            if (other < found && is_subset(facets + other * words, part, words)) continue;
+            if (other < found && !(folds[other] & ~folded) &&
+                is_subset(bits + other * words, part, words))
+                continue;
             if (kept != other)
-                memcpy(facets + kept * words, facets + other * words, words * sizeof(uint64_t));
-            kept++;
+                memcpy(bits + kept * words, bits + other * words, words * sizeof(uint64_t));
+            folds[kept++] = folds[other];
         }
         found = kept;
     }
-    job_tick(job, count * (found + 4) * words);
-    return found;
+    job_tick(job, candidates->count), job_release(job, mark);
+    facets->count = found;
 }
 
 /* Make a vertex the simplex's next corner, and return its height above the earlier ones. */
@@ -103,9 +125,8 @@ INLINE double add_corner(Job *job, Pulling *state, int depth, int32_t vertex) {
     return height;
 }
 
-VECTORISED static void pull(Job *job, Pulling *state, const uint64_t *face,
-                            const uint64_t *candidates, int64_t count, int depth, double weight,
-                            double share) {
+VECTORISED static void pull(Job *job, Pulling *state, const uint64_t *face, const Faces *candidates,
+                            int depth, double weight, double share) {
     const int64_t words = state->hull->words;
     const int dim = state->mesh.dim - depth;
     int32_t apex = next_vertex(face, words, 0);
@@ -121,14 +142,15 @@ VECTORISED static void pull(Job *job, Pulling *state, const uint64_t *face,
         add_simplex(job, &state->mesh, state->corners, weight);
         return;
     }
-    uint64_t *facets = state->levels[depth];
-    count = facets_of(job, face, candidates, count, words, dim, facets);
+    Faces *facets = state->levels + depth;
+    find_facets(job, face, candidates, words, dim, facets);
+    const uint64_t *end = facets->bits + facets->count * words;
     int64_t branches = 0;
-    for (int64_t i = 0; i < count; i++) branches += !has_bit(facets + i * words, apex);
-    for (int64_t i = 0; i < count; i++)
-        if (!has_bit(facets + i * words, apex))
-            pull(job, state, facets + i * words, facets, count, depth + 1, weight,
-                 share / branches);
+    for (const uint64_t *facet = facets->bits; facet < end; facet += words)
+        branches += !has_bit(facet, apex);
+    for (const uint64_t *facet = facets->bits; facet < end; facet += words)
+        if (!has_bit(facet, apex))
+            pull(job, state, facet, facets, depth + 1, weight, share / branches);
 }
 
 /* The dimension of the set's affine hull, by chords at right angles; and whether it is bounded. */
@@ -182,7 +204,7 @@ static Mesh polyhedron_mesh(Job *job, int64_t piece) {
                      {.stride = hull.width, .points = hull.generators},
                      BORROW(job, int32_t, dim + 1),
                      BORROW(job, double, dim *hull.round_dim),
-                     BORROW(job, uint64_t *, dim),
+                     BORROW(job, Faces, dim),
                      0,
                      0};
     uint64_t *whole = no_bits(job, hull.words);
@@ -194,11 +216,15 @@ static Mesh polyhedron_mesh(Job *job, int64_t piece) {
     }
     state.scale = unit_scale(state.scale);
     for (int i = 0; i < dim; i++)
-        state.levels[i] = BORROW(job, uint64_t, (hull.face_count + 1) * hull.words);
+        state.levels[i] = (Faces){0, BORROW(job, uint64_t, (hull.face_count + 1) * hull.words),
+                                  BORROW(job, uint64_t, hull.face_count + 1)};
+    const Faces all = {hull.face_count, hull.faces, BORROW(job, uint64_t, hull.face_count)};
+    for (int64_t i = 0; i < all.count; i++)
+        all.folds[i] = fold(all.bits + i * hull.words, hull.words);
     /* A set at the edge of what is resolved may have the faces of a flatter one. */
     for (int tried = dim; tried >= 0 && !state.mesh.top_weight; tried--) {
         state.mesh.dim = tried, state.mesh.count = 0;
-        pull(job, &state, whole, hull.faces, hull.face_count, 0, 1, 1);
+        pull(job, &state, whole, &all, 0, 1, 1);
     }
     return state.mesh;
 }
