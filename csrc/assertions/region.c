@@ -9,6 +9,8 @@
 /* With fewer sets than this, drawing the raster costs more than it saves. */
 #define MANY_SETS 500
 #define BLOCK 256
+/* A polygon with more vertices than this is taken in parts. */
+#define MANY_VERTICES 32
 #define POLL_EVERY (1 << 19)
 /* A side this much shorter than its polygon has no reliable direction. */
 #define SHORT_SIDE 1e-9
@@ -199,6 +201,18 @@ static int find_shape(Region *region, const Shape *shape, int side) {
     return covers_shape(region, shape) ? MEETS : MEETS | LEAVES;
 }
 
+/* A triangle and the two caps beyond it, so that an edge meets only the few parts that are near. */
+static int find_parts(Region *region, const Shape *whole, const Point *first, const Point *last) {
+    const int is_small = last - first < MANY_VERTICES;
+    const Point *middle = first + (last - first) / 2, triangle[3] = {*first, *middle, *last};
+    const Shape part = shape_of(whole->origin, is_small ? first : triangle,
+                                is_small ? last - first + 1 : 3, whole->size);
+    int found = find_shape(region, &part, 0);
+    if (!is_small && found != (MEETS | LEAVES)) found |= find_parts(region, whole, first, middle);
+    if (!is_small && found != (MEETS | LEAVES)) found |= find_parts(region, whole, middle, last);
+    return found;
+}
+
 /* Without a branch on each set's side, which no processor could predict. */
 VECTORISED static void find_clear(const Raster *raster, const Pieces *polygons, int64_t first,
                                   int64_t end, int8_t *restrict findings) {
@@ -219,7 +233,8 @@ static int find_unclear(Region *region, const Raster *raster, const Pieces *poly
         sides |= raster_side(raster, minus(origin, raster->corner), vertices[k]);
     if (sides == (MEETS | LEAVES)) return sides;
     const Shape shape = shape_of(origin, vertices, count, (Point){0, 0});
-    return find_shape(region, &shape, sides);
+    return count > MANY_VERTICES ? find_parts(region, &shape, vertices, vertices + count - 1)
+                                 : find_shape(region, &shape, sides);
 }
 
 int region_findings(const Pieces *polygons, const double *edges, int64_t edge_count,

@@ -93,3 +93,23 @@ def test_holds_at_points():
 def test_bad_regions_are_named(assertion, names, on, message):
     with pytest.raises((ValueError, TypeError), match=message):
         assertions.parse_assertion(assertion, names, on)
+
+
+@pytest.mark.parametrize("sides", [40, 1000])
+def test_sets_with_many_vertices(sides):
+    rng = np.random.default_rng(sides)
+    disc = shapely.Point(0, 0).buffer(1, quad_segs=sides // 4)
+    corners = shapely.get_coordinates(disc)
+    regions = [
+        disc,
+        disc.exterior,
+        shapely.Polygon(corners[1:-1]),
+        shapely.Polygon(corners[: sides // 2]),
+        disc.envelope - disc,
+        disc.envelope - shapely.Point(0.9, 0.3).buffer(1e-3),
+        shapely.Point(corners[7]),
+        *shapely.buffer(shapely.points(rng.normal(size=(60, 2))), rng.exponential(1.5, 60)),
+    ]
+    found = [verdicts(geometry.from_shapely(disc), region)[0] for region in regions]
+    assert found == [by_shapely(region, [disc])[0] for region in regions]
+    assert set(found) == {"in", "out", "both"}
