@@ -8,11 +8,11 @@ that share a draw then share a block, and the blocks' autocovariances hold the c
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from randset._typing import Floats, Ints
+from randset._typing import Bools, Floats, Ints
 
 #: Enough blocks for a standard error that is itself good to a few per cent.
 BLOCKS = 512
@@ -124,6 +124,22 @@ class Lineage:
         if self.index is None:
             return np.add.reduceat(values, self.draws.starts)
         return self.spread(sums_by(self.slot, values, self.slots))
+
+    @cached_property
+    def _stretches(self) -> Ints:
+        """The first set of each stretch that shares a slot."""
+        return np.flatnonzero(np.append(True, self.slot[1:] != self.slot[:-1]))
+
+    def block_counts(self, hits: Bools) -> Floats:
+        """How many sets of each block are hit, for each row of ``hits`` (events, sets)."""
+        count = partial(np.add.reduceat, hits.view(np.uint8), axis=1, dtype=np.uint32)
+        if self.index is None:
+            return count(self.draws.starts)
+        starts = self._stretches
+        if 8 * len(starts) > len(self.index):  # shuffled sets gain nothing from stretches
+            return np.array([self.block_sums(row) for row in hits.astype(np.float64)])
+        slots = self.slot[starts]
+        return self.spread(np.array([sums_by(slots, row, self.slots) for row in count(starts)]))
 
     def take(self, rows: Ints) -> Lineage:
         return replace(self, index=rows if self.index is None else self.index[rows])

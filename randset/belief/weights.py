@@ -160,12 +160,11 @@ class Weights:
 
     def shares(self, hits: Bools) -> tuple[Floats, Floats]:
         """`share` for each row of ``hits`` (events, sets): the probabilities and their errors."""
-        run = self._only_run
-        if run is not None and self.unequal is None:  # counting is several times faster
-            counts = np.add.reduceat(hits.view(np.uint8), run.starts, axis=1, dtype=np.uint32)
-            shares = counts.sum(axis=1) / self.size
+        if self.unequal is None and len(self.lineages) == 1:  # counting is several times faster
+            counts = self.lineages[0].block_counts(hits)
+            shares = np.array([np.count_nonzero(row) for row in hits]) / self.size
             return shares, self._share_errors(shares, [counts / self.size], shares / self.size)
-        events, rows = np.nonzero(hits)
+        events, rows = np.divmod(np.flatnonzero(hits), self.size)
         return self.tally(rows, events, len(hits))
 
     def tally(

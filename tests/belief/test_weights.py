@@ -167,3 +167,17 @@ def test_what_is_computed_from_estimates_is_plain():
     values = Estimates(np.array([1.0, 2.0]), lambda: np.array([0.1, 0.2]))
     assert {type(values * 2), type(values[:1])} == {np.ndarray}
     assert isinstance(values.max(), float)
+
+
+@pytest.mark.parametrize("order", ["all", "in order", "shuffled"])
+def test_counting_agrees_with_the_mean_of_an_indicator(order):
+    rng = np.random.default_rng(0)
+    weights = Weights.chains([10_000] * 4)
+    if order != "all":
+        rows = rng.integers(len(weights), size=30_000)
+        weights = weights.take(np.sort(rows) if order == "in order" else rows)
+    hits = rng.random((3, len(weights))) < np.linspace(0.1, 0.5, len(weights))
+    expected = [weights.mean(row) for row in hits]
+    shares, errors = weights.shares(hits)
+    assert shares == pytest.approx(expected)
+    assert errors == pytest.approx([estimate.se for estimate in expected])
