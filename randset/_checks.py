@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from randset._typing import Bools, Floats
 
@@ -25,22 +25,37 @@ def refuse_rows(bad: Bools, name: str, problem: str, values: Any = None) -> None
 
 def as_floats(values: ArrayLike, name: str, *, finite: bool = True) -> Floats:
     """``values`` as float64 with no NaN, and no infinity unless ``finite`` is false."""
-    types = getattr(values, "dtypes", getattr(values, "dtype", ()))
-    kinds = {getattr(each, "kind", "") for each in (types if np.iterable(types) else [types])}
-    if kinds & set("cmM"):
-        found = "complex" if "c" in kinds else "dates or durations: convert them to one unit"
-        raise TypeError(f"{name} must be real numbers, not {found}")
     if np.ma.is_masked(values):
         refuse_rows(np.ma.getmaskarray(np.ma.asarray(values)), name, "is masked")
     try:
-        array = np.asarray(values, dtype=np.float64)
+        array = _as_array(values)
+        if array.dtype.kind not in "cmM":
+            array = array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
         raise TypeError(f"{name} must be numbers: {error}") from None
+    if array.dtype.kind != "f":
+        is_complex = array.dtype.kind == "c"
+        found = "complex" if is_complex else "dates or durations: convert them to one unit"
+        raise TypeError(f"{name} must be real numbers, not {found}")
     if not np.isfinite(array).all():
         refuse_rows(np.isnan(array), name, "is NaN")
         if finite:
             refuse_rows(np.isinf(array), name, "is infinite")
     return array
+
+
+def _as_array(values: Any) -> NDArray[Any]:
+    if not hasattr(values, "isna"):
+        return np.asarray(values)
+    # pandas makes objects of NA and of dates with a zone, and casts a frame's gaps to integers.
+    if values.ndim == 2:
+        columns = [_as_array(column) for _, column in values.items()]
+        unreal = [column for column in columns if column.dtype.kind in "cmM"]
+        return unreal[0] if unreal else np.array(columns, np.float64).reshape(values.shape[::-1]).T
+    if (kind := values.dtype.kind) in "mM":
+        return np.empty(0, f"{kind}8[s]")
+    array = np.asarray(values)
+    return np.where(values.isna(), np.nan, array) if array.dtype == object else array
 
 
 def as_vector(values: ArrayLike, name: str, *, finite: bool = True) -> Floats:

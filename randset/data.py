@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from decimal import Decimal
 from typing import Any, Literal
 
 import numpy as np
@@ -127,16 +126,13 @@ def _shared_positions(position: Floats) -> Floats:
 
 def _as_decimal(step: Floats) -> tuple[Floats, Floats]:
     """0.1 as 1 / 10: a division by a whole number rounds as the typed decimal does."""
-    distinct, where = np.unique(step, return_inverse=True)
-    ratios = [Decimal(repr(value)).as_integer_ratio() for value in distinct.tolist()]
-    parts = np.array(
-        [
-            ratio if max(ratio) < 2**53 else (value, 1)
-            for ratio, value in zip(ratios, distinct, strict=True)
-        ],
-        dtype=np.float64,
-    )
-    return parts[where, 0], parts[where, 1]
+    # A double tells apart all decimals of 15 digits, and an int64 holds 10**18.
+    power = 10 ** np.clip(14 - np.floor(np.log10(step)), 0, 18).astype(np.int64)
+    digits = np.rint(np.minimum(step * power, 2.0**53))
+    is_short = digits / power == step
+    common = np.gcd(np.where(is_short, digits, 0).astype(np.int64), power)
+    is_short &= power // common < 2**53
+    return np.where(is_short, digits / common, step), np.where(is_short, power // common, 1.0)
 
 
 def binned(edges: ArrayLike, counts: ArrayLike) -> Intervals:
@@ -188,10 +184,13 @@ def as_intervals(data: Any, *, in_order: bool = False) -> Intervals:
     stats, pandas = sys.modules.get("scipy.stats"), sys.modules.get("pandas")
     if stats and isinstance(data, stats.CensoredData):
         return _from_censored(data, in_order)
-    if pandas and np.iterable(data) and any(isinstance(row, pandas.Interval) for row in data):
-        cells = pandas.arrays.IntervalArray(np.asarray(data, dtype=object))
-        refuse_rows(cells.isna(), "data", "is missing")
-        return Intervals(cells.left, cells.right)
+    if pandas and np.iterable(data) and getattr(data, "ndim", 1) == 1:
+        rows = list(data)
+        is_cell = np.array([isinstance(row, pandas.Interval) for row in rows])
+        if is_cell.any():
+            refuse_rows(~is_cell, "data", "is missing")
+            # Which side is closed makes no difference under a continuous law.
+            return Intervals([row.left for row in rows], [row.right for row in rows])
     raise TypeError(
         "data must say how precisely each value is known, and printed digits are not a "
         "resolution: use randset.rounded(values, resolution), randset.exact(values) or "
