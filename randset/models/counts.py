@@ -12,6 +12,7 @@ from randset._checks import as_counts, as_integer, as_positive, as_vector, per_r
 from randset._typing import Bools, Floats, Ints, Seed
 from randset.geometry import Batch, PointPieces
 from randset.geometry.ratios import MAX_CATEGORIES, RatioPieces
+from randset.models import variates
 from randset.models.base import Model
 
 if TYPE_CHECKING:
@@ -36,8 +37,7 @@ class _Counted(Model):
         """One random quantile of a new count, at both ends of each set."""
         sets = self._own(sets).normalize()
         levels = 1 - np.random.default_rng(rng).random((len(sets), 1))
-        # Near 1e12, older scipy's quantiles can be out of order by a few counts.
-        return sets.with_intervals(np.sort(quantile(levels, sets.bounds(self.names[0]))), "y")
+        return sets.with_intervals(quantile(levels, sets.bounds(self.names[0])), "y")
 
 
 class Binomial(_Counted):
@@ -69,19 +69,15 @@ class Binomial(_Counted):
         (p,) = self._values(truth)
         if not 0 <= p <= 1:
             raise ValueError(f"truth['p'] must be between 0 and 1, not {p}")
-        trials = _repeated(self.trials, n, "trials").astype(np.int64)
-        return np.random.default_rng(rng).binomial(trials, p)
+        trials = _repeated(self.trials, n, "trials")
+        return variates.binomial_counts(trials, p, np.random.default_rng(rng))
 
     def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
         """The fewest to the most successes ``y`` in ``X_new`` new trials (default: as many)."""
-        from scipy import stats
-
-        trials = _one_number(as_counts, X_new, self.trials, "trials")
-
-        def quantile(levels: Floats, p: Floats) -> Floats:
-            return np.where(p > 0, stats.binom.ppf(levels, trials, p.clip(0, 1)), 0)
-
-        return self._new_count(sets, quantile, rng)
+        trials = _one_number(_as_rows, X_new, self.trials, "trials")
+        return self._new_count(
+            sets, lambda levels, p: variates.binomial_quantiles(levels, trials, p.clip(0, 1)), rng
+        )
 
     def __repr__(self) -> str:
         return f"<Binomial: p; {self.trials.sum():,.0f} trials>"
@@ -119,20 +115,14 @@ class Poisson(_Counted):
         means = rate * _repeated(self.exposure, n, "exposure")
         if rate < 0 or means.max() > MAX_COUNT:
             raise ValueError(f"truth['rate'] must give a mean between 0 and 2**53, not {rate}")
-        return np.random.default_rng(rng).poisson(means)
+        return variates.poisson_counts(means, np.random.default_rng(rng))
 
     def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
         """The fewest to the most events ``y`` over the exposure ``X_new`` (default: as much)."""
-        from scipy import stats
-
         exposure = _one_number(as_positive, X_new, self.exposure, "exposure")
 
         def quantile(levels: Floats, rates: Floats) -> Floats:
-            means = np.maximum(rates * exposure, 0)
-            # scipy's search fails for huge means, where two terms of the expansion are exact.
-            z, huge = stats.norm.ppf(levels), means > 1e9
-            expansion = np.ceil(means + np.sqrt(means.clip(max=1e300)) * z + (z**2 - 4) / 6)
-            return np.where(huge, expansion, stats.poisson.ppf(levels, np.where(huge, 0, means)))
+            return variates.poisson_quantiles(levels, np.maximum(rates * exposure, 0))
 
         return self._new_count(sets, quantile, rng)
 
@@ -177,7 +167,7 @@ class Categorical(_Counted):
         if (p < 0).any() or abs(p.sum() - 1) > 1e-6:
             raise ValueError(f"truth must be probabilities that sum to one, not {truth!r}")
         total = as_integer(n, "n", most=MAX_COUNT)
-        return np.random.default_rng(rng).multinomial(total, p / p.sum())
+        return variates.multinomial_counts(total, p / p.sum(), np.random.default_rng(rng))
 
     def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
         """The categories ``y`` = 0, 1, ... that one new observation may fall in, as points."""

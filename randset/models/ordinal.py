@@ -18,6 +18,7 @@ from randset.geometry import Batch
 from randset.models.design import MAX_COLUMNS, Regression, outcome_names
 from randset.models.images import set_or_sets, solutions
 from randset.models.laws import Law
+from randset.models.variates import binomial_counts
 
 LINKS = {"logit": "logistic", "probit": "normal", "cloglog": "gumbel_l"}
 
@@ -133,7 +134,7 @@ class Binary(Thresholded):
     def simulate(self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None) -> Ints:
         """Each row's number of successes."""
         chances = self.law.distribution.cdf(self.design(n) @ self._values(truth))
-        return np.random.default_rng(rng).binomial(self.trials.astype(np.int64), chances)
+        return binomial_counts(self.trials, chances, np.random.default_rng(rng))
 
     def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
         """One new trial's outcome ``y`` at ``X_new``: 0, 1, or the interval between (either)."""
