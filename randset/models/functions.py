@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from randset._checks import as_floats, as_integer, refuse_rows
 from randset._typing import Floats, Ints
 from randset.data import Intervals
+from randset.models.distributions import as_frozen
 
 Function = Callable[[Any, Any], ArrayLike]
 Layout = Callable[[Function, Floats, Floats], Any]
@@ -63,14 +64,10 @@ def as_noise(noise: Any, name: str) -> Any:
     """A continuous scipy law, from itself or its name."""
     from scipy import stats
 
-    law = (
-        getattr(stats, {"normal": "norm"}.get(noise, noise), None)
-        if isinstance(noise, str)
-        else noise
-    )
-    if isinstance(law, stats.rv_continuous):
-        law = None if law.shapes else law()
-    if not (hasattr(law, "logpdf") and hasattr(law, "rvs")):
+    name_in_scipy = {"normal": "norm"}.get(noise, noise) if isinstance(noise, str) else None
+    law = as_frozen(getattr(stats, name_in_scipy, None) if name_in_scipy else noise)
+    has_free_shapes = isinstance(law, stats.rv_continuous)
+    if has_free_shapes or not (hasattr(law, "logpdf") and hasattr(law, "rvs")):
         raise TypeError(
             f"{name} must be a frozen continuous scipy distribution such as scipy.stats.t(4), or a "
             f"name such as 'normal' or 'uniform', not {noise!r}"

@@ -1,4 +1,4 @@
-"""Error laws: six compiled ones, and any frozen continuous scipy distribution through a table."""
+"""Error laws: six compiled ones, and any continuous scipy distribution through a table."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from randset._typing import Floats
+from randset.models.distributions import RandomVariable, as_frozen, name_of
 from randset.models.tabulate import tabulate
 
 
@@ -53,10 +54,17 @@ class Law:
             return
         from scipy import stats
 
-        if not isinstance(getattr(error, "dist", None), stats.rv_continuous):
+        error = as_frozen(error)
+        is_frozen = isinstance(getattr(error, "dist", None), stats.rv_continuous)
+        if not (is_frozen or isinstance(error, RandomVariable)):
             raise TypeError(
                 "error must be a law's name, or a frozen continuous scipy distribution such as "
                 f"scipy.stats.t(4), not {error!r}"
+            )
+        if name_of(error) == "vonmises":
+            raise ValueError(
+                "error must be a law on the line, and vonmises repeats with every turn of the "
+                "circle: use scipy.stats.vonmises_line, on angles that stay within half a turn"
             )
         quartiles = np.array([error.ppf(share) for share in (0.25, 0.5, 0.75)])
         if quartiles.ndim > 1 or not np.isfinite(quartiles).all():
@@ -97,5 +105,7 @@ class Law:
         if self.name:
             return repr(self.name)
         law = self.distribution
+        if isinstance(law, RandomVariable):
+            return repr(law)
         arguments = [*map(repr, law.args), *(f"{key}={value!r}" for key, value in law.kwds.items())]
         return f"{law.dist.name}({', '.join(arguments)})"

@@ -24,7 +24,7 @@ class Linear(Regression):
 
     ``X`` is used as given, so an intercept needs a column of ones. ``names``, or a DataFrame's
     columns, name the coefficients. ``error`` is the law of U: ``"normal"``, ``"logistic"``,
-    ``"laplace"``, ``"cauchy"``, ``"gumbel_l"``, ``"gumbel_r"``, or a frozen continuous scipy
+    ``"laplace"``, ``"cauchy"``, ``"gumbel_l"``, ``"gumbel_r"``, or a continuous scipy
     distribution. ``scale`` is σ where that is known, one for all rows or one for each.
 
     With ``log=True`` the equation is for log Y: the normal law then gives log-normal regression,
