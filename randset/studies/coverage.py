@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 #: Over all cells of one study. Each is kept in memory, at about a kilobyte.
 MAX_REPLICATES = 10_000_000
 OUTER = "outer"
+#: Replicates for each worker between two checkpoints, where results come in rounds.
+_ROUND = 32
 
 
 def coverage_study(
@@ -127,7 +130,6 @@ def _complete(
     study: Study, replicates: int, jobs: int, store: Checkpoint | None, progress: bool | None
 ) -> list[list[Outcome]]:
     """Every outcome, by cell and replicate, from the checkpoint or from the workers."""
-    from joblib import Parallel, delayed
     from tqdm import tqdm
 
     done = {outcome[:2]: outcome for outcome in (store.finished(study) if store else [])}
@@ -148,17 +150,27 @@ def _complete(
             unit="replicate",
             disable=None if progress is None else not progress,
         ) as bar,
-        closing(
-            Parallel(jobs, return_as="generator_unordered")(
-                delayed(study.run)(*task) for task in pending()
-            )
-        ) as fresh,
+        closing(_run(study, pending(), jobs)) as fresh,
     ):
         for outcome in fresh:
             keep(outcome)
             done[outcome[:2]] = outcome
             bar.update()
     return [[done[cell, replicate] for replicate in range(replicates)] for cell in cells]
+
+
+def _run(study: Study, tasks: Iterator[tuple[int, int]], jobs: int) -> Generator[Outcome]:
+    """Outcomes as they come, or in rounds from a back end that can only return lists."""
+    from joblib import Parallel, delayed, effective_n_jobs
+    from joblib.parallel import get_active_backend
+
+    calls = (delayed(study.run)(*task) for task in tasks)
+    if get_active_backend()[0].supports_return_generator:
+        yield from Parallel(jobs, return_as="generator_unordered")(calls)
+        return
+    with Parallel(jobs) as pool:
+        while some := list(islice(calls, _ROUND * effective_n_jobs(jobs))):
+            yield from pool(some)
 
 
 def _as_list(values: Any, name: str, check: Callable[[Any], Any]) -> tuple[Any, ...]:
