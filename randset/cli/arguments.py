@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from randset.cli.models import KINDS
+from randset.cli.models import KINDS, NEED_FUNCTIONS
 
 EXAMPLES = {
     "fit": """
@@ -60,6 +60,15 @@ def _seed(text: str) -> int:
 
 def _positive_or_column(text: str) -> float | str:
     return text if any(c.isalpha() and c not in "eE" for c in text) else _positive(text)
+
+
+def _kind(text: str) -> str:
+    if text.lower() in NEED_FUNCTIONS:
+        raise ArgumentTypeError(
+            f"a {text.lower()} model is made from your own Python functions, so it has no command: "
+            f"use randset.models.{text.title()}, and save its sets for `randset ask`"
+        )
+    return text.lower()
 
 
 def _assignment(text: str) -> tuple[str, float]:
@@ -124,6 +133,7 @@ def parser() -> ArgumentParser:
 def _observations(command: ArgumentParser) -> None:
     add = _options(command, "observations")
     add("--column", "NAME", "the readings or outcomes; <0.5 and >100 are censored")
+    add("--columns", "NAME", "the variables of a multivariate normal law", nargs="+")
     add("--resolution", "H", "their rounding step, or its column", type=_positive_or_column)
     add("--rounding --mode", None, "(default: nearest)", choices=["nearest", "down", "up"])
     add("--off-grid", None, "accept readings that are not multiples of the step")
@@ -138,7 +148,13 @@ def _observations(command: ArgumentParser) -> None:
 
 def _model(command: ArgumentParser) -> None:
     add = _options(command, "model")
-    add("--model", "KIND", f"{', '.join(KINDS)} (default: as the options imply)", choices=KINDS)
+    add(
+        "--model",
+        "KIND",
+        f"{', '.join(KINDS)} (default: as the options imply)",
+        choices=KINDS,
+        type=_kind,
+    )
     add("--formula", "TEXT", 'a regression, such as "dist ~ speed + C(site)"')
     add("--error", "LAW", "normal (default), logistic, laplace, cauchy, gumbel_l or gumbel_r")
     add("--log", None, "model the logarithms of the observations")
@@ -152,6 +168,12 @@ def _model(command: ArgumentParser) -> None:
     add("--exposure", "T", "exposure per row, or its column (default: 1)", type=_positive_or_column)
     add("--link", "LINK", "logit (default), probit or cloglog")
     add("--kind", None, "of categorical model (default: simplex)", choices=["simplex", "ordered"])
+    add(
+        "--triangle",
+        None,
+        "a multivariate model's group (default: lower)",
+        choices=["lower", "upper"],
+    )
 
 
 def _questions(command: ArgumentParser) -> Callable[..., None]:

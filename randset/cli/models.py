@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from abc import ABC, abstractmethod
 from argparse import Namespace
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -20,8 +19,10 @@ from randset.models.mixed import groups_from_columns
 if TYPE_CHECKING:
     import pandas as pd
 
-#: The ordinal model takes one row for each observation, so counts are written out.
-MAX_ORDINAL_ROWS = 10_000_000
+#: Some models take one row for each observation, so counts are written out.
+MAX_WRITTEN_ROWS = 10_000_000
+#: The models that options cannot describe.
+NEED_FUNCTIONS = ("structural", "pivotal")
 _Regression = TypeVar("_Regression", bound=Regression)
 _MEASURED = ("resolution", "rounding", "off_grid", "exact", "lower", "upper", "time", "event")
 
@@ -73,6 +74,13 @@ class Kind(ABC):
             return self.table[self.options.counts].counts()
         return np.ones(len(self.lines) if self.table else 1)
 
+    def written_rows(self) -> Ints:
+        """The row of each observation."""
+        if self.repeats.sum() > MAX_WRITTEN_ROWS:
+            limit = f"at most {MAX_WRITTEN_ROWS:,} observations"
+            raise ValueError(f"--model {self.options.model} takes {limit}")
+        return np.repeat(np.arange(len(self.repeats)), self.repeats.astype(np.int64))
+
     def outcomes(self) -> Floats:
         """Whole numbers, or each label's place in ``--levels``."""
         column, levels = self.table[self.options.column], self.options.levels
@@ -120,6 +128,20 @@ class Family(Kind):
                 f"beta or weibull_min, not {name!r}"
             )
         return models.Family(known[name], **dict(self.options.fix or ()))
+
+
+class Multivariate(Kind):
+    takes = ("columns", "exact", "triangle")
+
+    def model(self) -> Model:
+        return models.MultivariateNormal(self.options.triangle or "lower")
+
+    def data(self) -> Floats:
+        columns = [self.table[name].numbers() for name in self.options.columns]
+        return np.column_stack(columns)[self.written_rows()]
+
+    def labels(self) -> dict[str, Any]:
+        return {f"mu{k}": f"the mean of {name}" for k, name in enumerate(self.options.columns)}
 
 
 class Binomial(Kind):
@@ -191,6 +213,8 @@ class Categorical(Kind):
                 f"column {self.options.column!r} may hold counts or labels: "
                 "give counts as --counts, or list the labels with --levels"
             )
+        if self.options.kind == "ordered" and not numbered and len(levels) < len(labels):
+            raise ValueError("--kind ordered needs the labels' order: list them with --levels")
         return levels.tolist(), places
 
 
@@ -204,28 +228,25 @@ class Ordinal(Kind):
         model = self.regression(models.Ordinal, categories=categories, **self.given("link"))
         if not self.options.counts:
             return model
-        return models.Ordinal(model.X[self._rows()], model.link, categories, model.columns)
+        return models.Ordinal(model.X[self.written_rows()], model.link, categories, model.columns)
 
     def data(self) -> Any:
-        outcomes = self.outcomes()
-        problem = f"is beyond the limit of {MAX_COLUMNS} categories, numbered from 0"
+        outcomes = self.outcomes() - self._first()
+        problem = f"is beyond the limit of {MAX_COLUMNS} categories"
         self.table[self.options.column].refuse(outcomes >= MAX_COLUMNS, problem)
-        if outcomes.min() > 0 and not self.options.levels:
-            advice = "if there is no such category, list the real ones with --levels"
-            warnings.warn(f"outcomes count from 0, which was never seen: {advice}", stacklevel=2)
-        return outcomes[self._rows()]
+        return outcomes[self.written_rows()]
 
     def labels(self) -> dict[str, Any]:
-        levels = (self.options.levels or [])[:-1]
-        return {f"cut{place}": f"above {level}" for place, level in enumerate(levels)}
+        levels = self.options.levels or range(self._first(), int(self.outcomes().max()) + 1)
+        return {f"cut{place}": f"above {level}" for place, level in enumerate(levels[:-1])}
 
-    def _rows(self) -> Any:
-        if self.repeats.sum() > MAX_ORDINAL_ROWS:
-            raise ValueError(f"--model ordinal takes at most {MAX_ORDINAL_ROWS:,} observations")
-        return np.repeat(np.arange(len(self.repeats)), self.repeats.astype(np.int64))
+    def _first(self) -> int:
+        """A scale from 1 to 5 has no category 0."""
+        return 0 if self.options.levels else int(self.outcomes().min())
 
 
+_OF_MEASUREMENTS = (Continuous, Mixed, Family, Multivariate)
+_OF_COUNTS = (Binomial, Poisson, Categorical, Binary, Ordinal)
 KINDS: dict[str, type[Kind]] = {
-    kind.__name__.lower(): kind
-    for kind in (Continuous, Mixed, Family, Binomial, Poisson, Categorical, Binary, Ordinal)
+    kind.__name__.lower(): kind for kind in (*_OF_MEASUREMENTS, *_OF_COUNTS)
 }

@@ -7,8 +7,9 @@ from argparse import Namespace
 from randset.cli.arguments import UsageError
 from randset.cli.models import KINDS, Kind
 from randset.cli.numerals import MARKS
+from randset.cli.rows import Sheet, open_sheet, plain
 from randset.cli.table import Column, FileOptions, read_columns
-from randset.models.design import formula_columns
+from randset.models.terms import dot_as, formula_columns, named_beside_dot
 
 _PARTICULAR = sorted({name for kind in KINDS.values() for name in kind.takes})
 _OUTCOMES = ("column", "lower", "upper", "time", "event")
@@ -22,9 +23,11 @@ def prepare(options: Namespace) -> Kind:
         vars(options).setdefault(name, None)
     kind = _kind(options)
     _read_formula(options)
-    if "exact" in kind.takes and not options.lower:
+    if options.model == "multivariate":
+        _check_columns(options)
+    elif "exact" in kind.takes and not options.lower:
         _check_precision(options)
-    if options.command == "fit":
+    if options.command == "fit" and not options.columns:
         _check_outcomes(options)
     return kind(options, _read(options))
 
@@ -35,7 +38,7 @@ def _flag(name: str) -> str:
 
 def _kind(options: Namespace) -> type[Kind]:
     implied = "mixed" if options.group else "family" if options.family else "continuous"
-    options.model = options.model or implied
+    options.model = options.model or ("multivariate" if options.columns else implied)
     kind = KINDS[options.model]
     for name in _PARTICULAR:
         if getattr(options, name) and name not in kind.takes:
@@ -46,13 +49,16 @@ def _kind(options: Namespace) -> type[Kind]:
 
 def _read_formula(options: Namespace) -> None:
     """The left side names the outcomes' column, and the right side the covariates."""
-    options.covariates = []
+    options.covariates, options.response, options.has_dot = [], None, False
     if options.formula is None:
         return
     left, _, right = options.formula.rpartition("~")
     options.formula = f"~ {right.strip()}"
-    options.covariates = formula_columns(options.formula)
-    if (response := left.strip().strip("`")) and options.command == "fit":
+    named = named_beside_dot(options.formula)
+    options.has_dot = named is not None
+    options.covariates = formula_columns(options.formula) if named is None else named
+    options.response = response = left.strip().strip("`")
+    if response and options.command == "fit":
         if response.startswith(("log(", "np.log(")):
             raise UsageError("put the plain column left of the ~ in --formula, and pass --log")
         if options.lower or (options.column or options.time or response) != response:
@@ -72,6 +78,15 @@ def _check_precision(options: Namespace) -> None:
         )
 
 
+def _check_columns(options: Namespace) -> None:
+    if not options.exact:
+        raise UsageError("a multivariate model takes values with no rounding: say so with --exact")
+    if options.command == "fit" and (options.column or not options.columns):
+        raise UsageError("name the variables of a multivariate model by --columns alone")
+    if len(set(map(str.strip, options.columns or ()))) < len(options.columns or ()):
+        raise UsageError("--columns has a name twice")
+
+
 def _check_outcomes(options: Namespace) -> None:
     named = [name for name in _OUTCOMES if getattr(options, name)]
     counts_alone = not named and options.counts and options.model == "categorical"
@@ -89,15 +104,31 @@ def _check_outcomes(options: Namespace) -> None:
 
 def _read(options: Namespace) -> dict[str, Column]:
     given = [getattr(options, name) for name in _COLUMNS]
-    named = [name for name in given if isinstance(name, str)]
+    named = [*(name for name in given if isinstance(name, str)), *(options.columns or ())]
     options.factors = [name for group in options.group or () for name in group.split(":")]
-    names = list(dict.fromkeys([*named, *options.covariates, *options.factors]))
-    if bool(names) != (options.file is not None):
+    named += options.factors
+    if bool(named or options.covariates or options.has_dot) != (options.file is not None):
         raise UsageError("--design FILE and the columns of --formula or --group go together")
-    if not names:
+    if options.file is None:
         return {}
+    if not (sought := [*named, *options.covariates] or list(filter(None, [options.response]))):
+        raise UsageError("--formula must name a column beside its dot, to find the header by")
+    sheet = open_sheet(options.file, sought, options.encoding, options.sheet)
+    if options.has_dot:
+        _write_out_dot(options, sheet, named)
+    names = list(dict.fromkeys([*named, *options.covariates]))
     mark = {word: mark for mark, word in MARKS.items()}.get(options.decimal)
-    reading = FileOptions(options.encoding, mark, options.sheet, options.keep_totals)
     needed = [[name] for name in names if name not in (options.lower, options.upper)]
     needed += [[options.lower, options.upper]] if options.lower else []
-    return read_columns(options.file, names, reading, needed if options.skip_missing else ())
+    reading = FileOptions(mark, options.keep_totals)
+    return read_columns(sheet, names, reading, needed if options.skip_missing else ())
+
+
+def _write_out_dot(options: Namespace, sheet: Sheet, taken: list[str]) -> None:
+    """``.`` is every column with a heading that the left side and the other options do not name."""
+    spellings = {plain(name): name for name in options.covariates}
+    excluded = set(map(plain, [*taken, options.response, ""]))
+    header = [spellings.get(plain(cell), cell.strip()) for cell in sheet.header]
+    others = [name for name in header if plain(name) not in excluded]
+    options.formula = dot_as(options.formula, others)
+    options.covariates = formula_columns(options.formula)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from randset._typing import Bools, Floats, Ints
 from randset.cli.numerals import MARKS, read_numbers
-from randset.cli.rows import Sheet, open_sheet, plain
+from randset.cli.rows import Sheet, plain
 
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
 _SUMMARIES = frozenset(
@@ -31,9 +31,7 @@ _YES_NO = {"yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "true": 1.0, "false": 0.0}
 class FileOptions:
     """The user's answers to what a file leaves open."""
 
-    encoding: str = "utf-8"
     decimal: str | None = None
-    sheet: str | None = None
     keep_totals: bool = False
 
 
@@ -174,13 +172,12 @@ def _ends_in_its_sum(values: Floats) -> bool:
 
 
 def read_columns(
-    path: str, names: Sequence[str], options: FileOptions, needed: Sequence[Sequence[str]] = ()
+    sheet: Sheet, names: Sequence[str], options: FileOptions, needed: Sequence[Sequence[str]] = ()
 ) -> dict[str, Column]:
-    """The columns of a file, by ``names``.
+    """The columns of a sheet, by ``names``.
 
     Rows are left out, with a warning, unless they have some value in each list in ``needed``.
     """
-    sheet = open_sheet(path, names, options.encoding, options.sheet)
     places = [_place(sheet, name) for name in names]
     lines: list[int] = []
     cells: list[list[str]] = [[] for _ in names]

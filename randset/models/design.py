@@ -2,34 +2,20 @@
 
 from __future__ import annotations
 
-import ast
-import re
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from randset._checks import as_floats, import_extra, refuse_rows
+from randset._checks import as_floats
 from randset._typing import Floats
 from randset.models.base import Model
+from randset.models.formula import Formula
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MAX_COLUMNS = 100
-#: What a formula may call. formulaic runs a formula's terms as Python, so nothing else gets by.
-FORMULA_FUNCTIONS = {
-    *("C", "I", "bs", "cc", "center", "cr", "cs", "poly", "scale", "standardize"),
-    *("abs", "exp", "exp10", "exp2", "log", "log10", "log2"),
-    *(f"contr.{name}" for name in ("diff", "helmert", "poly", "sum", "treatment")),
-    *(f"np.{name}" for name in ("abs", "cos", "exp", "log", "log10", "log1p", "sin", "sqrt")),
-}
-_ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.Mod, ast.FloorDiv)
-_FORMULA_SYNTAX = (
-    *(ast.Expression, ast.Load, ast.Constant, ast.List, ast.Tuple, ast.keyword),
-    *(ast.BinOp, ast.UnaryOp, ast.unaryop, ast.Compare, ast.cmpop, *_ARITHMETIC),
-)
 
 
 class Regression(Model):
@@ -40,29 +26,22 @@ class Regression(Model):
     columns: tuple[str, ...]
     #: False where the model has intercepts of its own, so that a formula's is left out.
     _takes_intercept = True
-    _spec: Any = None
+    _formula: Formula | None = None
 
     @classmethod
     def from_formula(cls, formula: str, frame: pd.DataFrame, **options: Any) -> Self:
         """The model whose design is ``formula``, such as ``"~ speed + C(site)"``, on ``frame``.
 
-        Anything left of ``~`` is ignored, ``options`` go to the constructor, and `predict` then
-        takes a DataFrame. This needs the ``formula`` extra.
+        A ``.`` stands for every column that is not left of ``~``; that side has no other effect.
+        ``options`` go to the constructor, and `predict` then takes a DataFrame. This needs the
+        ``formula`` extra.
         """
-        terms, columns = _right_side(formula)
-        if not hasattr(frame, "columns"):
-            raise TypeError(f"frame must be a DataFrame, not {type(frame).__name__}")
-        for name in columns:
-            if name not in frame.columns:
-                known = ", ".join(map(str, frame.columns))
-                raise ValueError(f"formula uses {name!r}, but the columns are {known}")
-            refuse_rows(frame[name].isna().to_numpy(), f"frame's column {name!r}", "is missing")
-        matrix = _model_matrix(terms, _widened(frame, terms))
-        spec = matrix.model_spec
+        terms = Formula(formula)
+        matrix = terms.fit(frame)
         if not cls._takes_intercept:
             matrix = matrix.drop(columns="Intercept", errors="ignore")
         model = cls(matrix, **options)  # type: ignore[call-arg]
-        model._spec = spec
+        model._formula = terms
         return model
 
     def _set_design(self, X: Any, names: Sequence[str] | None, others: Sequence[str] = ()) -> None:
@@ -96,8 +75,8 @@ class Regression(Model):
         if self._labels and len(self.columns) > 1 and _is_labelled_row(X_new):
             X_new = X_new.to_frame().T.infer_objects()
         if hasattr(X_new, "columns"):
-            if self._spec is not None:
-                X_new = _model_matrix(self._spec, _widened(X_new, self._spec.formula))
+            if self._formula is not None:
+                X_new = self._formula.rows(X_new)
             if self._labels:
                 missing = [label for label in self._labels if label not in X_new.columns]
                 if missing:
@@ -126,92 +105,3 @@ def _as_matrix(values: Any, name: str) -> Floats:
     if matrix.shape[1] > MAX_COLUMNS:
         raise ValueError(f"{name} has {matrix.shape[1]} columns, and the limit is {MAX_COLUMNS}")
     return matrix
-
-
-def formula_columns(formula: str) -> list[str]:
-    """The columns that the formula's right side uses."""
-    return _right_side(formula)[1]
-
-
-def _right_side(formula: str) -> tuple[Any, list[str]]:
-    """The parsed terms, once it is known that they only compute on columns, and those columns."""
-    formulaic = import_extra("formulaic", "formula")
-    if not isinstance(formula, str):
-        raise TypeError(f"formula must be a string, not {formula!r}")
-    try:
-        parsed = formulaic.Formula(formula)
-    except (formulaic.errors.FormulaicError, SyntaxError) as error:
-        raise ValueError(f"formula {formula!r} cannot be read: {_first_line(error)}") from None
-    terms = getattr(parsed, "rhs", parsed)
-    if not isinstance(terms, formulaic.SimpleFormula):
-        raise ValueError(f"formula {formula!r} must have one list of terms right of the ~")
-    return terms, _columns_of(factor for term in terms for factor in term.factors)
-
-
-def _columns_of(factors: Iterable[Any]) -> list[str]:
-    from formulaic.utils.code import sanitize_variable_names
-
-    columns = []
-    for factor in factors:
-        if factor.eval_method.value == "lookup":
-            columns.append(factor.expr)
-        elif factor.eval_method.value == "python":
-            quoted: dict[str, str] = {}
-            tree = ast.parse(sanitize_variable_names(factor.expr, {}, quoted), mode="eval")
-            columns += [quoted.get(name, name) for name in _variables(tree)]
-    return list(dict.fromkeys(columns))
-
-
-def _variables(node: ast.AST) -> list[str]:
-    """The names in a term. Anything but arithmetic and the known functions is refused."""
-    children = list(ast.iter_child_nodes(node))
-    if isinstance(node, ast.Name):
-        return [node.id]
-    if isinstance(node, ast.Attribute) and ast.unparse(node) in FORMULA_FUNCTIONS:
-        return []
-    if isinstance(node, ast.Call) and ast.unparse(node.func) in FORMULA_FUNCTIONS:
-        return [name for child in children[1:] for name in _variables(child)]
-    if isinstance(node, _FORMULA_SYNTAX):
-        names = [name for child in children for name in _variables(child)]
-        # Python's own integers and strings can be made to fill the memory.
-        if names or not isinstance(node, ast.BinOp) or isinstance(node.op, ast.Div):
-            return names
-    raise ValueError(
-        f"formula may not use {ast.unparse(node) or type(node).__name__}: it may do arithmetic on "
-        f"columns, and call {', '.join(sorted(FORMULA_FUNCTIONS))}"
-    )
-
-
-def _widened(frame: pd.DataFrame, terms: Any) -> pd.DataFrame:
-    """formulaic computes in each column's own type, where integers wrap round without a word."""
-    import pandas as pd
-
-    factors = [factor for term in terms for factor in term.factors]
-    labels = _columns_of(factor for factor in factors if re.search(r"\bC\(", factor.expr))
-    types: dict[str, Any] = {}
-    for name in frame.columns.intersection(_columns_of(factors)):
-        kind = frame[name].dtype.kind
-        if isinstance(frame[name].dtype, pd.StringDtype):  # formulaic takes some for numbers
-            types[name] = object
-        elif name in labels:  # a level 2 must not become 2.0 in a parameter's name
-            if kind in "iu" and frame[name].dtype.itemsize < 8 and not frame[name].hasnans:
-                types[name] = np.int64
-        elif kind in "biufmM":
-            as_floats(frame[name].iloc[:0], f"the column {name!r}")  # refuses dates
-            types[name] = np.float64
-    return frame.astype(types)
-
-
-def _model_matrix(terms: Any, frame: pd.DataFrame) -> Any:
-    errors = import_extra("formulaic.errors", "formula")
-    try:
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("error", errors.DataMismatchWarning)  # a level never seen
-            return terms.get_model_matrix(frame, context={}, na_action="raise")
-    except (errors.FormulaicError, errors.DataMismatchWarning, ValueError) as error:
-        known = ", ".join(map(str, frame.columns))
-        raise ValueError(f"formula: {_first_line(error)} (the columns are {known})") from None
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0]

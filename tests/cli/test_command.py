@@ -67,6 +67,29 @@ def test_what_is_not_identified_leaves_the_rest_answered(command):
     assert 0 <= found["parameters"]["sigma"]["interval"][0] < 5
 
 
+def test_ordinal_outcomes_start_at_the_smallest(command):
+    line = "fit data.csv --model ordinal --column y --draws 400 --seed 1"
+    likert, coded = (command.json(line, f"y\n{k}\n{k + 1}\n{k + 1}\n{k + 2}\n") for k in (1, 0))
+    assert (likert["parameters"], likert["warnings"]) == (coded["parameters"], [])
+    assert likert["labels"] == {"cut0": "above 1", "cut1": "above 2"}
+
+
+def test_ordered_categories_do_not_take_their_order_from_chance(command):
+    line = "fit data.csv --model categorical --kind ordered --column y --draws 99"
+    assert "--levels" in command.run(line, "y\nfair\npoor\nfair\ngood\n")[2]
+    found = command.json(f"{line} --counts n", "y,n\npoor,1\nfair,2\ngood,1\n")
+    assert list(found["labels"].values()) == ["poor", "fair", "good"]
+
+
+def test_a_dot_is_the_columns_that_nothing_else_names(command):
+    rows = "".join(f"{k},n/a,{k * k % 7},{k},{'ab'[k % 2]},1,2\n" for k in range(8))
+    content = ",ID,y,dose (mg),site,step,n\n" + rows
+    line = "fit data.csv --resolution step --counts n --skip-missing --seed 1 --draws 400 --formula"
+    found = command.json(f"{line} 'Y ~ . - id'", content)
+    assert list(found["parameters"]) == ["Intercept", "dose (mg)", "site[T.b]", "sigma"]
+    assert found == command.json(f"{line} 'y ~ `dose (mg)` + site'")
+
+
 def test_a_mass_function_can_be_asked(command):
     rs.MassFunction({"rain": 0.5, ("rain", 2): 0.25, "sun": 0.25}).save("m.rset")
     assert command.json("ask m.rset --assert 'rain, 2'")["assertions"]["rain, 2"]["belief"] == 0.75
@@ -96,7 +119,6 @@ def test_plot(command, line):
             "line 2 (and 2 more), column 'y': '0.5' is not on",
         ),
         ("--resolution 1", "y\n" + "\n".join(map(str, range(0, 200, 10))), "10 times as coarse"),
-        ("--model ordinal", "y\n1\n2\n2\n3\n", "outcomes count from 0"),
         ("--exact --skip-missing", "y,z\n1,a\n,b\n2,c\n4,d\n", "missing: 1, first on line 3"),
     ],
 )
@@ -143,6 +165,13 @@ Y = "fit data.csv --column y"
             "line 3 (and 1 more), column 'x': '3' is more",
         ),
         ("fit data.csv --model categorical --column x", "counts or labels"),
+        ("fit data.csv --columns y x", "say so with --exact"),
+        ("fit data.csv --columns y x --resolution 1", "--resolution is not for a multivariate"),
+        (f"{Y} --model multivariate --exact", "by --columns alone"),
+        ("fit data.csv --columns y y --exact", "a name twice"),
+        ("fit data.csv --formula 'y ~ . - z' --exact", "no header has a column 'z'"),
+        ("fit data.csv --formula 'y ~ .' --resolution x", "there are none"),
+        ("study --truth x=0 --design data.csv --formula '~ .' --exact", "beside its dot"),
         ("ask data.csv", "not a randset file"),
         ("study --truth mu=0 --n 5 --exact", "truth must be"),
         ("study --truth mu=0 sigma=1 --exact", "--n and --design"),

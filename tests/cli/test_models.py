@@ -54,6 +54,11 @@ CASES = {
         HALVES,
     ),
     f"{Y} --family expon --fix loc=0": (models.Family(stats.expon, loc=0), HALVES),
+    "--columns y x --exact": (models.MultivariateNormal(), F[["y", "x"]]),
+    "--columns y x k --exact --triangle upper --counts n": (
+        models.MultivariateNormal("upper"),
+        F.loc[F.index.repeat(F.n), ["y", "x", "k"]],
+    ),
     "--model binomial --column k --trials n": (models.Binomial(24), 12),
     "--model binomial --column alive --counts n": (models.Binomial(24), 14),
     "--model binomial --column site --levels south north": (models.Binomial(6), 3),
@@ -81,25 +86,58 @@ def test_fit_gives_the_librarys_answer(command, options):
         assert list(map(float, parameter["interval"])) == pytest.approx(sets.interval(name, 0.8))
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        "--truth mu=0 sigma=1 --n 4 6 --resolution 1 --rule uniform max_dispersion",
-        "--truth mu=0 --scale 1 --n 4 --exact --level 0.8 0.9",
-        "--truth scale=2 --family expon --fix loc=0 --n 4 --resolution 1",
-        "--truth p=0.3 --model binomial --n 10",
-        "--truth rate=2 --model poisson --exposure 3 --n 1",
-        "--truth p0=0.3 p1=0.7 --model categorical --n 10",
-        "--truth Intercept=0 x=1 sigma=1 --design data.csv --formula 'y ~ x' --resolution 1",
-        "--truth Intercept=-1 x=0.3 --design data.csv --formula '~ x' --model binary --trials n",
-        "--truth x=0.1 cut0=0 cut1=1 --design data.csv --formula '~ x' --model ordinal",
-        "--truth mu=0 sigma_batch=1 sigma=1 --design data.csv --group batch --resolution 1",
-    ],
-)
-def test_every_model_can_be_studied(command, options):
-    line = f"study {options} --replicates 4 --draws 100 --seed 1 --workers 1"
-    table = pd.read_csv(io.StringIO(command.text(line, FILE)))
-    assert set(table["parameter"]) == {x.split("=")[0] for x in options.split(" --")[0].split()[1:]}
+#: The options of both commands, those of `fit`, those of `study`, and the truth.
+EVERY_MODEL = {
+    "LocationScale": ("--resolution 0.5", "--column y", "--n 4 6 --rule uniform", "mu=0 sigma=1"),
+    "Location": ("--scale 1 --exact", "--column y", "--n 4 --level 0.8 0.9", "mu=0"),
+    "Linear": ("--formula 'y ~ x' --exact", "", "--design data.csv", "Intercept=0 x=1 sigma=1"),
+    "Mixed": (
+        "--group batch --resolution 0.5",
+        "--column y",
+        "--design data.csv",
+        "mu=0 sigma_batch=1 sigma=1",
+    ),
+    "Family": ("--family expon --fix loc=0 --resolution 0.5", "--column y", "--n 4", "scale=2"),
+    "MultivariateNormal": (
+        "--model multivariate --exact",
+        "--columns y x",
+        "--n 5",
+        "mu0=0 mu1=1 cov0_0=1 cov0_1=0.5 cov1_1=2",
+    ),
+    "Binomial": ("--model binomial", "--column alive", "--n 10", "p=0.3"),
+    "Poisson": ("--model poisson --exposure 3", "--column k", "--n 1", "rate=2"),
+    "Categorical": ("--model categorical", "--column site", "--n 10", "p0=0.3 p1=0.7"),
+    "Binary": (
+        "--model binary --formula 'k ~ x' --trials n",
+        "",
+        "--design data.csv",
+        "Intercept=-1 x=0.3",
+    ),
+    "Ordinal": (
+        "--model ordinal --formula 'grade ~ x'",
+        "--levels poor fair good",
+        "--design data.csv",
+        "x=0.1 cut0=0 cut1=1",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", [name for name in models.__all__ if name != "Model"])
+def test_every_model_is_fitted_asked_and_studied_or_says_why_not(command, name):
+    if name not in EVERY_MODEL:
+        for line in ("fit data.csv --column y", "study --truth mu=0 --n 5"):
+            status, _, errors = command.run(f"{line} --exact --model {name}", FILE)
+            assert (status, "Python functions" in errors, name in errors) == (2, True, True)
+        return
+    both, fitting, studying, truth = EVERY_MODEL[name]
+    names = [assignment.partition("=")[0] for assignment in truth.split()]
+    shared = f"{both} --draws 100 --seed 1 --workers 1"
+    found = command.json(f"fit data.csv {shared} {fitting} --save sets.rset", FILE)
+    assert (found["model"].partition(":")[0], list(found["parameters"])) == (name, names)
+    assert command.json("ask sets.rset")["parameters"] == found["parameters"]
+    text = command.text(f"study {shared} {studying} --truth {truth} --replicates 4")
+    table = pd.read_csv(io.StringIO(text))
+    assert set(table["parameter"]) == set(names)
     assert table["coverage"].between(0, 1).all()
 
 

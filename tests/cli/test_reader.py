@@ -6,6 +6,7 @@ import numpy as np
 import openpyxl
 import pytest
 
+from randset.cli.rows import open_sheet
 from randset.cli.table import FileOptions, read_columns
 
 SITES, VALUES = ["Zürich", "Orléans", "Zürich"], [0.5, -3.25, 1234.5]
@@ -15,18 +16,20 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 
 @pytest.fixture
 def read(tmp_path):
-    def columns(content, *names, needed=(), **options):
+    def columns(content, *names, needed=(), encoding="utf-8", sheet=None, **options):
         path = tmp_path / "data"
         if isinstance(content, dict):
             book = openpyxl.Workbook()
             for title, rows in content.items():
-                sheet = book.create_sheet(title)
+                page = book.create_sheet(title)
                 for row in rows:
-                    sheet.append(row)
+                    page.append(row)
             book.save(path)
         else:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_columns(str(path), names or ["value"], FileOptions(**options), needed)
+        names = names or ["value"]
+        found = open_sheet(str(path), names, encoding, sheet)
+        return read_columns(found, names, FileOptions(**options), needed)
 
     return columns
 

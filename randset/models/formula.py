@@ -1,0 +1,168 @@
+"""A formula's matrix, which formulaic builds from terms that are rewritten here.
+
+formulaic runs a term as Python, in each column's own type, where integers wrap round and True plus
+True is True. It also decides afresh for each frame which columns are factors.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from randset._checks import as_floats, import_extra, refuse_rows
+from randset.models.terms import (
+    as_python,
+    check_column,
+    columns_of,
+    first_line,
+    right_side,
+    written_out,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Formula:
+    """The right side of a formula."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        #: What the user wrote, by what is run in its place.
+        self._originals: dict[str, str] = {}
+
+    def fit(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The matrix for ``frame``, which also fixes the levels, knots and centres."""
+        formulaic = import_extra("formulaic", "formula")
+        from formulaic.parser.types import Factor, Term
+
+        if not hasattr(frame, "columns"):
+            raise TypeError(f"frame must be a DataFrame, not {type(frame).__name__}")
+        terms = right_side(written_out(self._text, list(frame.columns)))
+        self._columns = columns_of(terms)
+        table = self._table(frame, "frame")
+
+        def rewritten(factor: Any) -> Any:
+            tree = as_python(factor)
+            if tree is None:
+                return factor
+            tree = _InDoubles(self._columns).visit(tree)
+            if isinstance(tree, ast.Name) and not _is_quantity(table[tree.id], factor.expr):
+                tree = _call("_factor", tree)
+            elif not isinstance(tree, ast.Call):
+                tree = _call("_real", tree)
+            code = ast.unparse(tree)
+            self._originals[code] = factor.expr
+            return Factor(code, eval_method="python")
+
+        terms = [Term(map(rewritten, term.factors)) for term in terms]
+        matrix, self._spec = self._evaluated(
+            formulaic.SimpleFormula(terms, _ordering="none"), table
+        )
+        return matrix
+
+    def rows(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The matrix for new observations."""
+        return self._evaluated(self._spec, self._table(frame, "X_new"))[0]
+
+    def _table(self, frame: pd.DataFrame, name: str) -> pd.DataFrame:
+        """The columns in use, under names that no function has."""
+        import pandas as pd
+
+        columns = {}
+        for place, label in enumerate(self._columns):
+            check_column(label, list(frame.columns))
+            column = frame[label].reset_index(drop=True)
+            refuse_rows(column.isna().to_numpy(), f"{name}'s column {label!r}", "is missing")
+            is_known = _is_numeric(column) or column.dtype.kind in "mM" or hasattr(column, "cat")
+            columns[_alias(place)] = column if is_known else column.astype(object)
+        return pd.DataFrame(columns, index=range(len(frame)))
+
+    def _evaluated(self, spec: Any, table: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
+        """The matrix, and what formulaic learnt from ``table``."""
+        import pandas as pd
+        from formulaic import errors, transforms
+
+        context = {
+            "_real": lambda values: as_floats(values, "its values", finite=False)[()],
+            "_factor": transforms.C,
+            "exp10": lambda x: 10.0**x,  # formulaic's own is x ** 10
+        }
+        try:
+            with warnings.catch_warnings(), np.errstate(all="ignore"):
+                warnings.simplefilter("error", errors.DataMismatchWarning)  # a level never seen
+                matrix = spec.get_model_matrix(table, context=context, na_action="raise")
+        except errors.DataMismatchWarning as error:
+            levels = str(error).partition(": ")[2].partition(". They")[0]
+            raise ValueError(f"formula: a factor has unknown levels: {levels}") from None
+        except (errors.FormulaicError, ValueError) as error:
+            raise ValueError(f"formula: {self._as_written(first_line(error))}") from None
+        labels = [self._as_written(label) for label in matrix.columns]
+        values = as_floats(matrix, "the formula", finite=False)
+        return pd.DataFrame(values, columns=labels), matrix.model_spec
+
+    def _as_written(self, text: str) -> str:
+        codes = sorted(self._originals, key=len, reverse=True)
+        pattern = "|".join(map(re.escape, codes))
+        return re.sub(pattern, lambda code: self._originals[code[0]], text) if codes else text
+
+
+class _InDoubles(ast.NodeTransformer):
+    """Gives columns their aliases, and makes doubles of whatever is computed with."""
+
+    def __init__(self, columns: Sequence[str]) -> None:
+        self.columns = columns
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return ast.Name(_alias(self.columns.index(node.id)))
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
+        return node
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        # These cannot overflow, and whole numbers are the better names for C(year // 10)'s levels.
+        keep = isinstance(node.op, ast.FloorDiv | ast.Mod)
+        left, right = (
+            self.visit(side) if keep and isinstance(side, ast.Name) else self._real(side)
+            for side in (node.left, node.right)
+        )
+        return ast.BinOp(left, node.op, right)
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
+        is_sign = isinstance(node.op, ast.USub | ast.UAdd)
+        return ast.UnaryOp(node.op, (self._real if is_sign else self.visit)(node.operand))
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        takes_labels = ast.unparse(node.func).partition(".")[0] in ("C", "contr")
+        first = map(self.visit if takes_labels else self._real, node.args[:1])
+        others = map(self.visit, node.args[1:])
+        return ast.Call(node.func, [*first, *others], [self.visit(k) for k in node.keywords])
+
+    def _real(self, node: ast.expr) -> ast.expr:
+        is_number = isinstance(node, ast.Constant) and isinstance(node.value, int | float)
+        return node if is_number else _call("_real", self.visit(node))
+
+
+def _alias(place: int) -> str:
+    return f"_column{place}"
+
+
+def _call(function: str, argument: ast.expr) -> ast.expr:
+    return ast.Call(ast.Name(function), [argument], [])
+
+
+def _is_numeric(column: pd.Series) -> bool:
+    import pandas as pd
+
+    return column.dtype.kind == "b" or pd.api.types.is_numeric_dtype(column.dtype)
+
+
+def _is_quantity(column: pd.Series, label: str) -> bool:
+    if column.dtype.kind in "mM":
+        as_floats(column, f"the column {label!r}")  # refuses dates
+    return _is_numeric(column)
