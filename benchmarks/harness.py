@@ -31,6 +31,20 @@ class Row:
     def met(self) -> bool:
         return (self.at_least or -np.inf) <= self.value <= (self.at_most or np.inf)
 
+    def __str__(self) -> str:
+        target = f"≥ {figure(self.at_least)}" if self.at_least else ""
+        target += f"≤ {figure(self.at_most)}" if self.at_most else ""
+        target += "" if self.met else " **missed**"
+        return table_line(self.name, f"{figure(self.value)} {self.unit}", target, self.note)
+
+
+def figure(value: float, digits: int = 3) -> str:
+    return f"{float(f'{value:.{digits}g}'):,.10g}"
+
+
+def table_line(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |"
+
 
 def case(name: str) -> pd.DataFrame:
     return pd.read_csv(CASES / f"{name}.csv")

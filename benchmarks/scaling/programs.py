@@ -1,0 +1,61 @@
+"""The subcommands and coverage studies."""
+
+import contextlib
+import io
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import randset as rs
+from benchmarks.scaling.growth import Job, Series
+from benchmarks.scaling.questions import drawing, polygons
+from randset.cli import main
+
+FOLDER = tempfile.TemporaryDirectory()
+
+
+def command(line: str, *more: object) -> None:
+    with contextlib.redirect_stdout(io.StringIO()):
+        assert not main([*line.split(), *map(str, more)])
+
+
+def table(rows: int, suffix: str) -> Path:
+    rng, path = np.random.default_rng(0), Path(FOLDER.name) / f"{rows}{suffix}"
+    frame = pd.DataFrame({"y": rng.normal(10, 1, rows).round(1), "x": rng.integers(9, size=rows)})
+    (frame.to_csv if suffix == ".csv" else frame.to_excel)(path, index=False)
+    return path
+
+
+def fitting(options: str, suffix: str, rows: int) -> Job:
+    return partial(command, f"fit --seed 1 --resolution 0.1 {options}", table(rows, suffix))
+
+
+def asking(draws: int) -> Job:
+    polygons(draws).save(path := Path(FOLDER.name) / f"{draws}.rset")
+    return partial(command, "ask --assert mu>2 --interval mu+sigma", path, "--plot", f"{path}.png")
+
+
+def studying(replicates: int) -> Job:
+    line = "study --truth mu=0.3 sigma=1 --n 10 --resolution 1 --seed 1 --workers 1 --replicates"
+    return partial(command, line, replicates)
+
+
+def study(replicates: int) -> Job:
+    model, truth = rs.models.LocationScale(), {"mu": 0.3, "sigma": 1}
+    options = {"replicates": replicates, "level": [0.5, 0.9], "rng": 1, "workers": 1}
+    return lambda: drawing(
+        rs.plots.coverage, rs.coverage_study(model, truth, 10, 1, **options), "mu"
+    )
+
+
+JOBS = {
+    "`randset fit`, rows of text": Series(partial(fitting, "--column y", ".csv"), 10_000),
+    "`randset fit`, rows of a workbook": Series(partial(fitting, "--column y", ".xlsx"), 300),
+    "`randset fit --formula`, rows": Series(partial(fitting, "--formula y~x", ".csv"), 3000),
+    "`randset ask --plot`, sets": Series(asking, 3000),
+    "`randset study`, replicates": Series(studying, 2),
+    "`coverage_study` and `plots.coverage`, replicates": Series(study, 2),
+}

@@ -1,0 +1,41 @@
+"""The growth benchmarks run, and between them call every function of the API reference."""
+
+import inspect
+import re
+import sys
+
+import pytest
+
+from benchmarks import scaling
+from tools.reference import MODULES, PAGE, RESULTS
+
+#: These have no input that can grow.
+FIXED_SIZE = r"(Domain|Masses|Model|Rule)\.\w+|Pivotal\.(simulate|predict)|as_rule|labelled"
+
+
+def documented():
+    """The code of each function and method that the reference lists."""
+    public = {name: getattr(module, name) for module in MODULES for name in module.__all__}
+    public |= {result.__name__: result for result in RESULTS}
+    for name in re.findall(r"^###+ `([\w.]+)\(", PAGE.read_text(), re.MULTILINE):
+        owner, _, member = name.partition(".")
+        item = getattr(public[owner], member) if member else public[owner]
+        if inspect.isroutine(item) and not re.fullmatch(FIXED_SIZE, name):
+            yield name, inspect.unwrap(item).__code__
+
+
+@pytest.mark.filterwarnings("ignore::randset.ConvergenceWarning")
+def test_every_function_is_timed():
+    jobs = [series for listed in scaling.LISTS.values() for series in listed.values()]
+    jobs += [series for (_, kind), series in scaling.questions.JOBS.items() if kind == "polygons"]
+    called = set()
+    for series in jobs:
+        job = series.make(series.smallest)
+        sys.setprofile(lambda frame, event, argument: called.add(frame.f_code))
+        try:
+            job()
+        finally:
+            sys.setprofile(None)
+    functions = dict(documented())
+    assert {"sample", "RandomSet.masses", "Mixed.predict", "belief_curves"} <= set(functions)
+    assert [name for name, code in functions.items() if code not in called] == []
