@@ -108,9 +108,11 @@ class Column:
         if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names):
             return np.array([int(name) for name in names])[self.codes]
         spellings: dict[str, str] = {}
-        twins = np.array([spellings.setdefault(name.casefold(), name) != name for name in names])
+        twins = np.array(
+            [spellings.setdefault(plain(name).rstrip("."), name) != name for name in names]
+        )
         if twins.any():
-            problem = "differs from an earlier label by letter case alone, and is kept apart"
+            problem = "is an earlier label but for letter case, width or a dot, and is kept apart"
             warnings.warn(self.describe(twins[self.codes], problem), stacklevel=2)
         return np.array(names, dtype=object)[self.codes]
 

@@ -181,3 +181,9 @@ def test_a_workbooks_text_is_not_taken_for_the_number_that_looks_alike(command):
     book.save("mixed.xlsx")
     status, _, errors = command.run("fit mixed.xlsx --column x --exact")
     assert status == 1 and "line 4" in errors and "--decimal" in errors
+
+
+@pytest.mark.parametrize("twin", ["North", "north.", "ｎｏｒｔｈ"])
+def test_labels_that_look_alike_are_pointed_out(read, twin):
+    with pytest.warns(UserWarning, match="line 3.*kept apart"):
+        assert len(set(read(f"value\nnorth\n{twin}\nsouth\n")["value"].labels())) == 3
