@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from randset._checks import as_counts, as_integer, as_positive, as_vector, per_row, refuse_rows
 from randset._typing import Bools, Floats, Ints, Seed
+from randset.belief import RandomSet
+from randset.belief.questions import explicit
 from randset.geometry import Batch, PointPieces
 from randset.geometry.ratios import MAX_CATEGORIES, RatioPieces
 from randset.models import variates
 from randset.models.base import Model
-
-if TYPE_CHECKING:
-    from randset.belief import RandomSet
 
 #: Above this, floats no longer hold every whole number.
 MAX_COUNT = 2**53
@@ -171,14 +170,12 @@ class Categorical(_Counted):
 
     def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
         """The categories ``y`` = 0, 1, ... that one new observation may fall in, as points."""
-        from randset.belief import RandomSet
-
         if X_new is not None:
             raise ValueError("X_new must be None: Categorical has no covariates")
         size = sum(name in getattr(sets, "names", ()) for name in category_names(MAX_CATEGORIES))
         sets = self._own(sets, category_names(max(size, 2)))
         reached = _by_ratios if self.kind == "simplex" else _by_sums
-        batch = sets.batch
+        batch = explicit(sets, "predict").batch
         possible = batch.reduce(np.logical_or, reached(batch, np.random.default_rng(rng)), False)
         draws, categories = np.nonzero(possible)
         points = PointPieces(categories[:, None].astype(np.float64))
