@@ -14,8 +14,7 @@
 #define LEVEL 1e-12
 /* An endless edge must gain more: rounding error along it would pass for infinity. */
 #define LEVEL_RAY 1e-9
-/* With more rows than this, a long walk takes up to so many leaps, each so many times its length.
- */
+/* With more rows than this, a long walk may leap: so often, and so many times its own length. */
 #define MANY_ROWS 300
 #define LEAPS 12
 #define LEAP_LENGTH 32
@@ -187,9 +186,15 @@ VECTORISED static double leap(Simplex *walk, const double *direction, double hei
     const double tolerance = 1e-14 * sqrt(squared_length(point, dim));
     if (restore(walk, tolerance, direction, 4 * patience_of(walk)) != WALK_OPTIMAL)
         memcpy(walk->table, before, bytes);
-    if (walk->tight[k] == CEILING) walk->tight[k] = NO_ROW;
     for (int i = 0; i < dim; i++) square += pow(point[i] - before[dim * walk->stride + i], 2);
     free(before);
+    if (walk->tight[k] == CEILING) {
+        /* Come down to a row, or the point may be left far out on an endless edge. */
+        const double length = sqrt(squared_length(down, dim));
+        const int64_t row = first_blocking(walk, k, length, 1e-280);
+        walk->tight[k] = NO_ROW;
+        if (row != NO_ROW) advance(walk, k, row, length);
+    }
     return sqrt(square);
 }
 

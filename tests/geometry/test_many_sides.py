@@ -6,6 +6,7 @@ import shapely
 from scipy.spatial import ConvexHull, HalfspaceIntersection
 from scipy.spatial.distance import pdist
 
+import randset as rs
 from randset import geometry
 
 
@@ -170,3 +171,13 @@ def test_vertices_and_volumes_of_many_faces(count, dim):
     assert geometry.volumes(ball) == pytest.approx([ConvexHull(vertices).volume], rel=1e-9)
     shadow = ball.linear_map(np.eye(dim)[:3])
     assert len(shadow[0].vertices) == len(ConvexHull(vertices[:, :3]).vertices)
+
+
+def test_a_walk_to_a_ray_ends_at_a_vertex():
+    """Or an assertion's tolerance, which grows with the points that it has seen, would be huge."""
+    angles = np.linspace(-1.5, 1.5, 4001)
+    half = rs.RandomSet.from_halfspaces(
+        np.column_stack([np.cos(angles), np.sin(angles)]), [np.ones(4001)]
+    )
+    for limit, belief in ((1 + 1e-9, 1), (1 - 1e-9, 0)):
+        assert half.masses(f"x0 <= {limit} or x1 == 1e30 or 1e9 < x0 < -1e9").belief == belief
