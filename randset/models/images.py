@@ -12,6 +12,7 @@ from randset._checks import as_floats
 from randset._typing import Floats
 from randset.belief import Domain, RandomSet, Weights
 from randset.geometry import Batch, from_halfspaces
+from randset.models.far_ends import open_far_ends
 
 
 def set_or_sets(
@@ -39,8 +40,13 @@ def solutions(columns: Floats, lower: Floats, upper: Floats, last_is_scale: bool
     """For each draw, the closure of {θ : lower < columns θ <= upper}.
 
     ``columns`` is (rows, dim) and the ends are (rows,), each with or without a leading axis of
-    draws. Which ends are infinite is the same in every draw. A scale must be positive.
+    draws. Which ends are infinite is the same in every draw. If the last parameter is a scale,
+    it must be positive, and only ``columns`` has that axis.
     """
+    if last_is_scale:
+        lower, upper = lower.copy(), upper.copy()
+        noisy = columns[0, :, -1] != 0
+        lower[noisy], upper[noisy] = open_far_ends(lower[noisy], upper[noisy])
     draws, rows = np.broadcast_shapes(columns.shape[:-1], lower.shape, upper.shape, (1, 1))
     dim = columns.shape[-1]
     columns = np.broadcast_to(columns, (draws, rows, dim))
@@ -61,7 +67,6 @@ def solutions(columns: Floats, lower: Floats, upper: Floats, last_is_scale: bool
     if not last_is_scale:
         return closed
     # Neighbouring cells share an edge, which solves the closed equations with a scale of zero.
-    noisy = columns[0, :, -1] != 0
     ends = np.concatenate([lower[0, floors & noisy], upper[0, ceilings & noisy]])
     ends = ends if len(ends) else np.zeros(1)
     largest_noise = np.abs(columns[..., -1]).max(axis=1, initial=1e-300)

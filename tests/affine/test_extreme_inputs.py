@@ -213,6 +213,16 @@ def test_a_huge_bound_acts_as_infinity():
     assert_agree(sets[0], sets[2])
 
 
+def test_huge_readings_are_not_taken_for_infinity():
+    lower, upper = np.array([0, 1, -INF, -INF, 2]), np.array([1, 2, 1, 0, INF])
+    plain = rs.sample(LocationScale(), rs.Intervals(lower, upper), 4000, rng=1)
+    moved = rs.Intervals((1e9 + lower).clip(min=-1e30), (1e9 + upper).clip(max=1e30))
+    assert_same_law(
+        rs.sample(LocationScale(), moved, 4000, rng=2).bounds("sigma")[:, 1],
+        plain.bounds("sigma")[:, 1],
+    )
+
+
 def test_uniform_noise_on_many_readings():
     """The range of the readings over sigma is the range of n uniforms."""
     values = np.random.default_rng(0).random(500)

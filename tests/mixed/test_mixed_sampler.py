@@ -246,6 +246,24 @@ def test_a_huge_bound_acts_as_infinity():
     assert_same_sets(*(rs.sample(model, each, rng=1) for each in data))
 
 
+@pytest.mark.parametrize("far", [1e9, 1e12])
+@pytest.mark.parametrize("seed", [38, 54, 174, 188, 303, 460])
+def test_huge_bounds_on_a_handful_of_rows(seed, far):
+    model, data = random_design(seed)
+    huge = rs.Intervals(data.lower.clip(min=-far), data.upper.clip(max=far))
+    right = rs.sample(model, data, draws=1500, rng=1, method="rejection")
+    for method in ("auto", "rejection"):
+        assert_same_sets(rs.sample(model, huge, draws=1500, rng=2, method=method), right)
+
+
+@pytest.mark.parametrize("model", [intercepts(g="AABBC"), LocationScale()], ids=repr)
+@pytest.mark.parametrize("method", ["auto", "rejection"])
+def test_a_row_with_two_huge_bounds_says_nothing(model, method):
+    plain, huge = (rs.Intervals([0, 2, 1, 1, -x], [1, 3, 2, x, x]) for x in (INF, 1e15))
+    found = (ends(rs.sample(model, data, 200, rng=1, method=method)) for data in (plain, huge))
+    np.testing.assert_array_equal(*found)
+
+
 def test_data_with_no_end_leave_the_whole_domain():
     sets = rs.sample(intercepts(g="AB"), rs.Intervals([-INF] * 2, [INF] * 2), draws=5, rng=1)
     assert (ends(sets).T == [-INF, INF, 0, INF, 0, INF]).all()

@@ -9,6 +9,7 @@ import numpy as np
 
 from randset._typing import Bools, Floats
 from randset.data import Intervals
+from randset.models.far_ends import open_far_ends, scatter
 from randset.models.linear import Linear
 from randset.samplers.affine.problem import Chart, Problem, affine_rows, distinct_rows
 from randset.samplers.affine.whiten import whiten
@@ -26,13 +27,12 @@ def linear_problem(model: Linear, data: Intervals) -> Problem:
     lower, upper = (
         model.transformed(ends[rows].astype(np.longdouble)) for ends in (data.lower, data.upper)
     )
+    lower, upper = open_far_ends(lower, upper, scales[rows])
     telling = np.isfinite(lower) | np.isfinite(upper)
     rows, counts, lower, upper = rows[telling], counts[telling], lower[telling], upper[telling]
-    X, scales, exact, breadth = X[rows], scales[rows], lower == upper, _breadth(lower, upper)
-    # Rounding in bins that meet at zero also makes them broad, but a stand-in for infinity is huge.
-    endless = (breadth > FAR_END) & ((upper - lower) / scales > FAR_END / 10)
-    lower[endless & (-lower > upper)], upper[endless & (-lower < upper)] = -np.inf, np.inf
+    X, scales, exact = X[rows], scales[rows], lower == upper
     two_sided = np.isfinite(lower) & np.isfinite(upper)
+    breadth = (upper - lower) / scatter(lower, upper)  # broad cells act as censored ones
     censored = ~two_sided | ((breadth > 10) & (breadth <= FAR_END))
     widths = ((upper - lower) / scales).astype(np.float64)
 
@@ -93,15 +93,6 @@ def linear_problem(model: Linear, data: Intervals) -> Problem:
         chart=chart,
         start=np.append(start, model.law.spread) if scaled else start,
     )
-
-
-def _breadth(lower: Floats, upper: Floats) -> Floats:
-    """Each cell's width over the scatter of the ends nearer zero. Broad cells act as censored."""
-    nearer = np.where(np.abs(lower) < np.abs(upper), lower, upper)
-    scatter, widths = np.ptp(nearer) if len(nearer) else 0, upper - lower
-    if scatter <= 1e-14 * np.abs(nearer).max(initial=0):
-        scatter = widths[widths > 0].min(initial=np.finfo(np.float64).max)
-    return widths / scatter
 
 
 def _typical(sizes: Floats) -> float:

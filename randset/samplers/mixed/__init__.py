@@ -10,7 +10,9 @@ import numpy as np
 from randset._native.mixed import Chain
 from randset._typing import Floats, Ints
 from randset.belief import RandomSet, Weights
+from randset.data import Intervals
 from randset.geometry import Batch, Pieces, PointPieces, PolyhedronPieces
+from randset.models.far_ends import open_far_ends
 from randset.models.mixed import Mixed
 from randset.samplers.affine.chain import with_lines
 from randset.samplers.mixed.problem import Problem, mixed_problem, telling_rows
@@ -23,7 +25,7 @@ _WORK_PER_CALL = 2_000_000
 
 
 def draw(model: Mixed, data: Any, run: Run) -> RandomSet:
-    data = model.checked(data)
+    data = _with_open_ends(model.checked(data))
     rows = telling_rows(model, data)
     if not len(rows):  # every proposal gives the whole domain
         return reject(model, data, run)
@@ -57,6 +59,12 @@ def reject(model: Mixed, data: Any, run: Run) -> RandomSet:
 
     batch = keep_non_empty(propose, run, cost=2 * observations * len(model.names))
     return RandomSet(batch, model.names, Weights.independent(run.draws), model.domain)
+
+
+def _with_open_ends(data: Intervals) -> Intervals:
+    lower, upper, seen = data.lower.copy(), data.upper.copy(), data.counts > 0
+    lower[seen], upper[seen] = open_far_ends(lower[seen], upper[seen])
+    return Intervals(lower, upper, data.counts, widths=data.widths)
 
 
 def _pieces(
