@@ -186,7 +186,10 @@ static int walk_along(Cell *cell, const double *direction, double sign) {
     for (int k = 0; k < cell->rank; k++) largest = greater(fabs(direction[k]), largest);
     if (largest == 0) return 0;
     for (int k = 0; k < cell->rank; k++) cell->scratch[k] = sign * direction[k] / largest;
-    const WalkStatus status = simplex_maximise(&cell->walk, cell->scratch);
+    const int is_faint_ray =
+        has_faint_entry(cell->scratch, cell->rank) && simplex_faint_ray(&cell->walk, cell->scratch);
+    const WalkStatus status =
+        is_faint_ray ? WALK_UNBOUNDED : simplex_maximise(&cell->walk, cell->scratch);
     cell->is_stalled |= status == WALK_STALLED;
     for (int k = 0; k < cell->rank; k++)
         cell->size[0] = greater(fabs(simplex_point(&cell->walk)[k]), cell->size[0]);

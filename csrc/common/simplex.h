@@ -11,9 +11,13 @@
 #ifndef RANDSET_SIMPLEX_H
 #define RANDSET_SIMPLEX_H
 
+#include <math.h>
+
 #include "common/cpu.h"
 
 #define NO_ROW (-1)
+/* An entry of a direction below this share of the largest might pass for level. */
+#define FAINT 1e-7
 
 typedef enum { WALK_OPTIMAL, WALK_UNBOUNDED, WALK_EMPTY, WALK_STALLED } WalkStatus;
 
@@ -58,6 +62,18 @@ void simplex_pivot(Simplex *walk, int k, int64_t row);
 /* From a feasible point, walk to one that is furthest along `direction`. The point stays feasible
  * whatever the status, so the next call starts warm. */
 WalkStatus simplex_maximise(Simplex *walk, const double *direction);
+
+/* A walk takes an edge that barely rises for level. This finds an endless edge that rises only by
+ * the direction's faintest entries, and is exactly zero at its others, as in y + 1e-12 x for x > 0.
+ */
+int simplex_faint_ray(Simplex *walk, const double *direction);
+
+/* Whether that search can find anything, for a direction whose largest entry is in [1, 2). */
+INLINE int has_faint_entry(const double *direction, int dim) {
+    int found = 0;
+    for (int i = 0; i < dim; i++) found |= (direction[i] != 0) & (fabs(direction[i]) < FAINT);
+    return found;
+}
 
 /* From a point that breaks rows by more than `tolerance`, find a feasible one, or WALK_EMPTY. */
 WalkStatus simplex_restore(Simplex *walk, double tolerance);

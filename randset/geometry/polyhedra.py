@@ -17,12 +17,16 @@ from randset.geometry.arrays import (
     check_array,
     check_starts,
     exact_image,
+    power_of_two,
 )
 from randset.geometry.compiled import CompiledPieces
 from randset.geometry.generators import MAX_VERTICES, Generators, vertex_limit
 from randset.geometry.halfspaces import Halfspaces
 from randset.geometry.pieces import Pieces
-from randset.geometry.ragged import gather, join_starts, starts_of
+from randset.geometry.ragged import gather, join_starts, reduce_rows, starts_of
+
+#: A cut must rise along an endless axis by this share of its steepest slope.
+_FAINT = 1e-7
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,8 +112,29 @@ class PolyhedronPieces(CompiledPieces):
         return self.kernel().furthest(as_rows(directions, "directions", len(self), self.dim))
 
     def cut(self, halfspaces: Halfspaces) -> tuple[Pieces, Ints]:
-        kept, *outputs = self.kernel().cut(halfspaces)
-        return self.from_kernel(outputs, self._basis_of(kept)), kept
+        pieces = self._stretched_for(halfspaces.normals) if halfspaces.spans is None else self
+        kept, *outputs = pieces.kernel().cut(halfspaces)
+        return self.from_kernel(outputs, pieces._basis_of(kept)), kept
+
+    def _stretched_for(self, rows: Floats) -> PolyhedronPieces:
+        """The same sets, with endless axes of z so long that no row passes for parallel to them."""
+        pulled = np.abs(rows @ self.basis)
+        is_faint = (pulled > 0) & (pulled < _FAINT * pulled.max(initial=0))
+        if not is_faint.any():
+            return self
+        counts = pulled > CANCELLED * (np.abs(rows) @ np.abs(self.basis))
+        needed = _FAINT * pulled.max(axis=-1, keepdims=True) / np.where(counts, pulled, np.inf)
+        # An axis is endless and apart if its rows are all on one side, with no other entry.
+        is_mixed = (self.normals != 0) & (np.count_nonzero(self.normals, axis=1) > 1)[:, None]
+        closed = [
+            reduce_rows(np.logical_or, is_mixed | (sign * self.normals > 0), self.starts, False)
+            for sign in (1, -1)
+        ]
+        stretch = power_of_two(np.where(closed[0] & closed[1], 1, needed.max(axis=-2, initial=1)))
+        if (stretch == 1).all():
+            return self
+        normals = self.normals * np.repeat(stretch, np.diff(self.starts), axis=0)
+        return replace(self, basis=self.basis * stretch[:, None, :], normals=normals)
 
     def generators(self) -> Generators:
         with vertex_limit():

@@ -7,7 +7,7 @@ import pytest
 import shapely
 from shapely import Point, Polygon, box
 
-from randset.belief import RandomSet, combine
+from randset.belief import RandomSet, combine, joint
 from tests.support import Z
 
 INF = np.inf
@@ -268,3 +268,25 @@ def test_a_corner_that_rounding_lets_through_a_condition_is_within_it(term):
         assertion = f"{term} <= {1 - roundings * 2**-53!r}"
         if triangle.masses(assertion).plausibility:
             assert triangle.condition(assertion).masses(assertion).belief == 1
+
+
+@pytest.mark.parametrize("slope", [1e-8, 1e-10, 1e-12, 1e-30])
+def test_any_slope_along_a_half_line_counts(slope):
+    endless, unit = (
+        RandomSet.from_intervals([[0, high]], name=name) for name, high in (("x", np.inf), ("y", 1))
+    )
+    sets, total = joint(endless, unit), f"(y + {slope} * x)"
+    assert (
+        sets.bounds(total).tolist() == sets.bounds(f"y**2 + {slope} * x").tolist() == [[0, np.inf]]
+    )
+    assert sets.bounds(f"y - {slope} * x").tolist() == [[-np.inf, 1]]
+    for assertion in (f"{total} < 2", f"{total} < 2 or y > 5", f"{total}**2 < 4"):
+        assert sets.masses(assertion).dont_know == 1
+    assert sets.condition(f"{total} >= 2").bounds("x")[0] == pytest.approx([1 / slope, np.inf])
+    assert sets.condition(f"{total} <= 2").bounds("x")[0] == pytest.approx([0, 2 / slope])
+    three = joint(sets, unit.rename(y="z"))
+    assert three.map(a=total, b="z").bounds("a").tolist() == [[0, np.inf]]
+    doubted = RandomSet.from_shapely(
+        [shapely.box(0, 0, 1, 1)], domain={"x": (-np.inf, np.inf), "y": (0, 1)}
+    )
+    assert doubted.discount(0.5).masses(f"{total} < 2").belief == 0.5
