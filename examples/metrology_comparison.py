@@ -114,7 +114,13 @@ def draw(table, path):
 
     sizes, places = table["n"].unique(), table["place"].unique()
     figure, grid = plt.subplots(
-        len(sizes), len(places), figsize=(9, 6.5), sharex=True, sharey=True, squeeze=False
+        len(sizes),
+        len(places),
+        figsize=(9, 6.5),
+        sharex=True,
+        sharey=True,
+        squeeze=False,
+        layout="constrained",
     )
     for axes, ((n, place), cell) in zip(grid.flat, table.groupby(["n", "place"]), strict=True):
         axes.axhline(0.95, color="grey", linewidth=0.8)
@@ -124,10 +130,11 @@ def draw(table, path):
         axes.set(xscale="log", title=f"n = {n}, mean at {place} of a step")
         axes.set_xticks(own["ratio"], [f"{ratio:g}" for ratio in own["ratio"]])
         axes.minorticks_off()
-    grid[0, 0].legend()
+    figure.legend(
+        *grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False
+    )
     figure.supxlabel("resolution / σ")
     figure.supylabel("share of replicates whose 95% interval covers the mean")
-    figure.tight_layout()
     figure.savefig(path, dpi=80)
     plt.close(figure)
 

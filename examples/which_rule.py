@@ -16,7 +16,7 @@ RULES = ["max_dispersion", "beta", "uniform", "midpoint", "extreme", "outer"]
 def draw(table, path):
     from matplotlib import pyplot as plt
 
-    figure, grid = plt.subplots(1, 2, figsize=(10, 3.8), sharey=True)
+    figure, grid = plt.subplots(1, 2, figsize=(10, 3.8), sharey=True, layout="constrained")
     for axes, (name, own) in zip(grid, table.groupby("parameter"), strict=True):
         axes.axhline(0.95, color="grey", linewidth=0.8)
         for rule, lowest in own.groupby(["rule", "ratio"])["coverage"].min().unstack().iterrows():
@@ -25,8 +25,7 @@ def draw(table, path):
         axes.set_xticks(lowest.index, [f"{ratio:g}" for ratio in lowest.index])
         axes.minorticks_off()
     grid[0].set(ylabel="lowest coverage of the 95% interval")
-    grid[0].legend()
-    figure.tight_layout()
+    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
     figure.savefig(path, dpi=80)
     plt.close(figure)
 
