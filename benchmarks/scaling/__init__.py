@@ -9,6 +9,7 @@ from benchmarks.scaling.growth import Series, measure
 LISTS = {
     "`sample` of": sampling.JOBS,
     "data, models and own sets": making.JOBS,
+    "50 sets, by coefficients": questions.BY_DIMENSION,
     "a `MassFunction`, by focal sets": frames.JOBS,
     "commands and studies": programs.JOBS,
 }

@@ -27,8 +27,9 @@ def polygons(draws: int, seed: int = 1) -> rs.RandomSet:
 
 
 @cache
-def polyhedra(draws: int) -> rs.RandomSet:
-    model = models.Linear(design(30, 3), names=["mu", "b1", "b2"])
+def polyhedra(draws: int, columns: int = 3) -> rs.RandomSet:
+    names = ["mu", *(f"b{k}" for k in range(1, columns))]
+    model = models.Linear(design(10 * columns, columns), names=names)
     return rs.sample(model, model.observe(outcomes(model) + 1.3, 2), draws, rng=1)
 
 
@@ -148,4 +149,25 @@ JOBS = {
     (operation, kind): Series(partial(asking, kind, operation), smallest)
     for operation in OPERATIONS
     for kind, (_, smallest) in KINDS.items()
+}
+
+
+def in_many_dimensions(operation: str, columns: int) -> Job:
+    sets = polyhedra(50, columns)
+    return lambda: OPERATIONS[operation](sets[:])
+
+
+#: A linear program's pivots, rows and columns all grow with the dimension, and `summary` has one
+#: pair of them for each parameter.
+BY_DIMENSION = {
+    operation: Series(partial(in_many_dimensions, operation), 4, step=3, power=4)
+    for operation in (
+        "linear `masses`",
+        "curved `bounds`",
+        "`summary`",
+        "`select`",
+        "`condition`",
+        "`combine`",
+        "`joint`",
+    )
 }

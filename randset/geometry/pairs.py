@@ -128,16 +128,21 @@ def near_pieces(a: Batch, b: Batch) -> Iterator[tuple[Ints, Ints]]:
 
 
 def _natural_axes(a: Pieces, b: Pieces) -> Floats | None:
-    """Axes along which the origins are uncorrelated. Sampled sets lean as their origins do."""
-    origins = np.concatenate([side.origins[:: len(side) // 1000 + 1] for side in (a, b)])
-    if len(origins) < 10 * a.dim or a.dim == 1:
+    """Axes along which the origins are uncorrelated. Sampled sets lean as their origins do.
+
+    A coordinate of which one side says nothing keeps its own axis, or it would swell every box.
+    """
+    samples = [side.origins[:: len(side) // 1000 + 1] for side in (a, b)]
+    varies = np.all([(sample != sample[:1]).any(axis=0) for sample in samples], axis=0)
+    origins = np.concatenate(samples)[:, varies]
+    if not 2 <= varies.sum() <= len(origins) / 10:
         return None
     centred = origins - origins[0]
     scales = np.abs(centred).max(axis=0)
-    if not scales.all():
-        return None
-    variances, axes = np.linalg.eigh(np.cov((centred / scales).T))
-    return axes.T / scales if variances[-1] > 10 * variances[0] > 1e-20 else None
+    variances, turned = np.linalg.eigh(np.cov((centred / scales).T))
+    axes = np.eye(a.dim)
+    axes[np.ix_(varies, varies)] = turned.T / scales
+    return axes if variances[-1] > 10 * variances[0] > 1e-20 else None
 
 
 def meeting_pairs(a: Batch, b: Batch, limit: int = MAX_PAIRS) -> tuple[Ints, Ints]:
