@@ -2,6 +2,8 @@
 
 /* What is left of terms that cancel to this share of their size is rounding error. */
 #define CANCELLED 0x1p-47
+/* The walk can miss an endless rise along slopes that are only this share of the others. */
+#define FAINT 1e-7
 
 void combine_slopes(double *out, double p, const double *a, double q, const double *b, int rank) {
     for (int k = 0; k < rank; k++) {
@@ -134,14 +136,33 @@ static void enclose_affine(Encloser *self, int step) {
     else finish_curved(self, step);
 }
 
+static double steepest(const Encloser *self, int step, double weight) {
+    double largest = 0;
+    for (int k = 0; k < self->cell->rank; k++)
+        largest = greater(fabs(weight * slopes_of(self, step)[k]), largest);
+    return largest;
+}
+
+/* Move a faint and endless term out of the slopes and into `rest`; return the weight left to it. */
+static double unless_faint(const Encloser *self, int a, double p, int b, double q, Interval *rest) {
+    const Interval span = self->enclosures[a].span;
+    if (isfinite(width(span)) || !(steepest(self, a, p) < FAINT * steepest(self, b, q))) return p;
+    *rest = plus(*rest, scaled(span, p));
+    return 0;
+}
+
 /* The form p a + q b + extra, and all that follows from it. */
 static void finish_pair(Encloser *self, int step, int a, int b, double p, double q, Interval rest) {
     const Step *this = self->program->steps + step;
     Enclosure *out = self->enclosures + step;
     const Enclosure *first = self->enclosures + a, *second = self->enclosures + b;
     double *slopes = slopes_of(self, step);
-    combine_slopes(slopes, p, slopes_of(self, a), q, slopes_of(self, b), self->cell->rank);
-    if (this->operation == ADD && first->is_linear && second->is_linear) {
+    const int is_linear = this->operation == ADD && first->is_linear && second->is_linear;
+    const double kept_p = is_linear ? p : unless_faint(self, a, p, b, q, &rest);
+    const double kept_q = is_linear ? q : unless_faint(self, b, q, a, p, &rest);
+    combine_slopes(slopes, kept_p, slopes_of(self, a), kept_q, slopes_of(self, b),
+                   self->cell->rank);
+    if (is_linear) {
         finish_linear(self, step, rest.lo, out->noise);
         return;
     }
