@@ -16,6 +16,8 @@ from randset._typing import Bools, Floats, Ints
 
 #: Enough blocks for a standard error that is itself good to a few per cent.
 BLOCKS = 512
+#: From this many draws on, treating two runs as one that is used twice costs no accuracy.
+LONG_RUN = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,11 @@ class Draws:
     def starts(self) -> Ints:
         """The first draw of each block."""
         return -(np.arange(self.blocks) * -self.total // self.blocks)
+
+    def may_be(self, other: Draws) -> bool:
+        """Whether the two could be one run: a saved copy, or a repeat with the same seed."""
+        is_alike = (self.lengths, self.independent) == (other.lengths, other.independent)
+        return self is other or (is_alike and self.total >= LONG_RUN)
 
     def check(self) -> None:
         whole = isinstance(self.lengths, tuple) and all(type(n) is int for n in self.lengths)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from randset._typing import Bools, Floats, Ints
+from randset.belief.lineage import LONG_RUN
 from randset.belief.weights import Weights
 
 #: Known sets, such as a discounted source's whole domain, meet every draw of the other source.
@@ -108,7 +109,7 @@ class Design:
         """
         for ours in self.left.lineages:
             for theirs in self.right.lineages:
-                fewest = 2 if ours.draws is theirs.draws else 100  # short runs need every pair
+                fewest = 2 if ours.draws is theirs.draws else LONG_RUN  # short runs need every pair
                 if min(ours.draws.total, theirs.draws.total) >= fewest:
                     draw = ours.draw[pairs.left]
                     different = (draw != theirs.draw[pairs.right]) | (draw < 0)

@@ -289,7 +289,9 @@ class Weights:
             return np.sqrt(np.maximum(own, 0) * (self.size / (self.size - 1)))
         by_run: dict[Draws, Floats] = {}
         for line, sums in zip(self.lineages, residuals, strict=True):
-            by_run[line.draws] = by_run.get(line.draws, 0) + sums  # a source may be used twice
+            # A source may be used twice. Adding up two independent runs' blocks does no harm.
+            same = next((run for run in by_run if run.may_be(line.draws)), line.draws)
+            by_run[same] = by_run.get(same, 0) + sums
         variances = np.array([draws.variance(sums) for draws, sums in by_run.items()])
         if len(self.lineages) == 1:
             return np.sqrt(variances[0])

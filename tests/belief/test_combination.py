@@ -8,6 +8,7 @@ import shapely
 from shapely import box
 
 from randset.belief import MassFunction, RandomSet, Weights, combine, joint
+from randset.belief.storage import load
 from randset.geometry import Batch, IntervalPieces
 from tests.belief.spread import assert_errors_match
 from tests.belief.test_own_sets import random_shapes
@@ -196,6 +197,13 @@ def test_a_draw_is_never_combined_with_itself():
     for other in (narrow, same_seed):
         with pytest.raises(ValueError, match="too few"):
             combine(narrow, other)
+
+
+def test_a_saved_copy_has_the_errors_of_the_source_itself(tmp_path):
+    sets = drawn(np.random.default_rng(7), 1)
+    sets.save(tmp_path / "sets")
+    itself, copy = (figures(combine(sets, other)) for other in (sets, load(tmp_path / "sets")))
+    np.testing.assert_allclose(copy, itself)
 
 
 def test_a_strict_condition_stays_strict():
