@@ -48,10 +48,11 @@ cdef extern from "assertions/search.h" nogil:
 cdef extern from "assertions/cover.h" nogil:
     enum: TOO_MANY
     ctypedef struct Cover:
-        double *vertices
-        int64_t *polygons
-        int64_t vertex_count, polygon_count, vertex_capacity, polygon_capacity
-    int cover_pieces(const Pieces *, const Program *, int, int, int, const double *, Limits, Cover *)
+        double *rows
+        int64_t *parts
+        int64_t row_count, part_count, row_capacity, part_capacity
+    int cover_pieces(const Pieces *, const Program *, const int *, int, int, const double *, Limits,
+                     Cover *)
 
 cdef extern from "assertions/region.h" nogil:
     int region_findings(const Pieces *, const double *, int64_t, int64_t, Interrupted, int8_t *)
@@ -127,30 +128,31 @@ def bounds(tuple arrays, tuple tables, int step, int condition, double tolerance
     return result
 
 
-cdef object copied(void *pairs, cnp.npy_intp count, int dtype):
-    cdef cnp.npy_intp[2] shape = [count, 2]
-    return cnp.PyArray_SimpleNewFromData(2, shape, dtype, pairs).copy()
+cdef object copied(void *rows, cnp.npy_intp count, cnp.npy_intp width, int dtype):
+    cdef cnp.npy_intp[2] shape = [count, width]
+    return cnp.PyArray_SimpleNewFromData(2, shape, dtype, rows).copy()
 
 
-def cover(tuple arrays, tuple tables, int x, int y, int condition, cnp.ndarray boxes,
+def cover(tuple arrays, tuple tables, cnp.ndarray steps, int condition, cnp.ndarray boxes,
           double tolerance, int64_t most):
     cdef Pieces pieces = read_pieces(arrays)
     cdef Program program = read_program(tables)
     cdef Limits limits = read_limits(tolerance, most)
     cdef Cover found = Cover(NULL, NULL, 0, 0, 0, 0)
     cdef double *sides = <double *>data(boxes)
-    cdef int status
+    cdef int *outputs = <int *>data(steps)
+    cdef int status, axes = len(steps)
     with nogil:
-        status = cover_pieces(&pieces, &program, x, y, condition, sides, limits, &found)
+        status = cover_pieces(&pieces, &program, outputs, axes, condition, sides, limits, &found)
     try:
         finish(status)
         if status == TOO_MANY:
             return None
-        polygons = copied(found.polygons, found.polygon_count, cnp.NPY_INT64)
-        return polygons, copied(found.vertices, found.vertex_count, cnp.NPY_FLOAT64)
+        rows = copied(found.rows, found.row_count, 2 if axes == 2 else pieces.rank + 1, cnp.NPY_FLOAT64)
+        return copied(found.parts, found.part_count, 2, cnp.NPY_INT64), rows
     finally:
-        free(found.vertices)
-        free(found.polygons)
+        free(found.rows)
+        free(found.parts)
 
 
 def region(tuple arrays, cnp.ndarray edges, int64_t ring_edges):

@@ -25,10 +25,6 @@ void cell_free(Cell *cell) {
     simplex_free(&cell->walk);
 }
 
-static double *cut_normal(const Cell *cell, int64_t cut) {
-    return cell->cut_vectors + 2 * cut * cell->rank;
-}
-
 static double *cut_point(const Cell *cell, int64_t cut) {
     return cut_normal(cell, cut) + cell->rank;
 }

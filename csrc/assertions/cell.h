@@ -69,6 +69,9 @@ int64_t cell_plan(Cell *cell, const double *normal, double sign, double level, i
 /* Go to the cell that a planned cut leaves. One that would leave nothing leaves the nearest face.
  */
 int cell_enter(Cell *cell, int64_t cut);
+INLINE double *cut_normal(const Cell *cell, int64_t cut) {
+    return cell->cut_vectors + 2 * cut * cell->rank;
+}
 INLINE int cell_depth(const Cell *cell) {
     return cell->tip == NO_CUT ? 0 : cell->cuts[cell->tip].depth;
 }

@@ -3,6 +3,7 @@
 #include "assertions/cover.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "assertions/edges.h"
 #include "assertions/explore.h"
@@ -17,7 +18,8 @@
 
 typedef struct {
     Search search;
-    int steps[2], condition;
+    const int *steps;
+    int axes, condition;
     const Interval *box;
     double *direction; /* and then a point */
     Cover *cover;
@@ -47,41 +49,58 @@ static Point furthest(Painter *self, Point towards) {
     return (Point){found[0], found[1]};
 }
 
-static void add_vertex(Painter *self, Point vertex) {
+/* Add a row of `count` values and one more. */
+static void add_row(Painter *self, const double *values, int count, double last) {
     Cover *cover = self->cover;
-    if (reserve(&cover->vertices, &cover->vertex_capacity, cover->vertex_count + 1, sizeof(Point)))
+    const size_t size = (count + 1) * sizeof(double);
+    if (reserve(&cover->rows, &cover->row_capacity, cover->row_count + 1, size)) {
         self->search.status = NO_MEMORY;
-    else ((Point *)cover->vertices)[cover->vertex_count++] = vertex;
+        return;
+    }
+    double *row = cover->rows + (count + 1) * cover->row_count++;
+    memcpy(row, values, count * sizeof(double));
+    row[count] = last;
 }
 
-/* Add `from` and the corners that lie anticlockwise between it and `to`. */
-static void add_chain(Painter *self, Point from, Point to, int depth) {
+/* Add `from` and the corners that lie anticlockwise between it and `to`. Those two are furthest
+ * along `start` and `stop`. Keeping between these, rounding cannot wind the chain round again. */
+static void add_chain(Painter *self, Point from, Point to, Point start, Point stop, int depth) {
     const Point outward = {to.y - from.y, from.x - to.x}, corner = furthest(self, outward);
     const double size =
         fabs(outward.x) * width(self->box[0]) + fabs(outward.y) * width(self->box[1]);
-    if (depth < MAX_HULL_DEPTH && inner(outward, minus(corner, from)) > FLAT * size) {
-        add_chain(self, from, corner, depth + 1);
-        add_chain(self, corner, to, depth + 1);
+    const int is_between =
+        start.x * outward.y > start.y * outward.x && outward.x * stop.y > outward.y * stop.x;
+    if (is_between && depth < MAX_HULL_DEPTH && inner(outward, minus(corner, from)) > FLAT * size) {
+        add_chain(self, from, corner, start, outward, depth + 1);
+        add_chain(self, corner, to, outward, stop, depth + 1);
     } else {
-        add_vertex(self, from);
+        add_row(self, &from.x, 1, from.y);
     }
 }
 
 static void add_polygon(Painter *self) {
-    Cover *cover = self->cover;
     /* Opposite points along a slant that no side is likely to share. */
     const Point slant = {width(self->box[1]) + 1e-300, M_1_PI * width(self->box[0]) + 1e-300};
-    const Point first = furthest(self, slant), last = furthest(self, (Point){-slant.x, -slant.y});
-    add_chain(self, first, last, 0);
-    if (first.x != last.x || first.y != last.y) add_chain(self, last, first, 0);
-    if (reserve(&cover->polygons, &cover->polygon_capacity, cover->polygon_count + 1,
-                2 * sizeof(int64_t))) {
+    const Point back = {-slant.x, -slant.y};
+    const Point first = furthest(self, slant), last = furthest(self, back);
+    add_chain(self, first, last, slant, back, 0);
+    if (first.x != last.x || first.y != last.y) add_chain(self, last, first, back, slant, 0);
+}
+
+static void add_part(Painter *self) {
+    Cover *cover = self->cover;
+    const Cell *cell = &self->search.cell;
+    if (self->axes == 2) add_polygon(self);
+    else
+        for (int64_t cut = cell->tip; cut != NO_CUT; cut = cell->cuts[cut].parent)
+            add_row(self, cut_normal(cell, cut), cell->rank, cell->cuts[cut].level);
+    if (reserve(&cover->parts, &cover->part_capacity, cover->part_count + 1, 2 * sizeof(int64_t))) {
         self->search.status = NO_MEMORY;
         return;
     }
-    cover->polygons[2 * cover->polygon_count] = self->search.cell.index;
-    cover->polygons[2 * cover->polygon_count++ + 1] = cover->vertex_count;
-    if (cover->polygon_count > self->search.limits.effort && !self->search.status)
+    cover->parts[2 * cover->part_count] = cell->index;
+    cover->parts[2 * cover->part_count++ + 1] = cover->row_count;
+    if (cover->part_count > self->search.limits.effort && !self->search.status)
         self->search.status = TOO_MANY;
 }
 
@@ -107,23 +126,38 @@ static int settle(Painter *self, int comparison, double size) {
     return 1;
 }
 
+/* No curve is straight across an endless cell, so drop an end whose values lie beyond the box. */
+static int cut_endless(Painter *self, int axis) {
+    const Encloser *encloser = &self->search.judge.encloser;
+    const Enclosure *e = encloser->enclosures + self->steps[axis];
+    for (int sign = -1; sign <= 1; sign += 2) {
+        const double level = scaled(self->box[axis], sign).hi - scaled(e->rest, sign).lo;
+        if (isfinite(scaled(e->span, sign).hi) || !isfinite(level)) continue;
+        const Split split = {slopes_of(encloser, self->steps[axis]), sign * level, 0};
+        explore_branch(&self->search, split, -sign, PLAIN, NAN);
+        return 1;
+    }
+    return 0;
+}
+
 /* Split the current cell and return true, or finish with it. */
 static int refine(Painter *self) {
     Search *search = &self->search;
     const Finding finding = judge_clause(&search->judge, self->condition);
     if (finding.truth == NOWHERE) return 0;
-    double size = 0, errors[2];
-    int widest = 0;
-    for (int axis = 0; axis < 2; axis++) {
+    double size = 0, largest_error = 0;
+    int widest = 0, worst = 0;
+    for (int axis = 0; axis < self->axes; axis++) {
         const Enclosure *e = enclose(&search->judge.encloser, self->steps[axis]);
         const Interval box = self->box[axis];
         if (e->troubles & NO_VALUE || e->range.lo > box.hi || e->range.hi < box.lo) return 0;
+        if (cell_depth(&search->cell) < MAX_CELL_DEPTH && cut_endless(self, axis)) return 1;
         const double side = width(box), spread = side > 0 ? width(within(e->range, box)) / side : 0;
         const int is_loose = e->troubles || isinf(width(e->span));
-        errors[axis] = is_loose ? spread : lesser(width(e->rest) / side, spread);
+        const double error = is_loose ? spread : lesser(width(e->rest) / side, spread);
+        if (error > largest_error) largest_error = error, worst = axis;
         if (spread > size) size = spread, widest = axis;
     }
-    const int worst = errors[1] > errors[0];
     const int open_step = search->judge.encloser.program->clauses[finding.open_comparison].a;
     if (cell_depth(&search->cell) < MAX_CELL_DEPTH) {
         /* Near a pole, splits for the condition alone need never make the image small. */
@@ -133,23 +167,23 @@ static int refine(Painter *self) {
                              !search->judge.encloser.program->steps[open_step].is_piecewise_linear;
         if (is_stuck && branch_on_step(search, self->steps[widest], 1, 0)) return 1;
         if (finding.truth != EVERYWHERE && settle(self, finding.open_comparison, size)) return 1;
-        if (errors[worst] > search->limits.tolerance &&
+        if (largest_error > search->limits.tolerance &&
             branch_on_step(search, self->steps[worst], 1, 0))
             return 1;
     }
-    add_polygon(self);
+    add_part(self);
     return 0;
 }
 
-int cover_pieces(const Pieces *pieces, const Program *program, int x, int y, int condition,
-                 const double *boxes, Limits limits, Cover *cover) {
-    Painter self = {.steps = {x, y}, .condition = condition, .cover = cover};
+int cover_pieces(const Pieces *pieces, const Program *program, const int *steps, int axes,
+                 int condition, const double *boxes, Limits limits, Cover *cover) {
+    Painter self = {.steps = steps, .axes = axes, .condition = condition, .cover = cover};
     Search *search = &self.search;
     explore_create(search, pieces, program, limits);
     if (!(self.direction = calloc(2 * pieces->rank + 1, sizeof(double))))
         search->status = NO_MEMORY;
     for (int64_t i = 0; i < pieces->count && open_piece(search, i); i++) {
-        self.box = (const Interval *)boxes + 2 * i;
+        self.box = (const Interval *)boxes + axes * i;
         const int64_t deadline = search->judge.encloser.work + MAX_WORK;
         for (explore_begin(search); !search->status;) {
             if (refine(&self) && search->judge.encloser.work < deadline) continue;

@@ -24,8 +24,7 @@ def bounds(
 def cover(
     arrays: tuple[Any, ...],
     tables: tuple[Any, ...],
-    x: int,
-    y: int,
+    steps: NDArray[np.intc],
     condition: int,
     boxes: Floats,
     tolerance: float,

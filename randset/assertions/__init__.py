@@ -1,5 +1,7 @@
 """Expressions and assertions, and what they say of each set of a batch as a whole."""
 
+from randset.assertions.algebra import concatenate, flattened, mapped_each, product, unite
+from randset.assertions.cover import NoCover
 from randset.assertions.derived import mapped, restricted, within_outline
 from randset.assertions.language import (
     Assertion,
@@ -9,6 +11,7 @@ from randset.assertions.language import (
     parse_expression,
 )
 from randset.assertions.lazy import LazyBatch, OutlinedBatch
+from randset.assertions.meeting import FEW_SHAPES, holders, hull, intersect_pairs
 from randset.assertions.parser import MAX_LENGTH, MAX_NESTING, ParseError, quote
 from randset.assertions.questions import bounds, decide, holds
 from randset.assertions.verdicts import EMPTY, INSIDE, OUTSIDE, STRADDLES, UNDECIDED
@@ -16,6 +19,7 @@ from randset.assertions.view import TOLERANCE
 
 __all__ = [
     "EMPTY",
+    "FEW_SHAPES",
     "INSIDE",
     "MAX_LENGTH",
     "MAX_NESTING",
@@ -26,16 +30,25 @@ __all__ = [
     "Assertion",
     "Expression",
     "LazyBatch",
+    "NoCover",
     "OutlinedBatch",
     "ParseError",
     "Region",
     "bounds",
+    "concatenate",
     "decide",
+    "flattened",
+    "holders",
     "holds",
+    "hull",
+    "intersect_pairs",
     "mapped",
+    "mapped_each",
     "parse_assertion",
     "parse_expression",
+    "product",
     "quote",
     "restricted",
+    "unite",
     "within_outline",
 ]

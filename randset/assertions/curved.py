@@ -11,7 +11,6 @@ from randset._typing import Bools
 from randset.assertions import regions, tree
 from randset.assertions.cover import NoCover, cover
 from randset.assertions.language import Region
-from randset.assertions.lazy import LazyBatch
 from randset.assertions.verdicts import EMPTY, STRADDLES, Codes
 from randset.assertions.view import TOLERANCE, View
 from randset.geometry import Batch, PointPieces
@@ -20,14 +19,14 @@ _ROUGHLY = 0.01
 _PROBES = 16
 
 
-def verdicts(batch: LazyBatch, region: Region, tolerance: float) -> Codes:
+def verdicts(view: View, region: Region, tolerance: float) -> Codes:
     """Polygons around a set can show it to be on one side, and points of it to be on both."""
     flat = Region(region.geometry, ("x", "y"), (0, 1))
-    plane = tuple(batch.view.pulled_back(tree.parameter(column)) for column in region.columns)
-    view, found = replace(batch.view, outputs=plane), np.full(len(batch), STRADDLES, np.int8)
+    plane = tuple(view.axes[column] for column in region.columns)
+    view, found = replace(view, outputs=plane), np.full(len(view.source), STRADDLES, np.int8)
     with contextlib.suppress(NoCover):
         found = regions.verdicts(cover(view, _ROUGHLY), flat)
-        found[batch.is_empty] = EMPTY
+        found[view.is_empty(TOLERANCE)] = EMPTY
     near = np.flatnonzero(found == STRADDLES)
     if len(near):
         near = near[~_has_both_sides(replace(view, source=view.source.take(near)), flat)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from randset.assertions import regions
 from randset.assertions.language import Assertion, Expression, Region, check_names
 from randset.assertions.lazy import LazyBatch, OutlinedBatch, outlined
 from randset.assertions.outline import open_sides, outline, parts_in, where
-from randset.assertions.view import TOLERANCE
-from randset.geometry import Batch
+from randset.assertions.view import TOLERANCE, with_pieces
+from randset.geometry import Batch, PointPieces
+
+_Sets = TypeVar("_Sets", Batch, LazyBatch)
 
 
 def mapped(
@@ -51,23 +54,22 @@ def restricted(batch: Batch | LazyBatch, assertion: Assertion | Region) -> Batch
     else:
         closure = where(Batch(batch.pieces, batch.starts), assertion.node)
     if closure is None:
-        return lazy
+        return lazy.plainest() if isinstance(batch.pieces, PointPieces) else lazy
     if not isinstance(batch, OutlinedBatch):
         is_closed = isinstance(assertion, Region) or not open_sides(assertion.node)
         return closure if is_closed else outlined(closure, lazy)
     # Two closures can touch where the sets themselves do not.
-    is_kept = ~lazy.is_empty[closure.owners]
-    kept = Batch.from_owners(closure.pieces.take(is_kept), closure.owners[is_kept], len(closure))
-    return outlined(kept, lazy)
+    return outlined(with_pieces(closure, ~lazy.is_empty[closure.owners]), lazy)
 
 
-def within_outline(batch: Batch) -> Batch:
+def within_outline(batch: _Sets) -> _Sets | Batch:
     """An ordinary batch that lies within the sets, for geometry that must respect open sides.
 
     The sides that a strict condition leaves open are moved in by about the square root of rounding.
     """
     if not isinstance(batch, OutlinedBatch):
         return batch
-    view = batch.exact.view
-    inner = outline(view, inset=True) if open_sides(view.condition) else None
+    views = batch.exact.views
+    is_open = any(open_sides(view.condition) for view in views)
+    inner = outline(views, inset=True) if is_open else None
     return Batch(batch.pieces, batch.starts) if inner is None else inner

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from randset import geometry
 from randset._checks import as_floats
 from randset._typing import Bools, Floats
-from randset.assertions import regions, tree
-from randset.assertions.cover import NoCover, cover
+from randset.assertions import parts, regions, tree
+from randset.assertions.cover import COVER_TOLERANCE, NoCover, cover
 from randset.assertions.language import Assertion, Region, parse_assertion, parse_expression
 from randset.assertions.outline import outline
 from randset.assertions.view import TOLERANCE, View
 from randset.geometry import Batch
+from randset.geometry.arrays import read_only
 
 #: The most maps and conditions that can wait, one upon another.
 MAX_STAGES = 200
@@ -54,22 +56,29 @@ class LazyBatch:
             raise ValueError("lazy sets need either outputs or a condition")
         if len(self.names) != self.source.dim:
             raise ValueError(f"names has {len(self.names)} entries for {self.source.dim} axes")
-        self.view.source.check()
+        for view in self.views:
+            view.source.check()
 
     @cached_property
     def _stages(self) -> int:
         return 1 + getattr(self.source, "_stages", 0)
 
     @cached_property
-    def view(self) -> View:
+    def views(self) -> tuple[View, ...]:
+        """Each set is the union of what these give for it."""
         if self._stages > MAX_STAGES:
             raise ValueError(f"the limit is {MAX_STAGES} non-linear maps and conditions in a row")
-        before = view_of(self.source)
+        before = views_of(self.source)
+        if isinstance(self.source, Batch) and self.names[-1] == parts.SWITCH:
+            before = parts.split(self.source)
         if self.outputs is not None:
-            nodes = (parse_expression(text, self.names).node for text in self.outputs)
-            return replace(before, outputs=tuple(map(before.pulled_back, nodes)))
-        condition = before.pulled_back(tree_of(self._assertion()))
-        return replace(before, condition=tree.connect("and", [before.condition, condition]))
+            nodes = [parse_expression(text, self.names).node for text in self.outputs]
+            return tuple(replace(v, outputs=tuple(map(v.pulled_back, nodes))) for v in before)
+        node = tree_of(self._assertion())
+        return tuple(
+            replace(v, condition=tree.connect("and", [v.condition, v.pulled_back(node)]))
+            for v in before
+        )
 
     def _assertion(self) -> Assertion | Region:
         if self.plane is None:
@@ -91,7 +100,7 @@ class LazyBatch:
     @cached_property
     def is_empty(self) -> Bools:
         """Which sets are empty for certain."""
-        return self.view.is_empty(TOLERANCE)
+        return parts.is_empty(self.views, TOLERANCE)
 
     def take(self, index: Any) -> LazyBatch:
         """The sets chosen by integers, a mask or a slice."""
@@ -104,50 +113,59 @@ class LazyBatch:
     @cached_property
     def _box(self) -> Floats:
         axes = map(tree.parameter, range(self.dim))
-        box = np.stack([self.view.bounds(axis, TOLERANCE) for axis in axes], axis=1)
-        box.flags.writeable = False
-        return box
+        box = np.stack([parts.bounds(self.views, axis, TOLERANCE) for axis in axes], axis=1)
+        return read_only(box)
 
     def support(self, directions: ArrayLike) -> Floats:
         """An upper bound on ``direction @ x`` on each set, for directions ``(q, dim)``."""
         forms = map(tree.affine, self._shared_rows(directions, "directions"))
-        return np.column_stack([self.view.bounds(form, TOLERANCE)[:, 1] for form in forms])
+        return np.column_stack([parts.bounds(self.views, form, TOLERANCE)[:, 1] for form in forms])
 
     def linear_map(self, matrix: ArrayLike, shift: ArrayLike | None = None) -> Batch | LazyBatch:
         """The images under ``matrix @ x + shift``, for a matrix ``(e, dim)``."""
-        return self._then_linear(matrix, shift).plainest()
+        image, rows = self._then_linear(matrix, shift), self._shared_rows(matrix, "matrix")
+        columns = rows.argmax(axis=1)
+        is_projection = not np.any(shift) and np.array_equal(rows, np.eye(self.dim)[columns])
+        if is_projection and "_box" in vars(self):  # each bound took a search
+            vars(image)["_box"] = read_only(self._box[:, columns])
+        return image.plainest()
 
     def plainest(self, tolerance: float = TOLERANCE) -> Batch | LazyBatch:
         """These sets with their outlines, if those have flat sides."""
-        closure = outline(self.view, tolerance)
+        closure = outline(self.views, tolerance)
         return self if closure is None else outlined(closure, self)
 
-    def covered(self, purpose: str) -> Batch:
-        """Polygons just around these sets, or an error that says why ``purpose`` has none."""
+    def covered(self, purpose: str, window: Floats | None = None, pixel: float = 0.0) -> Batch:
+        """Convex pieces just around these sets, or an error that says why ``purpose`` has none.
+
+        Unbounded curved sets are covered only within ``window``, each axis's (low, high). With
+        ``pixel`` all are, to within that share of the window.
+        """
         try:
-            return self._covered
+            if window is None:
+                return self._covered
+            tolerance = pixel or COVER_TOLERANCE
+            covers = (cover(view, tolerance, window, as_picture=pixel > 0) for view in self.views)
+            return reduce(geometry.unite, covers)
         except NoCover as error:
-            raise ValueError(
+            raise NoCover(
                 f"{purpose} needs the sets' shapes, but after a non-linear map or condition "
                 f"{error}, or do that step afterwards"
             ) from None
 
     @cached_property
     def _covered(self) -> Batch:
-        return cover(self.view)
+        return reduce(geometry.unite, map(cover, self.views))
 
     def _then_linear(self, matrix: ArrayLike, shift: ArrayLike | None) -> LazyBatch:
         texts = self._linear_texts(matrix, 0.0 if shift is None else shift, "matrix")
-        return LazyBatch.of(self, self._axes, texts)
+        return LazyBatch.of(self, axis_names(self.dim), texts)
 
     def clip(self, normals: ArrayLike, offsets: ArrayLike) -> LazyBatch:
         """Each set's part with ``normals @ x <= offsets``, for normals ``(q, dim)``."""
         sides = self._linear_texts(normals, np.negative(offsets), "normals")
-        return LazyBatch(self, self._axes, condition=" and ".join(f"{s} <= 0" for s in sides))
-
-    @property
-    def _axes(self) -> tuple[str, ...]:
-        return tuple(f"x{i}" for i in range(self.dim))
+        condition = " and ".join(f"{side} <= 0" for side in sides)
+        return LazyBatch(self, axis_names(self.dim), condition=condition)
 
     def _shared_rows(self, rows: ArrayLike, name: str) -> Floats:
         array = np.atleast_2d(as_floats(rows, name))
@@ -169,8 +187,7 @@ class LazyBatch:
     def _refuse(self, *_: object) -> NoReturn:
         raise ValueError(
             "these sets come from a non-linear map or condition, so they have curved sides and no "
-            "vertices. They answer assertions and bounds, and can be projected, mapped and "
-            "conditioned; in one or two dimensions, covered() gives polygons around them"
+            "vertices. Ask for their bounds instead, or for to_shapely() on two parameters"
         )
 
     __getitem__ = generators = _refuse
@@ -205,9 +222,13 @@ def outlined(closure: Batch, exact: LazyBatch) -> OutlinedBatch:
     return OutlinedBatch(closure.pieces, closure.starts, exact=exact)
 
 
-def view_of(batch: Batch | LazyBatch) -> View:
+def views_of(batch: Batch | LazyBatch) -> tuple[View, ...]:
     batch = _defining(batch)
-    return batch.view if isinstance(batch, LazyBatch) else View(batch)
+    return batch.views if isinstance(batch, LazyBatch) else (View(batch),)
+
+
+def axis_names(dim: int) -> tuple[str, ...]:
+    return tuple(f"x{i}" for i in range(dim))
 
 
 def tree_of(assertion: Assertion | Region) -> tree.Node:

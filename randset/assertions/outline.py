@@ -2,38 +2,62 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from functools import reduce
 
 import numpy as np
 
+from randset import geometry
 from randset._checks import refuse_rows
 from randset._typing import Floats
 from randset.assertions import rewrite, tree
 from randset.assertions.tree import Node
 from randset.assertions.verdicts import LEAVES, MAY_LEAVE, MAY_MEET, MEETS, Codes
-from randset.assertions.view import TOLERANCE, View, findings, ranges
-from randset.geometry import Batch, IntervalPieces, Pieces
+from randset.assertions.view import TOLERANCE, View, as_intervals, findings, ranges
+from randset.geometry import Batch, Pieces, PointPieces
 
 #: A linear condition with more convex cases than this is applied lazily.
 MAX_CASES = 256
 
 
-def outline(view: View, tolerance: float = TOLERANCE, *, inset: bool = False) -> Batch | None:
+def outline(
+    views: Iterable[View], tolerance: float = TOLERANCE, *, inset: bool = False
+) -> Batch | None:
     """The sets' closures, or None if they may be curved.
 
     With ``inset``, sides that a strict condition leaves open are moved in by a hair instead.
     """
-    outputs = view.outputs or ()
-    is_linear = all(output.is_linear for output in outputs)
-    if not is_linear and len(outputs) > 1:
+    found = []
+    for view in views:
+        part = _flat(view, tolerance, inset)
+        part = _points(view) if part is None else part
+        if part is None:
+            return None
+        found.append(part)
+    return reduce(geometry.unite, found)
+
+
+def _flat(view: View, tolerance: float, inset: bool) -> Batch | None:
+    if view.linear is None and len(view.axes) > 1:
         return None
     batch = where(view.source, view.condition, inset=inset)
-    if batch is None or not outputs:
+    if batch is None or view.outputs is None:
         return batch
-    if not is_linear:
-        return _intervals(batch, outputs[0], tolerance)
-    slopes, shifts = zip(*(tree.coefficients(node, batch.dim) for node in outputs), strict=True)
-    return batch.linear_map(slopes, shifts)
+    if view.linear is None:
+        return _intervals(batch, view.outputs[0], tolerance)
+    return batch.linear_map(*view.linear)
+
+
+def _points(view: View) -> Batch | None:
+    """Single points stay points, whatever the map or the condition, if they have finite images."""
+    if not isinstance(view.source.pieces, PointPieces):
+        return None
+    is_kept = ~View(Batch(view.source.pieces), view.condition).is_empty(TOLERANCE)
+    kept = view.source.pieces.take(is_kept)
+    images = np.column_stack([ranges(kept, axis, tree.TRUE, TOLERANCE)[:, 0] for axis in view.axes])
+    if not np.isfinite(images).all():
+        return None
+    return Batch.from_owners(PointPieces(images), view.source.owners[is_kept], len(view.source))
 
 
 def open_sides(condition: Node) -> list[Node]:
@@ -105,10 +129,7 @@ def _intervals(batch: Batch, expression: Node, tolerance: float) -> Batch | None
     ends = ranges(parts.pieces, expression, tree.TRUE, tolerance)
     if len(straight) < len(poles) and np.isinf(ends).any():
         return None
-    has_value, largest = ends[:, 0] <= ends[:, 1], np.finfo(float).max
-    pieces = IntervalPieces.from_bounds(
-        ends[has_value].clip([-np.inf, -largest], [largest, np.inf])
-    )
-    image = Batch.from_owners(pieces, parts.owners[has_value], len(batch))
+    has_value = ends[:, 0] <= ends[:, 1]
+    image = Batch.from_owners(as_intervals(ends[has_value]), parts.owners[has_value], len(batch))
     refuse_rows(image.is_empty & ~batch.is_empty, "the map", "has no value on the set")
     return image

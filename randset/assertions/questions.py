@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from randset._typing import Bools, Floats
-from randset.assertions import curved, regions
+from randset.assertions import curved, parts, regions
 from randset.assertions.derived import within_outline
 from randset.assertions.language import Assertion, Expression, Region, as_points, check_names
-from randset.assertions.lazy import LazyBatch, OutlinedBatch, view_of
+from randset.assertions.lazy import LazyBatch, OutlinedBatch, views_of
 from randset.assertions.verdicts import EMPTY, INSIDE, OUTSIDE, STRADDLES, Codes
 from randset.assertions.view import TOLERANCE, View
 from randset.geometry import Batch, PointPieces
@@ -32,8 +32,8 @@ def bounds(
     array([[0., 4.]])
     """
     check_names(expression.names, batch.dim)
-    view = View(batch) if isinstance(batch, Batch) and expression.linear else view_of(batch)
-    return view.bounds(expression.node, _as_tolerance(tolerance))
+    views = [View(batch)] if isinstance(batch, Batch) and expression.linear else views_of(batch)
+    return parts.bounds(views, expression.node, _as_tolerance(tolerance))
 
 
 def decide(
@@ -50,9 +50,9 @@ def decide(
     check_names(assertion.names, batch.dim)
     tolerance = _as_tolerance(tolerance)
     if not isinstance(assertion, Region):
-        return view_of(batch).verdicts(assertion.node, tolerance)
+        return parts.verdicts(view.verdicts(assertion.node, tolerance) for view in views_of(batch))
     if isinstance(batch, LazyBatch):
-        return curved.verdicts(batch, assertion, tolerance)
+        return parts.verdicts(curved.verdicts(view, assertion, tolerance) for view in batch.views)
     verdicts = regions.verdicts(batch, assertion)
     if isinstance(batch, OutlinedBatch):
         # A closure may meet the region with just the side that the set itself lacks.

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
+from randset.assertions import LazyBatch
 from randset.geometry import Batch
 
 #: The most memory that the sets of a combination or a joint may take. Making them takes more.
@@ -13,8 +16,10 @@ MAX_BYTES = 1_000_000_000
 _BYTES_A_PAIR = 48
 
 
-def with_empty_set(batch: Batch) -> Batch:
+def with_empty_set(batch: Batch | LazyBatch) -> Batch | LazyBatch:
     """The batch and one more set, which is empty."""
+    if isinstance(batch, LazyBatch):
+        return replace(batch, source=with_empty_set(batch.source))
     return Batch(batch.pieces, np.append(batch.piece_starts, len(batch.pieces)))
 
 
@@ -31,7 +36,7 @@ def fingerprints(batch: Batch) -> NDArray[np.uint64]:
     return prints
 
 
-def refuse_too_many(pairs: float, a: Batch, b: Batch) -> None:
+def refuse_too_many(pairs: float, a: Batch | LazyBatch, b: Batch | LazyBatch) -> None:
     """Raise ``ValueError`` if that many sets, each made of one from each batch, would not fit."""
     (bytes_a, pieces_a), (bytes_b, pieces_b) = _size_of_a_set(a), _size_of_a_set(b)
     needed = pairs * (_BYTES_A_PAIR + bytes_a * pieces_b + bytes_b * pieces_a)
@@ -43,8 +48,10 @@ def refuse_too_many(pairs: float, a: Batch, b: Batch) -> None:
         )
 
 
-def _size_of_a_set(batch: Batch) -> tuple[float, float]:
+def _size_of_a_set(batch: Batch | LazyBatch) -> tuple[float, float]:
     """The bytes and the pieces of an average set."""
+    while isinstance(batch, LazyBatch):
+        batch = batch.source
     pieces = batch.pieces
     stored = (getattr(pieces, name) for name in getattr(pieces, "__dataclass_fields__", ()))
     size = sum(getattr(array, "nbytes", 0) for array in stored)

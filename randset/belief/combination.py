@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from randset import geometry
+from randset import assertions
 from randset._checks import as_integer
 from randset._typing import Seed
 from randset.belief import batches, questions, transform
@@ -53,14 +53,21 @@ def combine(*sources: Any, rule: str = "dempster", draws: int | None = None, rng
         return combine_finite(sources, rule)
     sources = _checked(sources, "combine")
     if rule not in RULES:
-        raise ValueError(f"rule must be one of {RULES} for random sets, not {rule!r}")
+        raise ValueError(
+            f"rule must be one of {RULES} for random sets, not {rule!r}; "
+            "coarsen gives mass functions on a finite frame, which have more rules"
+        )
     runs = [line.draws.total for source in sources for line in source.weighting.lineages]
     wanted = max(DEFAULT_PAIRS, 2 * max(runs, default=0))
     wanted = wanted if draws is None else as_integer(draws, "draws")
     generator = np.random.default_rng(rng)
-    aligned = _aligned(sources)
     if rule == "disjunctive":
-        return reduce(lambda a, b: _united(a, b, generator), aligned)
+        return reduce(lambda a, b: _united(a, b, generator), _aligned(sources))
+    # Curved images meet a few sets exactly, and many sets faster through polygons.
+    is_crowded = sum(len(source) > assertions.FEW_SHAPES for source in sources) > 1
+    if is_crowded or len({name for source in sources for name in source.names}) > 2:
+        sources = tuple(source.derive(assertions.flattened) for source in sources)
+    aligned = _aligned(sources)
 
     supply = min(wanted, *(source.weighting.distinct_draws() for source in sources))
     met, log_kept = aligned[0], 0.0
@@ -94,7 +101,7 @@ def joint(*sources: RandomSet, rng: Seed = None) -> RandomSet:
     >>> joint(x, y).bounds("x + y").tolist()
     [[10.0, 21.0], [11.0, 22.0]]
     """
-    sources = _checked(sources, "joint")
+    sources = tuple(source.derive(assertions.flattened) for source in _checked(sources, "joint"))
     names = [name for source in sources for name in source.names]
     for name in names:
         if names.count(name) > 1:
@@ -120,7 +127,7 @@ def _checked(sources: Sequence[Any], caller: str) -> tuple[RandomSet, ...]:
             }.get(type(source), "")
             kind = type(source).__name__
             raise TypeError(f"source {position} is a {kind}, not a RandomSet{hint}")
-    return tuple(questions.solid(source, caller) for source in sources)
+    return tuple(questions.solid(source) for source in sources)
 
 
 def _aligned(sources: Sequence[RandomSet]) -> list[RandomSet]:
@@ -154,14 +161,14 @@ def _product(a: RandomSet, b: RandomSet, rng: np.random.Generator) -> RandomSet:
 
 def _side_by_side(a: RandomSet, b: RandomSet, pairs: Pairs, weights: Weights) -> RandomSet:
     names = a.names + b.names
-    batch, inner = _pairwise(geometry.product, a, b, pairs)
+    batch, inner = _pairwise(assertions.product, a, b, pairs)
     domain = _embedded(a, names).intersection(_embedded(b, names))
     return RandomSet(batch, names, weights, domain, inner)
 
 
 def _united(a: RandomSet, b: RandomSet, rng: np.random.Generator) -> RandomSet:
     pairs, weights = _paired(a, b, rng)
-    batch, inner = _pairwise(geometry.unite, a, b, pairs)
+    batch, inner = _pairwise(assertions.unite, a, b, pairs)
     return RandomSet(batch, a.names, weights, a.domain.hull(b.domain), inner)
 
 

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from randset import geometry
+from randset import assertions, geometry
 from randset._typing import Floats
 from randset.belief import batches
 from randset.belief.lineage import sums_by
@@ -42,10 +42,10 @@ def conjoin(a: RandomSet, b: RandomSet, wanted: int, rng: np.random.Generator) -
     candidates = Pairs.join(search.candidates)
     search.candidates.clear()
     pairs = design.independent(candidates)
-    inner, meet = geometry.intersect_pairs(a.inner, pairs.left, b.inner, pairs.right)
+    inner, meet = assertions.intersect_pairs(a.inner, pairs.left, b.inner, pairs.right)
     batch, met = inner, pairs.take(meet)
     if a.inner is not a.batch or b.inner is not b.batch:
-        batch, closed = geometry.intersect_pairs(a.batch, met.left, b.batch, met.right)
+        batch, closed = assertions.intersect_pairs(a.batch, met.left, b.batch, met.right)
         if len(closed) < len(met):  # rounding let inner sets meet where the closed ones miss
             inner, met = inner.take(closed), met.take(closed)
 
@@ -70,6 +70,7 @@ class _Search:
 
     def __init__(self, a: RandomSet, b: RandomSet, design: Design, rng: np.random.Generator):
         self.a, self.b, self.design, self.rng = a, b, design, rng
+        self.hulls = assertions.hull(a.inner), assertions.hull(b.inner)
         self.candidates: list[Pairs] = []
         self.tried = np.zeros(len(a)), np.zeros(len(b))
 
@@ -106,5 +107,5 @@ class _Search:
         batches.refuse_too_many(pairs, self.a.batch, self.b.batch)
 
     def _meeting(self, group: Group) -> Pairs:
-        sets = self.a.inner.take(group.left), self.b.inner.take(group.right)
+        sets = self.hulls[0].take(group.left), self.hulls[1].take(group.right)
         return self.design.pairs(group, *geometry.meeting_pairs(*sets))

@@ -27,21 +27,23 @@ _SLIVER = 1e-9
 
 def contour(sets: RandomSet, points: ArrayLike) -> Estimates:
     flat, shape = _as_points(points, sets)
-    if not isinstance(sets.inner, Batch):  # curved sets answer only assertions
-        shares, errors = np.reshape([_plausibility(sets, point) for point in flat], (-1, 2)).T
-        return Estimates(shares.reshape(shape), lambda: errors.reshape(shape))
-    batch, weights = questions.solid(sets, "contour").inner, sets.weighting
+    batch, weights = questions.solid(sets).inner, sets.weighting
 
-    def find_errors() -> Floats:
-        errors = np.zeros(len(flat))
-        for part, places, rows in () if weights.is_exact else _holders(batch, flat):
-            errors[part] = weights.tally(rows, places, len(errors[part]))[1]
-        return errors.reshape(shape)
+    def tallied() -> Floats:
+        found = np.zeros((2, len(flat)))
+        for part, places, rows in _holders(batch, flat):
+            found[:, part] = weights.tally(rows, places, len(flat[part]))
+        return found.reshape(2, *shape)
 
+    if not isinstance(batch, Batch):
+        found = tallied()
+        return Estimates(found[0, ...], lambda: found[1, ...])
     # Whole numbers add up without rounding.
     mass = np.ones(len(sets)) if weights.unequal is None else weights.unequal
     shares = np.minimum(geometry.covering_weight(batch, flat, mass) / mass.sum(), 1)
-    return Estimates(shares.reshape(shape), find_errors)
+    return Estimates(
+        shares.reshape(shape), lambda: np.zeros(shape) if weights.is_exact else tallied()[1, ...]
+    )
 
 
 def _as_points(points: ArrayLike, sets: RandomSet) -> tuple[Floats, tuple[int, ...]]:
@@ -56,23 +58,18 @@ def _as_points(points: ArrayLike, sets: RandomSet) -> tuple[Floats, tuple[int, .
     return array.reshape(-1, dim).copy(), array.shape[:-1]
 
 
-def _plausibility(sets: RandomSet, point: Floats) -> tuple[float, float]:
-    equations = zip(map(assertions.quote, sets.names), point.tolist(), strict=True)
-    masses = sets.masses(" and ".join(f"{name} == {value!r}" for name, value in equations))
-    return masses.plausibility, masses.se
-
-
-def _holders(batch: Batch, points: Floats) -> Iterator[tuple[slice, Ints, Ints]]:
+def _holders(
+    batch: Batch | assertions.LazyBatch, points: Floats
+) -> Iterator[tuple[slice, Ints, Ints]]:
     """For one slice of the points after another: each pair of a point and a set that holds it."""
     step = int(np.clip(_PAIRS // len(batch), 1, 4096))
     for start in range(0, len(points), step):
         part = slice(start, start + step)
-        singles = Batch(PointPieces(points[part]))
-        yield part, *geometry.meeting_pairs(singles, batch, step * len(batch))
+        yield part, *assertions.holders(batch, points[part], step * len(batch))
 
 
 def commonality(sets: RandomSet, region: Any) -> Estimate:
-    batch, wanted = questions.solid(sets, "commonality").inner, _as_region(region, sets)
+    batch, wanted = questions.solid(sets).inner, _as_region(region, sets)
     if wanted.is_empty[0]:
         return Estimate(1.0)
     corners = wanted.generators()
@@ -80,13 +77,25 @@ def commonality(sets: RandomSet, region: Any) -> Estimate:
     for _, _, rows in _holders(batch, points):
         held += np.bincount(rows, minlength=len(batch))
     covers = held == len(points)
-    for ray in np.unique(corners.rays, axis=0):
+    if covers.any() and geometry.dimensions(wanted)[0] > 0:
+        covers[covers] = _holds_the_rest(batch.take(covers), wanted)
+    return sets.weighting.share(covers)
+
+
+def _holds_the_rest(batch: Batch | assertions.LazyBatch, region: Batch) -> Bools:
+    """Which of these sets, which hold a region's corners, hold all of it."""
+    if not isinstance(batch, Batch):
+        box = region.box()[0]
+        window = box + np.diff(box).max() * np.array([-0.1, 0.1])
+        batch = batch.covered("commonality", window if np.isfinite(box).all() else None)
+    covers = np.ones(len(batch), bool)
+    for ray in np.unique(region.generators().rays, axis=0):
         covers[covers] = _runs_along(batch.take(covers), ray)
     # That settles it for a convex set. A union may have a gap between the corners.
     unions = np.flatnonzero(covers & (np.diff(batch.piece_starts) > 1))
     if len(unions):
-        covers[unions] = _fills(batch.take(unions), wanted)
-    return sets.weighting.share(covers)
+        covers[unions] = _fills(batch.take(unions), region)
+    return covers
 
 
 def _as_region(region: Any, sets: RandomSet) -> Batch:
@@ -99,7 +108,7 @@ def _as_region(region: Any, sets: RandomSet) -> Batch:
         part = space.derive(lambda batch: assertions.restricted(batch, parsed))
         if not isinstance(part.batch, Batch):
             raise ValueError(f"region must be a linear assertion, which {region!r} is not")
-        return questions.solid(part, "commonality").inner
+        return questions.solid(part).inner
     points = _as_points(region, sets)[0]
     return Batch(PointPieces(points), np.array([0, len(points)]))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,6 @@ import numpy as np
 from randset import assertions, geometry
 from randset._checks import refuse_rows
 from randset._typing import Bools, Floats, Ints, Seed
-from randset.belief import questions
 from randset.belief.results import Estimate
 from randset.geometry import Batch
 
@@ -25,55 +25,60 @@ _MOST_EXACT_DIMENSIONS = 4
 
 def probability(sets: RandomSet, assertion: Any, on: Sequence[str] | None, rng: Seed) -> Estimate:
     parsed = assertions.parse_assertion(assertion, sets.names, on)
-    sets = questions.explicit(sets, "pignistic").normalize()
+    sets = sets.normalize()
     verdicts = assertions.decide(sets.inner, parsed)
     shares = (verdicts == assertions.INSIDE).astype(np.float64)
     waiting = np.isin(verdicts, (assertions.STRADDLES, assertions.UNDECIDED))
-    _refuse_unbounded(sets, waiting)
-    dims = np.zeros(len(sets), np.int64)
-    dims[waiting] = geometry.dimensions(sets.batch.take(waiting))
+    rows, shapes = np.flatnonzero(waiting), _shapes(sets, waiting)
+    dims, left = geometry.dimensions(shapes), np.ones(len(rows), bool)
     for dim in range(1, _MOST_EXACT_DIMENSIONS + 1):
-        rows = np.flatnonzero(dims == dim)
-        if len(rows):
-            whole = sets.batch.take(rows)
+        if (alike := dims == dim).any():
+            whole = shapes.take(alike)
             part = assertions.restricted(whole, parsed)
             if isinstance(part, Batch):
-                shares[rows] = np.minimum(geometry.volumes(part, dim) / geometry.volumes(whole), 1)
-                waiting[rows] = False
-    rows = np.flatnonzero(waiting)
-    return _with_points(sets, shares, rows, lambda points: assertions.holds(parsed, points), rng)
+                ratios = geometry.volumes(part, dim) / geometry.volumes(whole)
+                shares[rows[alike]], left[alike] = np.minimum(ratios, 1), False
+    holds = partial(assertions.holds, parsed)
+    return _with_points(sets, shares, rows[left], shapes.take(left), holds, rng)
 
 
 def expectation(sets: RandomSet, expression: str, rng: Seed) -> Estimate:
     parsed = assertions.parse_expression(expression, sets.names)
-    sets = questions.explicit(sets, "pignistic").normalize()
+    sets = sets.normalize()
     ends = sets.bounds(expression)
     values, varies = ends[:, 0].copy(), ends[:, 0] < ends[:, 1]
-    _refuse_unbounded(sets, varies)
-    rows = np.flatnonzero(varies)
+    rows, shapes = np.flatnonzero(varies), _shapes(sets, varies)
     if parsed.linear is None:
-        return _with_points(sets, values, rows, parsed.evaluate, rng)
+        return _with_points(sets, values, rows, shapes, parsed.evaluate, rng)
     if len(rows):
-        values[rows] = parsed.evaluate(geometry.centroids(sets.batch.take(rows)))
+        values[rows] = parsed.evaluate(geometry.centroids(shapes))
     return sets.weighting.mean(values)
 
 
-def _refuse_unbounded(sets: RandomSet, needed: Bools) -> None:
+def _shapes(sets: RandomSet, needed: Bools) -> Batch:
+    """The sets that are ``needed``, as convex pieces on which a law can be uniform."""
     unbounded = needed & np.isinf(sets.batch.box()).any(axis=(1, 2))
     try:
         refuse_rows(unbounded, "no law is uniform on the set", "that is unbounded")
     except ValueError as error:
         raise ValueError(f"{error}; give the sets a domain=, or condition on limits") from None
+    batch = sets.batch.take(needed)
+    return batch if isinstance(batch, Batch) else batch.covered("pignistic")
 
 
 def _with_points(
-    sets: RandomSet, values: Floats, rows: Ints, function: Callable[[Floats], Any], rng: Seed
+    sets: RandomSet,
+    values: Floats,
+    rows: Ints,
+    shapes: Batch,
+    function: Callable[[Floats], Any],
+    rng: Seed,
 ) -> Estimate:
-    """The mean of ``values``, after filling in ``rows`` with the function's mean on those sets."""
+    """The mean of ``values``, after filling in ``rows`` with the function's mean on ``shapes``."""
     if not len(rows):
         return sets.weighting.mean(values)
     count = max(POINTS // len(rows), 2)
-    points = geometry.uniform_points(sets.batch.take(rows), np.random.default_rng(rng), count)
+    points = geometry.uniform_points(shapes, np.random.default_rng(rng), count)
     found = function(points.reshape(-1, len(sets.names))).reshape(-1, count).astype(np.float64)
     values[rows] = found.mean(axis=1)
     mean = sets.weighting.mean(values)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from randset import assertions
+from randset import assertions, geometry
 from randset._checks import as_floats, refuse_rows
 from randset._typing import Bools, Floats
 from randset.assertions import EMPTY, INSIDE, OUTSIDE, STRADDLES, UNDECIDED
@@ -24,20 +24,29 @@ if TYPE_CHECKING:
     from randset.belief.random_set import RandomSet
 
 
-def explicit(sets: RandomSet, purpose: str) -> RandomSet:
-    """The random set itself, or with polygons just around its sets if those are curved."""
-    if isinstance(sets.batch, Batch) and isinstance(sets.inner, Batch):
-        return sets
-    batch, inner = (
-        part.covered(purpose) if isinstance(part, assertions.LazyBatch) else part
-        for part in (sets.batch, sets.inner)
+def explicit(
+    sets: RandomSet, purpose: str, window: Floats | None = None, pixel: float = 0.0
+) -> RandomSet:
+    """The random set with convex pieces just around its sets, if those are curved.
+
+    Unbounded curved sets need a ``window``, and may end outside it; see `LazyBatch.covered`.
+    """
+    return sets.derive(
+        lambda batch: batch if isinstance(batch, Batch) else batch.covered(purpose, window, pixel)
     )
-    return type(sets)(batch, sets.names, sets.weighting, sets.domain, inner, sets.conflict)
 
 
-def solid(sets: RandomSet, purpose: str) -> RandomSet:
-    """As `explicit`, with inner sets that geometry can use: none of them lacks its boundary."""
-    sets = explicit(sets, purpose)
+def diameters(sets: RandomSet) -> Floats:
+    if isinstance(sets.batch, Batch):
+        return geometry.diameters(sets.batch)
+    bounded = np.isfinite(sets.batch.box()).all(axis=(1, 2))
+    found = np.where(sets.batch.is_empty, 0, np.inf)
+    found[bounded] = geometry.diameters(sets.batch.take(bounded).covered("diameters"))
+    return found
+
+
+def solid(sets: RandomSet) -> RandomSet:
+    """With inner sets that geometry can use: none that has flat sides lacks its boundary."""
     inner = assertions.within_outline(sets.inner)
     if inner is sets.inner:
         return sets
@@ -131,7 +140,9 @@ def _leaves_all(batch: Any, parsed: Sequence[assertions.Assertion | assertions.R
             batch = assertions.restricted(
                 batch, assertions.parse_assertion(f"not ({union})", names)
             )
-        union = replace(regions[0], geometry=shapely.union_all([r.geometry for r in regions]))
+        # A geometry with a precision grid would round the others to it.
+        shapes = shapely.set_precision([region.geometry for region in regions], 0)
+        union = replace(regions[0], geometry=shapely.union_all(shapes))
     verdicts = assertions.decide(batch, assertions.parse_assertion(union, names))
     return np.isin(verdicts, (OUTSIDE, STRADDLES))
 

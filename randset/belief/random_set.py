@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from randset import geometry
+from randset._checks import as_floats
 from randset._typing import Floats, Seed
 from randset.assertions import TOLERANCE
 from randset.belief import (
@@ -177,7 +178,7 @@ class RandomSet:
 
     def diameters(self) -> Floats:
         """The greatest distance between two points of each set."""
-        return geometry.diameters(questions.explicit(self, "diameters").batch)
+        return questions.diameters(self)
 
     def volumes(self) -> Floats:
         """The length, area or volume of each set; zero if it is flatter than the domain."""
@@ -193,7 +194,10 @@ class RandomSet:
         """
         if len(self.names) != 2:
             raise ValueError(f"to_shapely needs two parameters, not {self.names}: project first")
-        return geometry.to_shapely(questions.explicit(self, "to_shapely").batch, clip)
+        window = (
+            None if clip is None or np.size(clip) != 4 else as_floats(clip, "clip").reshape(2, 2).T
+        )
+        return geometry.to_shapely(questions.explicit(self, "to_shapely", window).batch, clip)
 
     # Belief and plausibility
 
@@ -369,7 +373,7 @@ class RandomSet:
     ) -> dict[str, Floats]:
         """`select` as arrays (chain, draw) by name, the form that ArviZ takes.
 
-        Pass it on as ``arviz.from_dict({"posterior": sets.to_arviz()})``. ArviZ has no weights,
+        ArviZ 1 takes it as ``arviz.from_dict({"posterior": sets.to_arviz()})``. It has no weights,
         so sets with unequal ones are resampled. Longer chains are cut to the shortest.
         """
         generator = np.random.default_rng(rng)

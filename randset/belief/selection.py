@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from randset._checks import refuse_rows
 from randset._typing import Floats, Ints, Seed
-from randset.assertions import parse_expression
+from randset.assertions import hull, parse_expression
 from randset.belief import questions
 from randset.belief.mixture import Mixture
 from randset.belief.results import Range
@@ -195,7 +195,7 @@ class Target:
         domain, points = self.image.domain, points.copy()
         for limits in (domain.lower, domain.upper):
             for axis in np.flatnonzero(np.isfinite(limits)):
-                low, high = self.batch.box()[:, axis].T
+                low, high = hull(self.batch).box()[:, axis].T
                 sizes = np.where(np.isfinite(high - low), high - low, 0.0)
                 slack = _ROUNDING * (sizes if owners is None else sizes[owners])
                 points[np.abs(points[:, axis] - limits[axis]) <= slack, axis] = limits[axis]

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from randset import assertions
 from randset._checks import as_floats, as_integer
 from randset._typing import Bools, Floats, Ints, Seed
+from randset.assertions import LazyBatch
 from randset.belief import batches, boundary, questions
 from randset.belief.domain import Domain
 from randset.belief.sources import as_names, columns_of
@@ -46,7 +47,7 @@ def normalize(sets: RandomSet) -> RandomSet:
 def merged(sets: RandomSet) -> RandomSet:
     """Exact sets, with the masses of equal ones added up where that is cheap to see."""
     batch = sets.batch
-    if sets.inner is not batch or batch.dim > 3:
+    if sets.inner is not batch or batch.dim > 3 or not isinstance(batch, Batch):
         return sets
     _, first, group = np.unique(batches.fingerprints(batch), return_index=True, return_inverse=True)
     masses = np.bincount(group, sets.weights)
@@ -85,17 +86,22 @@ def linear_map(
     rows = as_floats(matrix, "matrix").copy()  # the inner sets are mapped later
     moves = as_floats(0.0 if shift is None else shift, "shift").copy()
 
-    def image(batch: Batch) -> Batch:
+    def image(batch: Batch | LazyBatch) -> Batch | LazyBatch:
+        if isinstance(batch, LazyBatch):
+            is_shared = rows.ndim < 3 and moves.ndim < 2
+            return (
+                batch.linear_map(rows, moves)
+                if is_shared
+                else assertions.mapped_each(batch, rows, moves)
+            )
         return batch.linear_map(  # a batch takes one matrix for each piece, not each set
             rows[batch.owners] if rows.ndim == 3 else rows,
             moves[batch.owners] if moves.ndim == 2 else moves,
         )
 
     for name, array, axes in (("matrix", rows, 3), ("shift", moves, 2)):
-        if array.ndim == axes:
-            sets = questions.explicit(sets, f"a {name} for each set")
-            if len(array) != len(sets):
-                raise ValueError(f"{name} has {len(array)} entries, but there are {len(sets)} sets")
+        if array.ndim == axes and len(array) != len(sets):
+            raise ValueError(f"{name} has {len(array)} entries, but there are {len(sets)} sets")
     domain = None
     if rows.shape[1:] == (len(sets.names),) and moves.shape in ((), rows.shape[:1]):
         low, high = np.add(sets.domain.reach(rows), moves)
@@ -115,7 +121,11 @@ def map_through(sets: RandomSet, entries: Sequence[str | Mapping[str, str]]) -> 
         texts = [each.text for each in parsed]
         return rename(project(sets, texts), dict(zip(texts, names, strict=True)))
     domain = _image_of(sets.domain, parsed)
-    return sets.derive(lambda batch: assertions.mapped(batch, parsed), names, domain=domain)
+
+    def image(batch: Batch | LazyBatch) -> Batch | LazyBatch:
+        return assertions.mapped(boundary.for_expressions(batch, sets.domain, parsed), parsed)
+
+    return sets.derive(image, names, domain=domain)
 
 
 def _image_of(domain: Domain, expressions: Sequence[assertions.Expression]) -> Domain:
@@ -149,11 +159,11 @@ def discount(sets: RandomSet, rate: float) -> RandomSet:
 
 def with_domain(sets: RandomSet, rows: Ints, weights: Weights) -> RandomSet:
     """These rows of the sets, where one more row at the end is the whole domain."""
-    sets, closed = questions.solid(sets, "discount"), sets.domain.as_batch()
-    open_ = boundary.trim(closed, sets.domain, like=sets.batch)
-    batch = inner = Batch.concatenate([sets.batch, closed]).take(rows)
+    sets, closed = questions.solid(sets), sets.domain.as_batch()
+    open_ = boundary.trim(closed, sets.domain, like=assertions.hull(sets.batch.take(slice(100))))
+    batch = inner = assertions.concatenate(sets.batch, closed).take(rows)
     if sets.inner is not sets.batch or open_ is not closed:
-        inner = Batch.concatenate([sets.inner, open_]).take(rows)
+        inner = assertions.concatenate(sets.inner, open_).take(rows)
     return type(sets)(batch, sets.names, weights, sets.domain, inner, sets.conflict)
 
 

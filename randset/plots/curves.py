@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,6 +11,8 @@ from numpy.typing import ArrayLike
 from randset._checks import as_integer
 from randset._typing import Floats
 from randset.belief import RandomSet
+from randset.belief.questions import explicit
+from randset.geometry import Batch
 from randset.plots import style
 from randset.plots.view import View, grid
 
@@ -20,6 +23,8 @@ if TYPE_CHECKING:
 MAX_POINTS = 2000
 #: Curves are drawn through every step of up to this many sets.
 _FEW_SETS = 2000
+#: About the most polygons that stand for curved sets in a contour plot.
+_POLYGONS = 300_000
 
 
 def belief_curves(
@@ -71,7 +76,8 @@ def contour(
         ax.set(ylim=(0, None), ylabel="plausibility")
     else:
         x, y = grid(limits, points)
-        values = np.asarray(view.shadow.contour(np.column_stack([x.ravel(), y.ravel()])))
+        shadow = _for_grid(view.shadow, limits, points)
+        values = np.asarray(shadow.contour(np.column_stack([x.ravel(), y.ravel()])))
         ax = style.axes(ax)
         shades, top = values.reshape(x.shape), values.max() or 1
         image = ax.pcolormesh(x, y, shades, cmap=style.shades(), vmin=0, vmax=top)
@@ -79,6 +85,19 @@ def contour(
         ax.figure.colorbar(image, ax=ax, label="plausibility", shrink=0.8)
     view.label(ax, limits)
     return ax
+
+
+def _for_grid(shadow: RandomSet, window: Floats, points: int) -> RandomSet:
+    """Curved sets as polygons within half a step of the grid, and fewer sets if those are many.
+
+    Only large sets need many polygons, and a few of those give a smooth picture.
+    """
+    if isinstance(shadow.batch, Batch):
+        return shadow
+    drawn = partial(explicit, purpose="a plot in the plane", window=window, pixel=0.5 / points)
+    trial = shadow.resample(30, rng=0)
+    affordable = _POLYGONS * len(trial) // (len(drawn(trial).batch.pieces) + 1)
+    return drawn(shadow if len(shadow) <= affordable else shadow.resample(affordable, rng=0))
 
 
 def _steps(shadow: RandomSet, window: Floats, points: int) -> Floats:

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _VERDICTS = {"inside": style.BLUE, "don't know": style.AMBER, "outside": style.RED}
+#: How closely curved sides are followed, as a share of the window.
+_PIXEL = 2e-3
 
 
 def sets(
@@ -117,7 +119,7 @@ def _draw(
     if len(window) == 1:
         heights = _draw_intervals(ax, view.shadow, weights, colours, window[0])
     else:
-        batch = explicit(view.shadow, "a plot in the plane").batch
+        batch = explicit(view.shadow, "a plot in the plane", _beyond(window, 0.05), _PIXEL).batch
         _draw_regions(ax, batch, weights, colours, window)
     view.label(ax, window)
     return ax, heights
@@ -144,9 +146,9 @@ def _draw_intervals(
     return heights
 
 
-def _beyond(window: Floats) -> Floats:
+def _beyond(window: Floats, share: float = 1.0) -> Floats:
     """A wider window, so that the cut ends of unbounded sets are out of sight."""
-    return window + np.diff(window) * [-1, 1]
+    return window + np.diff(window) * [-share, share]
 
 
 def _draw_regions(

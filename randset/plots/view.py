@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from randset._checks import as_floats
 from randset._typing import Floats
 from randset.belief import RandomSet
-from randset.belief.questions import explicit
 from randset.geometry import Batch
 from randset.plots.style import INK
 
@@ -108,9 +107,8 @@ def grid(window: Floats, points: int) -> list[Floats]:
 def _on_triangle(sets: RandomSet, labels: tuple[str, ...]) -> bool:
     if len(labels) != 3 or not set(labels) <= set(sets.names):
         return False
-    batch = explicit(sets, "a triangle plot").batch
     total = np.isin(sets.names, labels) * 1.0
-    reach = batch.support([total, -total])[~batch.is_empty]
+    reach = sets.batch.support([total, -total])[~sets.batch.is_empty]
     return bool(np.allclose(reach, [1, -1], atol=1e-9))
 
 

@@ -38,7 +38,7 @@ class Rule(ABC):
         return None
 
     def _explicit(self, batch: Any) -> Batch:
-        """``batch``, or polygons just around its sets if those are curved."""
+        """``batch``, or convex pieces just around its sets if those are curved."""
         return batch if isinstance(batch, Batch) else batch.covered(f"the rule {self.name}")
 
     def _refuse_unbounded(self, box: Floats) -> None:

@@ -52,6 +52,8 @@ class RandomVertex(ExactRule):
     """
 
     def law(self, batch: Batch) -> Atoms:
+        if batch.dim == 1:
+            batch = self._explicit(batch)
         if not isinstance(batch, Batch):
             raise ValueError(
                 f"the rule {self.name} needs vertices, and after a non-linear map or condition the "

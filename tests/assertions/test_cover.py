@@ -91,7 +91,7 @@ def test_rules_select_from_curved_sets():
 
 
 def test_what_cannot_be_covered_says_why(monkeypatch):
-    with pytest.raises(ValueError, match=r"volumes needs .* 3 dimensions: project on two"):
+    with pytest.raises(ValueError, match=r"volumes needs .* 3 dimensions.* project on one or two"):
         mapped(SQUARE, "x", "y", "x*y").covered("volumes")
     with pytest.raises(ValueError, match="set 0 is unbounded"):
         restricted(PLANE, "y > x**2").covered("volumes")

@@ -99,6 +99,10 @@ def intervals(name="x"):
     return rs.RandomSet.from_intervals([[0, 2], [1, 4], [3, 3]], [0.5, 0.3, 0.2], name=name)
 
 
+def bounded():
+    return rs.RandomSet.from_intervals([[0, 2], [1, 4], [3, 5]], [0.5, 0.3, 0.2], domain=(0, 9))
+
+
 def shapes():
     ring = shapely.Point(1, 1).buffer(2, 4).difference(shapely.Point(1, 1).buffer(1, 4))
     return rs.RandomSet.from_shapely(
@@ -124,8 +128,85 @@ OTHERS = {
     "mapped to a plane": lambda: sampled("location-scale").map(mu="mu", variance="sigma**2"),
     "conditioned": lambda: sampled("regression").condition("b1 > 0.8"),
     "conditioned on a curve": lambda: sampled("location-scale").condition("mu**2 + sigma**2 < 30"),
+    "resampled": lambda: random_set("dempster").resample(300, rng=1),
+    "yager": lambda: rs.combine(bounded(), bounded()[::-1], bounded(), rule="yager"),
+    "oddly named": lambda: sampled("location-scale").rename(mu="größe [mm]", sigma="e"),
+    "one set": lambda: shapes()[1:2],
+    "predicted": lambda: MODELS["regression"].model.predict(
+        sampled("regression"), [[1, 2], [1, 3]], rng=1
+    ),
 }
+
+
+def solid():
+    return sampled("regression").condition("b1**2 + sigma**2 < 2")
+
+
+def bent():
+    return sampled("regression").map(level="b0", effect="b1 / sigma", variance="sigma**2")
+
+
+def log_odds(sets):
+    return sets.map(first="log(p0 / p2)", second="log(p1 / p2)")
+
+
+def slopes():
+    return rs.RandomSet.from_intervals([[0, 0.9], [0.8, 2]], name="b1")
+
+
+#: Sets with curved sides. There are few of each, since every question about them is a search.
+CURVED = {
+    "solid on a curve": solid,
+    "shadow of a curved solid": lambda: solid().project("b1", "b0"),
+    "mapped to a solid": bent,
+    "points on a curve": lambda: sampled("exact regression").condition("b1**2 + sigma**2 < 2"),
+    "points mapped": lambda: sampled("exact regression").map("b0", "b1 / sigma", "sigma**2"),
+    "simplex on a curve": lambda: sampled("simplex").condition("p0 * p1 < 0.15"),
+    "log-odds": lambda: log_odds(rs.sample(models.Categorical(), [90, 60, 50], 400, rng=1)),
+    "endless log-odds": lambda: log_odds(rs.sample(models.Categorical(), [90, 0, 50], 400, rng=1)),
+    "separated on a curve": lambda: sampled("separated").condition("b1 > b0**2"),
+    "separated and mapped": lambda: sampled("separated").map("b0", odds="exp(b1 / 10)"),
+    "discounted, on a curve": lambda: random_set("discounted").condition("mu * sigma > 10"),
+    "discounted and mapped": lambda: random_set("discounted").map("mu", variance="sigma**2"),
+    "curved, discounted": lambda: solid().discount(0.1),
+    "mapped, discounted": lambda: bent().discount(0.1),
+    "curved, joined": lambda: rs.joint(random_set("conditioned on a curve"), slopes(), rng=1),
+    "mapped, joined": lambda: rs.joint(bent(), slopes(), rng=1),
+    "curved, combined": lambda: rs.combine(solid(), slopes(), rule="conjunctive"),
+    "mapped, combined": lambda: rs.combine(bent(), slopes().rename(b1="effect")),
+    "curved, united": lambda: rs.combine(solid(), sampled("regression"), rule="disjunctive"),
+    "curved, predicted": lambda: MODELS["regression"].model.predict(solid(), [1, 2], rng=1),
+}
+OTHERS |= {kind: lambda make=make: thinned(make()) for kind, make in CURVED.items()}
+
+
+def thinned(sets):
+    """About 40 of the sets, with the last, which may be the whole domain or the empty set."""
+    return sets[:: -(len(sets) // 40)]
+
+
 KINDS = [*MODELS, *OTHERS]
+
+
+FRAME = ("a", "b", "c", "d")
+FINITE = {
+    "own": lambda: rs.MassFunction({"a": 0.5, ("a", "b"): 0.3, ("c", "d"): 0.2}, FRAME),
+    "unstated frame": lambda: rs.MassFunction({("a", "b"): 0.6, FRAME: 0.4}),
+    "vacuous": lambda: rs.MassFunction.vacuous(FRAME),
+    "bayesian": lambda: rs.MassFunction(dict.fromkeys(FRAME, 0.25)),
+    "with conflict": lambda: rs.combine(finite("own"), finite("bayesian"), rule="conjunctive"),
+    "from beliefs": lambda: rs.MassFunction.from_belief(finite("own").to_belief(), FRAME),
+    "from a table": lambda: rs.MassFunction.from_membership(np.tri(4) > 0, [0.25] * 4, FRAME),
+    "wide": lambda: rs.MassFunction({"a": 0.5, ("b", 99): 0.5}, (*FRAME, *range(100))),
+    "coarsened": lambda: sampled("location").coarsen(
+        {"a": "mu < 4", "b": "4 <= mu < 5", "c": "5 <= mu < 6", "d": "mu >= 6"}
+    ),
+}
+
+
+@cache
+def finite(kind):
+    return FINITE[kind]()
 
 
 @cache

@@ -14,7 +14,17 @@ import randset as rs
 from randset.assertions import quote
 from randset.cli import main
 from randset.geometry import Batch
-from tests.product.catalogue import KINDS, MODELS, intervals, random_set, sampled
+from tests.product.catalogue import FINITE, KINDS, MODELS, finite, intervals, random_set, sampled
+
+FINITE_RULES = (
+    "dempster",
+    "conjunctive",
+    "disjunctive",
+    "yager",
+    "dubois_prade",
+    "pcr5",
+    "cautious",
+)
 
 
 class Subject:
@@ -107,6 +117,46 @@ def coarsen(s):
     assert coarse.masses({"low"}).belief == pytest.approx(s.sets.masses(s.below).belief)
 
 
+def rename(s):
+    renamed = s.sets.rename({s.name: "new"})
+    assert repr(renamed.masses(f"new <= {s.point[0]}")) == repr(s.sets.masses(s.below))
+
+
+def take(s):
+    whole, odd = s.sets.bounds(s.name), np.arange(len(s.sets)) % 2 == 0
+    for index in (slice(None, None, -2), odd, [0, 0, -1]):
+        np.testing.assert_allclose(s.sets[index].bounds(s.name), whole[index], rtol=1e-3, atol=1e-3)
+
+
+def resample(s):
+    drawn, exact = check_masses(s.sets.resample(300, rng=1), s.below), s.sets.masses(s.below)
+    assert abs(drawn.belief - exact.belief) <= 5 * np.sqrt(0.25 / 300)
+
+
+def linear_map(s):
+    """Twice the first parameter, by one matrix for all sets and by one for each."""
+    row = 2 * np.eye(1, len(s.sets.names))
+    for matrix in (row, np.tile(row, (len(s.sets), 1, 1))):
+        masses = s.sets.linear_map(matrix, ["z"]).masses(f"z <= {2 * s.point[0] + 1e-6}")
+        assert masses.belief == pytest.approx(s.sets.masses(f"{s.below} + 5e-7").belief)
+
+
+def contour(s):
+    plausibility = s.sets.contour([s.point])[0]
+    assert 0 <= plausibility <= s.sets.masses(f"{s.x} == {s.point[0]}").plausibility + 1e-9
+    assert s.sets.commonality([s.point]) == pytest.approx(plausibility)
+
+
+def commonality(s):
+    sets, (low, high) = s.sets.project(s.name), s.point[0] + np.array([0, 0.01])
+    assert sets.commonality(f"{low} <= {s.x} <= {high}") <= sets.commonality([low, high]) + 1e-9
+
+
+def discount(s):
+    doubted, masses = check_masses(s.sets.discount(0.2), s.below), s.sets.masses(s.below)
+    assert doubted.belief == pytest.approx(0.8 * masses.belief)
+
+
 def same_answers(s, copy):
     assert copy.names == s.sets.names and repr(copy.masses(s.below)) == repr(s.sets.masses(s.below))
     np.testing.assert_array_equal(copy.bounds(s.name), s.sets.bounds(s.name))
@@ -145,8 +195,8 @@ OPERATIONS = {
     "cdf": lambda s: ordered(s.sets.cdf(s.name, s.point[:1])),
     "quantile": lambda s: ordered(s.sets.quantile(s.name, 0.3)),
     "expectation": lambda s: ordered(s.sets.expectation(s.name)),
-    "contour": lambda s: numbers(s.sets.contour([s.point])),
-    "commonality": lambda s: numbers(s.sets.commonality([s.point])),
+    "contour": contour,
+    "commonality": commonality,
     "pignistic": pignistic,
     "diameters": lambda s: numbers(s.sets.diameters()),
     "volumes": lambda s: numbers(s.sets.volumes()),
@@ -170,18 +220,31 @@ OPERATIONS = {
             "uniform",
         )
     },
+    "select by a function": lambda s: numbers(
+        s.sets.normalize().select(s.name, rule=lambda one, rng: one.box[:, 0])
+    ),
+    "select over a plane": lambda s: numbers(
+        s.sets.normalize().select(s.name, rule="coordinate_ends", over=s.plane, rng=1)
+    ),
     "select extreme": partial(select, extreme),
     "select beta": partial(select, rs.rules.Beta(0.5)),
-    **{
-        f"combine {rule}": partial(combine, rule)
-        for rule in ("dempster", "conjunctive", "disjunctive", "yager")
-    },
+    **{f"combine {rule}": partial(combine, rule) for rule in FINITE_RULES[:4]},
     "joint": lambda s: check_masses(
         rs.joint(s.sets, intervals("other"), rng=1), f"{s.x} + other < 3"
     ),
     "map": lambda s: check_masses(s.sets.map(z=f"exp({s.x} / 10) + {s.y}"), "z > 2"),
     "condition": condition,
-    "discount": lambda s: check_masses(s.sets.discount(0.2), s.below),
+    "condition on a curve": lambda s: check_masses(
+        s.sets.condition(f"({s.x} - {s.point[0]})**3 <= 1e-3"), s.below
+    ),
+    "discount": discount,
+    "rename": rename,
+    "take": take,
+    "resample": resample,
+    "linear map": linear_map,
+    "with intervals": lambda s: check_masses(
+        s.sets.with_intervals(np.tile([0, 1], (len(s.sets), 1)), "z"), "z < 2"
+    ),
     "coarsen": coarsen,
     "save": save,
     "send to a worker": lambda s: same_answers(s, pickle.loads(pickle.dumps(s.sets))),
@@ -192,16 +255,22 @@ OPERATIONS = {
     "plot selection": plot(lambda s: rs.plots.selection(s.sets, *s.plane, count=20, rng=1)),
 }
 
+ENDLESS_CURVES = "endless log-odds|(separated|discounted),? (on a curve|and mapped)"
+ENDLESS = f"separated|(curved, |mapped, )?discounted|{ENDLESS_CURVES}"
+CURVED_SIDES = "(?!points|mapped to a number).*(curve|mapped|log-odds).*"
 #: (kinds, operations, the reason that the error gives), each a regular expression.
 NO_MEANING = [
-    ("separated|discounted", "pignistic|decisions|plot selection", "unbounded"),
-    (
-        "separated|discounted",
-        "select (max_dispersion|random_vertex|midpoint|centroid|uniform|beta)",
-        "unbounded",
-    ),
+    (CURVED_SIDES, "vertices", "curved"),
+    (f"(?!curved, predicted)({CURVED_SIDES})", "select random_vertex", "curved"),
+    (ENDLESS, "pignistic|decisions|plot selection", "unbounded"),
+    (ENDLESS, "select (max_dispersion|random_vertex|centroid|uniform)", "unbounded"),
+    (f"(?!endless log-odds)({ENDLESS})", "select beta", "unbounded"),
+    (f"(?!endless log-odds|discounted, on a curve)({ENDLESS})", "select midpoint", "unbounded"),
     ("separated", "select extreme", "either infinity"),
-    ("mapped to a plane|conditioned on a curve", "vertices|select random_vertex", "curved"),
+    # These have a meaning, but no method that takes bounded time.
+    (ENDLESS_CURVES, "volumes|select extreme", "curved and set .* is unbounded"),
+    ("separated on a curve|discounted, on a curve", "select by a function", "unbounded"),
+    ("mapped(,.*| to a solid)", "pignistic|decisions|diameters|volumes", "in [34] dimensions"),
 ]
 
 
@@ -217,6 +286,78 @@ def test_pair(kind, operation, tmp_path, capsys):
                 OPERATIONS[operation](subject)
             return
     OPERATIONS[operation](subject)
+
+
+def combine_finite(rule, m, _):
+    other = finite("own").discount(0.1)
+    both = rs.combine(m.discount(0.1), other, rule=rule)
+    assert sum(both.to_dict().values()) == pytest.approx(1)
+    assert both.jousselme_distance(rs.combine(other, m.discount(0.1), rule=rule)) < 1e-6
+
+
+def ask_finite(m, folder):
+    m.save(folder / "masses")
+    assert rs.load(folder / "masses").to_dict() == m.to_dict()
+    return main(["ask", str(folder / "masses"), "--assert", "a,b"]) == 0
+
+
+A = {"a", "b"}
+#: Each gives True, or makes its own assertions.
+FINITE_OPERATIONS = {
+    "repr": lambda m, _: "a" in repr(m),
+    "masses": lambda m, _: m.masses(A).belief == m.belief(A) <= m.plausibility(A),
+    "contour": lambda m, _: m.contour()["a"] == pytest.approx(m.commonality({"a"})),
+    "pignistic": lambda m, _: m.belief(A) <= m.pignistic(A) <= m.normalize().plausibility(A),
+    "expectation": lambda m, _: ordered(m.expectation(range(len(m.frame)))),
+    "decisions": lambda m, _: numbers(m.decision_table({"act": range(len(m.frame))})),
+    "beliefs": lambda m, _: m.to_belief()[tuple(m.frame)] == pytest.approx(1 - m[()]),
+    "condition": lambda m, _: m.condition(A).belief(A) == pytest.approx(1),
+    "discount": lambda m, _: m.discount(0.2).belief(A) == pytest.approx(0.8 * m.belief(A)),
+    "simplify": lambda m, _: m.normalize().simplify(1).belief(A) <= m.normalize().belief(A),
+    "send to a worker": lambda m, _: pickle.loads(pickle.dumps(m)).to_dict() == m.to_dict(),
+    "save and ask": ask_finite,
+    **{f"combine {rule}": partial(combine_finite, rule) for rule in FINITE_RULES},
+}
+#: What needs numbers where a frame has labels, and the advice that the error gives.
+NOT_FINITE = {
+    "combine with a random set": (lambda m: rs.combine(m, intervals()), "coarsen"),
+    "joint": (lambda m: rs.joint(m, intervals()), "MassFunction, not a RandomSet"),
+    "plot": (lambda m: rs.plots.sets(m), "must be a RandomSet"),
+    "predict": (lambda m: MODELS["poisson"].model.predict(m), "must be a RandomSet"),
+}
+
+
+@pytest.mark.parametrize("operation", FINITE_OPERATIONS)
+@pytest.mark.parametrize("kind", FINITE)
+def test_finite_pair(kind, operation, tmp_path):
+    if kind == "wide" and operation.startswith("combine"):
+        with pytest.raises(ValueError, match="frame"):
+            FINITE_OPERATIONS[operation](finite(kind), tmp_path)
+        return
+    assert FINITE_OPERATIONS[operation](finite(kind), tmp_path) in (True, None)
+
+
+@pytest.mark.parametrize(("operation", "reason"), NOT_FINITE.values(), ids=NOT_FINITE)
+def test_what_a_finite_frame_cannot_do_says_why(operation, reason):
+    with pytest.raises((TypeError, ValueError), match=reason):
+        operation(finite("own"))
+
+
+@pytest.mark.parametrize("rule", FINITE_RULES[4:])
+def test_a_rule_of_finite_frames_says_so(rule):
+    with pytest.raises(ValueError, match="coarsen"):
+        rs.combine(intervals(), intervals(), rule=rule)
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "pivotal"])
+def test_every_model_predicts_from_curved_sets(name):
+    """A curved condition that says what a flat one says gives the same prediction."""
+    case, s = MODELS[name], Subject(sampled(name)[:60], None)
+    cut = s.point[0] + 1e-3
+    conditions = f"{s.x} <= {cut}", f"({s.x} - {cut})**3 + {s.x} <= {cut}"
+    flat, bent = (case.model.predict(s.sets.condition(c), case.X_new, rng=1) for c in conditions)
+    ends = [new.bounds(new.names[0], tolerance=1e-3) for new in (flat, bent)]
+    np.testing.assert_allclose(*ends, rtol=0.02, atol=0.02)
 
 
 @pytest.mark.parametrize("name", MODELS)
