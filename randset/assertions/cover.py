@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from randset import geometry
@@ -12,6 +14,7 @@ from randset.assertions.program import Program
 from randset.assertions.view import View, with_pieces
 from randset.geometry import Batch, Halfspaces, Pieces, PolygonPieces, PolyhedronPieces
 from randset.geometry.halfspaces import spans_of
+from randset.geometry.ragged import owners_of
 
 #: How far the pieces may reach beyond a set, as a share of its width along each axis.
 COVER_TOLERANCE = 1e-3
@@ -51,6 +54,8 @@ def cover(
         boxes = _boxes(view, window)
     source = with_pieces(view.source, _is_filled(boxes)[view.source.owners])
     parts, parents = _parts(view, source.pieces, boxes[source.owners], tolerance)
+    if window is not None and isinstance(parts, PolygonPieces):
+        parts = _swollen(parts)
     return geometry.unite(whole, Batch.from_owners(parts, source.owners[parents], len(source)))
 
 
@@ -91,6 +96,12 @@ def _parts(view: View, pieces: Pieces, boxes: Floats, tolerance: float) -> tuple
     assert view.linear is not None
     cells, kept = _cells(pieces.take(parents).as_polyhedra(), starts, rows)
     return cells.linear_map(*view.linear), parents[kept]
+
+
+def _swollen(polygons: PolygonPieces) -> PolygonPieces:
+    """Neighbours that overlap by a hair, so that rounding leaves no crack in a drawn union."""
+    middles = polygons.local_box().mean(axis=2)[owners_of(polygons.starts)]
+    return replace(polygons, vertices=middles + (1 + 1e-9) * (polygons.vertices - middles))
 
 
 def _cells(pieces: PolyhedronPieces, starts: Ints, cuts: Floats) -> tuple[Pieces, Ints]:

@@ -187,7 +187,7 @@ def test_unbounded_sets_within_a_window():
     plane = rs.RandomSet.from_halfspaces([[0, -1]], [0], names=["x", "y"])
     for sets in (plane.condition("y >= x**2"), plane.map("x", y="y + x**2")):
         [shape] = sets.to_shapely(clip=(-1, -1, 1, 1))
-        assert 0 <= shape.area - 4 / 3 < 0.01
+        assert 0 <= shape.area - 4 / 3 < 0.01 and shape.geom_type == "Polygon"
         assert sets.diameters() == np.inf
         assert sets.commonality(shapely.box(-1, 1.1, 1, 5)) == 1
     outside = plane.condition("y <= x**2")  # it holds the corners of this box, but not the middle
