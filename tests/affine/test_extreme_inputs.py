@@ -1,5 +1,7 @@
 """Inputs that strain floats or the proposal, against quadrature or an equivalent easy input."""
 
+import itertools
+
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -297,6 +299,36 @@ def test_ties_under_heavy_tails_find_their_spike():
     assert (
         rs.sample(LocationScale("cauchy"), data, 2000, rng=1).quantile("sigma", 0.95).upper < 1e-4
     )
+
+
+@pytest.mark.parametrize("resolution", [1e-6, 1e-10])
+@pytest.mark.parametrize("columns", [2, 3])
+def test_tied_replicates_under_heavy_tails_share_their_spikes(columns, resolution):
+    """Each fit through the ties and other rows weighs 1 / (|det X| times its squared misses)."""
+    rng, tied = np.random.default_rng(columns), 5
+    X = np.c_[np.ones(columns + 3), rng.normal(size=(columns + 3, columns - 1))]
+    y = rng.normal(size=len(X)).round(2)
+    data = rs.rounded(y, resolution, counts=[tied] + [1] * (len(X) - 1))
+    slopes = rs.sample(Linear(X, error="cauchy"), data, 4000, rng=1).bounds("b1")[:, 0]
+    fits, weights = [], []
+    for others in itertools.combinations(range(1, len(X)), columns - 1):
+        rows = [0, *others]
+        fits.append(np.linalg.solve(X[rows], y[rows]))
+        misses = np.delete(y - X @ fits[-1], rows)
+        weights.append(1 / abs(np.linalg.det(X[rows])) / np.prod(misses**2))
+    assert effective_size(slopes) > 800
+    for fit, share in zip(fits, weights / np.sum(weights), strict=True):
+        assert_share(np.abs(slopes - fit[1]) < 1e-3, share)
+
+
+@pytest.mark.parametrize("unit", [1e-20, 1e-7, 1e22])
+def test_a_bounded_law_in_any_units(unit):
+    def ends(unit, seed):
+        model = Linear(np.c_[np.ones(5), np.arange(5)], stats.uniform(-unit, 2 * unit), scale=1)
+        data = rs.rounded(unit * np.array([0, 1.9, 0, 1.9, 0.1]), unit * 0.01)
+        return rs.sample(model, data, 1000, rng=seed).bounds("b0")[:, 0] / unit
+
+    assert_same_law(ends(unit, 1), ends(1, 2))
 
 
 @pytest.mark.parametrize("error", ["normal", "logistic", "gumbel_l"])

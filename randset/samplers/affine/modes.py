@@ -120,6 +120,13 @@ def _anchor_mode(problem: Problem, peak: Mode) -> Mode:
     powers = np.maximum(problem.padded_counts - tilts.sum(axis=0), 0)
     heights = partial(problem.likelihood.heights, powers=powers, tilts=tilts.ravel())
     mode = _climb(heights, peak.centre, peak.axes)
+    if problem.chart.scaled and not (mode.is_settled or problem.law.is_log_concave):
+        # Around ties it can be level in τ up to the cells' own scale. Per unit of log τ it is not.
+        def per_fold(points: Floats) -> Floats:
+            return heights(points) + np.log(np.maximum(points[:, -1], 1e-300))
+
+        mode = _climb(per_fold, peak.centre, peak.axes)
+        mode = mode._replace(height=float(heights(mode.centre[None])[0]), is_settled=False)
     # A Gaussian is 8 lower at four deviations, and a kink only 2.
     far = heights(mode.centre + 4 * np.concatenate([mode.axes.T, -mode.axes.T]))
     mode = mode._replace(is_long_tailed=bool(far.max() > mode.height - 4))
@@ -162,9 +169,11 @@ def _inside_support(problem: Problem) -> Floats | None:
         - rows[:, -1]
     )
     rows[:, -1], real = 1, np.isfinite(limits)
-    bounds = [(None, None)] * problem.dim + [(None, law.spread)]
-    best = linprog(-np.eye(problem.dim + 1)[-1], rows[real], limits[real], bounds=bounds)
-    return best.x[:-1] if best.success else None
+    bounds = [(None, None)] * problem.dim + [(None, 1)]
+    # The solver's tolerances are absolute, so it works in units of the law's spread.
+    limits = limits[real] / law.spread
+    best = linprog(-np.eye(problem.dim + 1)[-1], rows[real], limits, bounds=bounds)
+    return best.x[:-1] * law.spread if best.success else None
 
 
 @cache

@@ -76,16 +76,21 @@ def tune(problem: Problem, modes: list[Mode], bounded: bool, pilot: Pilot) -> Pr
 
     fitted = replace(proposal, freedom=min(proposal.freedom, 4 + dim), tries=2 + 2 * dim, rounds=1)
     sweeps, memory = 200 + 40 * dim, 1.0
-    history, _ = pilot(fitted, sweeps)
+    history, unfitted = pilot(fitted, sweeps)
+    refits = True
     # On a guard's face only the slice moves work.
     for rounds in _ROUNDS[problem.touches_guard :]:
-        proposal = replace(_refitted(fitted, history[sweeps // 4 :]), rounds=rounds)
-        anchors, acceptance = pilot(proposal, max(int(sweeps / max(rounds, 1)), 100))
+        effort = max(int(rounds), 1)
+        proposal = _refitted(fitted, history[sweeps // 4 :]) if refits else fitted
+        proposal = replace(proposal, rounds=rounds, tries=fitted.tries * (1 if refits else effort))
+        anchors, acceptance = pilot(proposal, max(sweeps // effort, 100))
         history = np.concatenate([history, anchors])
         before, memory = memory, _memory(anchors)
         if memory < 0.35 or (rounds > 1 and before - 0.05 < memory < 0.7):
             break
-    return replace(proposal, tries=_tries(acceptance, dim) + 1)
+        # A law that is fitted across distant modes lies between them, and only jumps join them.
+        refits = refits and (len(modes) == 1 or problem.touches_guard or acceptance > unfitted / 2)
+    return replace(proposal, tries=_tries(acceptance, dim) + 1) if refits else proposal
 
 
 def _tries(acceptance: float, dim: int) -> int:
