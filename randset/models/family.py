@@ -12,6 +12,7 @@ from randset._typing import Floats, Ints, Seed
 from randset.belief.questions import explicit
 from randset.geometry.ragged import owners_of, reduce_rows
 from randset.models.base import Model
+from randset.models.distributions import as_frozen
 from randset.models.linear import Location, LocationScale
 
 if TYPE_CHECKING:
@@ -77,7 +78,8 @@ class Family(Model):
         if np.isnan(self.distribution.support(**values, **self.fixed)).any():
             raise ValueError(f"truth is outside the range of {self.distribution.name}: {truth!r}")
         size, generator = as_integer(n, "n"), np.random.default_rng(rng)
-        return self.distribution.rvs(**values, **self.fixed, size=size, random_state=generator)
+        law = as_frozen(self.distribution(**values, **self.fixed))
+        return law.rvs(size=size, random_state=generator)
 
     def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
         """The random set of one new value ``y``: the range of a random quantile over each set."""

@@ -15,6 +15,7 @@ from randset.data import as_intervals
 from randset.geometry import Batch, PointPieces
 from randset.models.functions import Batched, exact_rows
 from randset.models.pivotal import Pivotal
+from randset.samplers.limit.knots import at_every_scale
 from randset.samplers.run import Run, Stream
 
 #: The most stretches on which a pivot may rise or fall.
@@ -29,7 +30,10 @@ Curve = Callable[[Floats], Floats]
 def draw(model: Pivotal, data: Any, run: Run) -> RandomSet:
     data = as_intervals(data)
     x = data.lower[exact_rows(data)]
-    knots = _first_knots(x, *model.limits[0])
+    size, (low, high) = np.abs(x).max() or 1.0, model.limits[0]
+    decades = min(9 + 2 * abs(np.log10(size)), 300)  # a variance, or a precision, squares the size
+    likely = np.r_[np.quantile(x, np.linspace(0, 1, 33)), x.mean()]
+    knots = at_every_scale(likely, np.logspace(-decades, decades, 200), low, high, even=1025)
     batched = Batched(
         model.pivot, "pivot", x, np.random.default_rng(0).choice(knots, (64, 1)), scalar=True
     )
@@ -59,18 +63,6 @@ def draw(model: Pivotal, data: Any, run: Run) -> RandomSet:
 
 #: The draws apply the definition directly already.
 reject = draw
-
-
-def _first_knots(x: Floats, low: float, high: float) -> Floats:
-    """Points at every scale, around zero, the data and the limits."""
-    size = np.abs(x).max() or 1.0
-    decades = min(9 + 2 * abs(np.log10(size)), 300)  # a variance, or a precision, squares the size
-    ladder = np.r_[0, np.logspace(-decades, decades, 200)]
-    grids: list[Any] = [np.quantile(x, np.linspace(0, 1, 33)), [x.mean()], ladder, -ladder]
-    grids += [end + sign * ladder for end, sign in ((low, 1), (high, -1)) if np.isfinite(end)]
-    if np.isfinite(high - low):
-        grids.append(np.linspace(low, high, 1025))
-    return np.unique(np.clip(np.concatenate(grids), low, high))
 
 
 class _Table:

@@ -150,6 +150,8 @@ def test_a_set_past_the_last_scale_predicts_anything():
 def test_simulate():
     values = GAMMA.simulate({"a": 3, "scale": 2}, 5000, rng=1)
     assert_same_law(values, stats.gamma(3, scale=2).cdf)
+    values = Family(stats.vonmises_line, kappa=2).simulate({"loc": 10, "scale": 3}, 500, rng=1)
+    assert_same_law(values, stats.vonmises_line(2, 10, 3).cdf)
 
 
 @pytest.mark.parametrize(

@@ -13,12 +13,14 @@ from randset.samplers.run import Run
 _BLOCK = 4096
 
 
+def _ties_bound_sigma(problem: Problem) -> bool:
+    """Whether σ is unknown, and there are more exact values than the dimensions that they fix."""
+    return problem.chart.scaled and problem.counts[problem.exact].sum() > problem.exact_rank
+
+
 def check_limit(problem: Problem) -> None:
     """Refuse tied exact values that, with every other row, can be fitted with σ = 0."""
-    if not problem.chart.scaled or not problem.exact.any():
-        return
-    rank = problem.exact_rank
-    if rank == problem.dim or problem.counts[problem.exact].sum() <= rank:
+    if not _ties_bound_sigma(problem) or problem.exact_rank == problem.dim:
         return
     if unbounded_ends(np.concatenate([problem.low, -problem.high])[:, :-1])[-1, 1]:
         raise ValueError(
@@ -29,7 +31,7 @@ def check_limit(problem: Problem) -> None:
 
 def check_resolved(problem: Problem, theta: Floats) -> None:
     """Refuse if σ has shrunk towards the stand-in widths, as heavy tails let it around ties."""
-    if not problem.chart.scaled or problem.counts[problem.exact].sum() <= problem.exact_rank:
+    if not _ties_bound_sigma(problem):
         return
     if (problem.width[problem.exact, :-1] @ theta).max() > 1e-2 * problem.law.spread:
         raise ValueError(

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from randset._typing import Bools, Floats
+from randset.samplers.limit.knots import at_every_scale
 from randset.samplers.limit.target import Target
 
 _DEGREE = 16
@@ -94,11 +95,8 @@ def _first_knots(target: Target, log_density: Curve) -> tuple[Floats, Floats]:
     size = np.abs(anchors).max() or 1.0
     decades = min(3 + abs(np.log10(size)), 150)
     ladder = np.r_[np.logspace(-decades, decades, count), 10.0 ** np.arange(-15, 15), _FAR]
-    grids = [anchors, [0], ladder, -ladder]
-    grids += [end + sign * ladder for end, sign in ((low, 1), (high, -1)) if end]
-    if np.isfinite(high - low):
-        grids.append(np.linspace(low, high, target.affordable(2e5, 128, 2048)))
-    knots = np.unique(np.clip(np.concatenate(grids), max(low, -_FAR[-1]), min(high, _FAR[-1])))
+    knots = at_every_scale(anchors, ladder, low, high, target.affordable(2e5, 128, 2048))
+    knots = np.unique(knots.clip(-_FAR[-1], _FAR[-1]))
     heights = log_density(knots)
     if np.isfinite(heights).any():
         return knots, heights
