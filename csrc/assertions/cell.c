@@ -176,20 +176,35 @@ int cell_enter(Cell *cell, int64_t cut) {
     return clip(cell, cut);
 }
 
-/* Walk as far as possible along `direction`; true if there is no end. */
-static int walk_along(Cell *cell, const double *direction, double sign) {
+/* An endless axis along which `direction` rises too faintly for the walk to see, or NULL. */
+static const double *faint_ray(Cell *cell, double *direction) {
+    const Pieces *pieces = cell->pieces;
+    const int64_t start = pieces->starts[cell->index], rank = cell->rank;
+    for (int k = 0; k < rank; k++) {
+        const double way = copysign(1, direction[k]);
+        int is_ray = is_faint_ray(pieces->shape + start * rank, pieces->slacks + start,
+                                  pieces->starts[cell->index + 1] - start, rank, k, direction[k]);
+        for (int64_t cut = cell->tip; is_ray && cut != NO_CUT; cut = cell->cuts[cut].parent)
+            is_ray = way * cut_normal(cell, cut)[k] >= 0;
+        if (!is_ray) continue;
+        for (int i = 0; i < rank; i++) direction[i] = i == k ? way : 0;
+        return direction;
+    }
+    return NULL;
+}
+
+/* Walk as far as possible along `direction`. If there is no end, returns a ray that rises. */
+static const double *walk_along(Cell *cell, const double *direction, double sign) {
     double largest = 0;
     for (int k = 0; k < cell->rank; k++) largest = greater(fabs(direction[k]), largest);
-    if (largest == 0) return 0;
+    if (largest == 0) return NULL;
     for (int k = 0; k < cell->rank; k++) cell->scratch[k] = sign * direction[k] / largest;
-    const int is_faint_ray =
-        has_faint_entry(cell->scratch, cell->rank) && simplex_faint_ray(&cell->walk, cell->scratch);
-    const WalkStatus status =
-        is_faint_ray ? WALK_UNBOUNDED : simplex_maximise(&cell->walk, cell->scratch);
+    const WalkStatus status = simplex_maximise(&cell->walk, cell->scratch);
     cell->is_stalled |= status == WALK_STALLED;
     for (int k = 0; k < cell->rank; k++)
         cell->size[0] = greater(fabs(simplex_point(&cell->walk)[k]), cell->size[0]);
-    return status == WALK_UNBOUNDED;
+    return status == WALK_UNBOUNDED ? simplex_edge(&cell->walk, cell->walk.ray)
+                                    : faint_ray(cell, cell->scratch);
 }
 
 Interval cell_range(Cell *cell, const double *direction) {
@@ -227,11 +242,9 @@ int cell_furthest(Cell *cell, const double *direction, double *found) {
         return 0;
     }
     default: {
-        const int is_ray = walk_along(cell, direction, 1);
-        const Simplex *walk = &cell->walk;
-        memcpy(found, is_ray ? simplex_edge(walk, walk->ray) : simplex_point(walk),
-               cell->rank * sizeof(double));
-        return is_ray;
+        const double *ray = walk_along(cell, direction, 1);
+        memcpy(found, ray ? ray : simplex_point(&cell->walk), cell->rank * sizeof(double));
+        return ray != NULL;
     }
     }
 }

@@ -244,28 +244,3 @@ VECTORISED WalkStatus simplex_maximise(Simplex *walk, const double *direction) {
     }
     return WALK_STALLED;
 }
-
-/* Keep the entries that are faint beside the largest, at a size of one. Returns whether any are. */
-static int keep_faint(double *direction, int dim) {
-    double size = 0, left = 0;
-    for (int i = 0; i < dim; i++) size = larger(size, fabs(direction[i]));
-    for (int i = 0; i < dim; i++) {
-        direction[i] *= fabs(direction[i]) < FAINT * size;
-        left = larger(left, fabs(direction[i]));
-    }
-    for (int i = 0; i < dim && left; i++) direction[i] /= left;
-    return left > 0;
-}
-
-int simplex_faint_ray(Simplex *walk, const double *direction) {
-    const int dim = walk->dim;
-    double *faint = memcpy(simplex_edge(walk, dim + 1), direction, dim * sizeof(double));
-    while (keep_faint(faint, dim)) {
-        if (simplex_maximise(walk, faint) != WALK_UNBOUNDED) continue;
-        const double *ray = simplex_edge(walk, walk->ray);
-        int is_alone = 1;
-        for (int i = 0; i < dim; i++) is_alone &= faint[i] || !direction[i] || !ray[i];
-        if (is_alone) return 1;
-    }
-    return 0;
-}

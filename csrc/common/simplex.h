@@ -63,16 +63,15 @@ void simplex_pivot(Simplex *walk, int k, int64_t row);
  * whatever the status, so the next call starts warm. */
 WalkStatus simplex_maximise(Simplex *walk, const double *direction);
 
-/* A walk takes an edge that barely rises for level. This finds an endless edge that rises only by
- * the direction's faintest entries, and is exactly zero at its others, as in y + 1e-12 x for x > 0.
- */
-int simplex_faint_ray(Simplex *walk, const double *direction);
-
-/* Whether that search can find anything, for a direction whose largest entry is in [1, 2). */
-INLINE int has_faint_entry(const double *direction, int dim) {
-    int found = 0;
-    for (int i = 0; i < dim; i++) found |= (direction[i] != 0) & (fabs(direction[i]) < FAINT);
-    return found;
+/* A walk takes an edge that barely rises for level. This tells whether axis k is one that no row
+ * ends, as x > 0 is for y + 1e-12 x, given the `slope` along it of a direction of size one. It
+ * reads the rows themselves, since a pivot can round a faint rate away. */
+INLINE int is_faint_ray(const double *normals, const double *slacks, int64_t rows, int dim, int k,
+                        double slope) {
+    if (!slope || fabs(slope) >= FAINT) return 0;
+    for (int64_t row = 0; row < rows; row++)
+        if (normals[row * dim + k] * copysign(1, slope) > 0 && slacks[row] < INFINITY) return 0;
+    return 1;
 }
 
 /* From a point that breaks rows by more than `tolerance`, find a feasible one, or WALK_EMPTY. */

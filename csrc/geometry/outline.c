@@ -172,11 +172,10 @@ int64_t find_outline(Job *job, const Polyhedron *set, double **vertices) {
     Chain ahead = {0};
     Corner corner;
     walk_load(job, set);
-    for (int i = 0; i < 4 && set->local_dim > frame.rank; i++) {
+    for (int i = 0; i < 4; i++) {
         copy(direction, set->basis + i / 2 * set->local_dim, set->local_dim);
         rescale(direction, i % 2 ? -1 : 1, set->local_dim), normalise(direction, set->local_dim);
-        if (has_faint_entry(direction, set->local_dim) && simplex_faint_ray(&job->walk, direction))
-            return 0;
+        if (has_faint_ray(set, direction)) return 0;
     }
     for (int i = 0; i < 4; i++) {
         if (!furthest_corner(job, set, &frame, compass[i], direction, &corner)) return 0;

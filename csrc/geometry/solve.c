@@ -142,6 +142,15 @@ static void orthogonalise_columns(Job *job, System *system) {
         }
         job_tick(job, 20 * rows * dim);
     }
+    /* Noise that tilts a row along a line tilts the same direction in a query, so it must stay. */
+    for (int k = 0; k < dim; k++) {
+        if (largest(columns + k * rows, rows)) continue;
+        for (int64_t row = 0; row < rows; row++) {
+            const double *normal = system->normals + row * dim, *mix = mixes + k * dim;
+            const double tilt = dot(normal, mix, dim);
+            if (fabs(tilt) > CANCELLED * dot_size(normal, mix, dim)) columns[k * rows + row] = tilt;
+        }
+    }
     for (int j = 0; j < dim; j++) {
         const double unit = system->basis[j * dim + j];
         for (int k = 0; k < dim; k++) system->basis[j * dim + k] = unit * mixes[k * dim + j];

@@ -65,6 +65,13 @@ INLINE int maximise(Job *job, const double *direction) {
 
 int walk_along(Job *job, const double *direction) { return maximise(job, direction); }
 
+int has_faint_ray(const Polyhedron *set, const double *direction) {
+    for (int k = 0; k < set->local_dim; k++)
+        if (is_faint_ray(set->normals, set->slacks, set->rows, set->local_dim, k, direction[k]))
+            return 1;
+    return 0;
+}
+
 double walk_widths(Job *job, double *widths) {
     const int dim = job->walk.dim;
     double *direction = BORROW(job, double, dim), extent = 0;
@@ -100,7 +107,6 @@ VECTORISED static void optimise(Job *job, int want_points) {
     const int dim = all->dim, local_dim = all->local_dim;
     const int64_t count = job->query_count;
     double *locals = BORROW(job, double, count *local_dim), *lengths = BORROW(job, double, count);
-    int faint = 0;
     for (job->piece = 0; job->piece < all->count; job->piece++) {
         const int64_t piece = job->piece;
         const Polyhedron set = polyhedron_at(job, piece);
@@ -112,10 +118,8 @@ VECTORISED static void optimise(Job *job, int want_points) {
             if (!piece || all->basis_stride || job->query_stride) {
                 pull_back(&set, direction, local);
                 lengths[q] = 1 / normalise(local, local_dim);
-                faint = (q && faint) || has_faint_entry(local, local_dim);
             }
-            const int bounded =
-                !(faint && simplex_faint_ray(&job->walk, local)) && maximise(job, local);
+            const int bounded = !has_faint_ray(&set, local) && maximise(job, local);
             const double *z = simplex_point(&job->walk);
             if (want_points) {
                 double *point = job->result + (piece * count + q) * dim;
@@ -139,7 +143,6 @@ VECTORISED void polyhedron_boxes(Job *job) {
     const Pieces *all = &job->pieces;
     const int dim = all->dim, local_dim = all->local_dim;
     double *axes = BORROW(job, double, 2 * dim * local_dim), *lengths = BORROW(job, double, dim);
-    int faint = 0;
     for (job->piece = 0; job->piece < all->count; job->piece++) {
         const int64_t piece = job->piece;
         const Polyhedron set = polyhedron_at(job, piece);
@@ -148,7 +151,6 @@ VECTORISED void polyhedron_boxes(Job *job) {
             copy(up, set.basis + j * local_dim, local_dim),
                 lengths[j] = 1 / normalise(up, local_dim);
             copy(down, up, local_dim), rescale(down, -1, local_dim);
-            faint = (j && faint) || has_faint_entry(up, local_dim);
         }
         walk_load(job, &set);
         double *box = job->result + 2 * dim * piece;
@@ -156,8 +158,7 @@ VECTORISED void polyhedron_boxes(Job *job) {
         for (int end = 0; end < 2; end++)
             for (int j = 0; j < dim; j++) {
                 const double *axis = axes + (end * dim + j) * local_dim;
-                const int bounded =
-                    !(faint && simplex_faint_ray(&job->walk, axis)) && maximise(job, axis);
+                const int bounded = !has_faint_ray(&set, axis) && maximise(job, axis);
                 const double reach =
                     bounded ? lengths[j] * dot(axis, simplex_point(&job->walk), local_dim)
                             : INFINITY;

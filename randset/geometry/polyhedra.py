@@ -131,6 +131,8 @@ class PolyhedronPieces(CompiledPieces):
             for sign in (1, -1)
         ]
         stretch = power_of_two(np.where(closed[0] & closed[1], 1, needed.max(axis=-2, initial=1)))
+        # The whole space needs none to meet a row, and one for cos(pi / 2) would blur all near it.
+        stretch[~(closed[0] | closed[1]).any(axis=1) & (stretch.max(1) > _FAINT / CANCELLED)] = 1
         if (stretch == 1).all():
             return self
         normals = self.normals * np.repeat(stretch, np.diff(self.starts), axis=0)
