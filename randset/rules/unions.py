@@ -14,7 +14,11 @@ _SAME_VERTEX = 2.0**-36
 
 def distinct_vertices(batch: Batch) -> Generators:
     """The vertices of bounded sets, where those that pieces share count once."""
-    listed = batch.generators()
+    try:
+        listed = batch.generators()
+    except ValueError as too_many:
+        advice = "or use rule='coordinate_ends', which needs no vertices"
+        raise ValueError(f"{too_many}, {advice}") from None
     if batch.starts is None:
         return listed
     owners = owners_of(listed.starts)

@@ -180,11 +180,9 @@ def test_pairs_are_indexed_by_the_coordinates_that_both_sides_speak_of(monkeypat
     lows, highs = centres - 0.02, centres + 0.02
     lows[1, :, 2], highs[1, :, 2] = -9, 9
     cube = np.vstack([np.eye(3), -np.eye(3)])
-    a, b = (
-        geometry.from_halfspaces(cube, np.hstack(ends)) for ends in zip(highs, -lows, strict=True)
-    )
+    a, b = (g.from_halfspaces(cube, np.hstack(ends)) for ends in zip(highs, -lows, strict=True))
     expected = ((lows[0, :, None] <= highs[1]) & (lows[1] <= highs[0, :, None])).all(axis=2)
-    tried, meet = [], geometry.pairs.meet
-    monkeypatch.setattr(geometry.pairs, "meet", lambda *of: tried.append(len(of[1])) or meet(*of))
-    np.testing.assert_array_equal(geometry.meeting_pairs(a, b), np.nonzero(expected))
+    tried, meet = [], g.pairs.meet
+    monkeypatch.setattr(g.pairs, "meet", lambda *of: tried.append(len(of[1])) or meet(*of))
+    np.testing.assert_array_equal(g.meeting_pairs(a, b), np.nonzero(expected))
     assert 0 < sum(tried) < 5 * expected.sum()

@@ -197,3 +197,10 @@ def test_compare_rules(coarse):
 def test_bad_input(coarse, call, error, message):
     with pytest.raises(error, match=message):
         call(coarse)
+
+
+def test_too_many_vertices_point_to_a_rule_that_works():
+    cube = rs.RandomSet.from_halfspaces(np.vstack([np.eye(17), -np.eye(17)]), [np.ones(34)])
+    with pytest.raises(ValueError, match="50,000 vertices.*rule='coordinate_ends'"):
+        cube.to_pandas()
+    assert (cube.to_pandas(rule="coordinate_ends", rng=1).abs() == 1).all(axis=None)
