@@ -355,3 +355,14 @@ def test_reported_errors_match_the_spread_over_seeds(n):
     scores = np.array([(m.belief - 0.1) / m.se for m in masses])
     assert abs(scores.mean()) < Z / np.sqrt(40)
     assert abs(scores.std() - 1) < Z / np.sqrt(80)
+
+
+def test_a_periodic_density_needs_limits():
+    def model(*limits):
+        return Structural(lambda x, theta: x - theta, stats.vonmises(2), {"m": limits})
+
+    data = rs.exact([0.1, 0.4])
+    with pytest.raises(ValueError, match="too rough to integrate"):
+        rs.sample(model(-np.inf, np.inf), data, 200, rng=1)
+    draws = rs.sample(model(0.25 - np.pi, 0.25 + np.pi), data, 2000, rng=1).bounds("m")[:, 0]
+    assert_same_law(draws, stats.vonmises(4 * np.cos(0.15), 0.25).cdf)

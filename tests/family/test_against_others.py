@@ -110,6 +110,16 @@ def test_tiny_gamma_shapes_have_their_closed_form(family, power, shape):
     assert_share(a < 0.002, 1 - 1e30**-0.002)
 
 
+def test_two_exact_values_keep_their_flattest_shapes():
+    a = rs.sample(GAMMA, rs.exact([1, 1e30]), 10_000, rng=1).select("a")[:, 0]
+    assert_share(a < 0.0005, 1 - 1e30**-0.0005)
+    data = rs.survival([3, 40, 50, 50], [1, 1, 0, 0])
+    ours = rs.sample(Family(stats.weibull_min, loc=0), data, 3000, rng=1).select("c", "scale")
+    affine = rs.sample(rs.models.LocationScale("gumbel_l", log=True), data, rng=2)
+    assert_same_law(1 / ours[:, 0], affine.bounds("sigma")[:, 0])
+    assert_same_law(np.log(ours[:, 1]), affine.bounds("mu")[:, 0])
+
+
 def test_mostly_zeros_give_a_tiny_gamma_shape():
     """With many observations the sets gather around the likelihood, summed here on a grid."""
     edges, counts = np.array([0, 1, 10, 100, INF]), np.array([9800, 120, 70, 10])

@@ -85,6 +85,7 @@ def test_equal_readings_leave_the_spread_open():
     assert sets.masses("a * scale > 2").belief == 1
     assert (sets.bounds("a**2")[:, 1] == INF).all()
     assert np.median(sets.bounds("a * scale"), axis=0) == pytest.approx([2.5, 3.5], 0.02)
+    assert sets.interval("a * scale", 0.5) == pytest.approx([2.5, 3.5], 0.05)
     assert np.median(GAMMA.predict(sets, rng=2).bounds("y"), axis=0) == pytest.approx(
         [2.5, 3.5], 0.01
     )

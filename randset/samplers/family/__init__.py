@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 
 from randset.belief import Domain, RandomSet, Weights
 from randset.data import Intervals, as_intervals
-from randset.geometry import Batch
+from randset.geometry import Batch, PointPieces
 from randset.geometry.arrays import exact_origins
 from randset.models.family import Family
 from randset.samplers import sample
@@ -25,6 +25,8 @@ from randset.samplers.run import Run
 
 MAX_PIECES = 20_000_000
 PILOT_DRAWS = 16
+#: Two exact values are drawn as cells with this share of their distance from loc, or each other.
+NARROW = 1e-7
 MAX_REJECTED_VALUES = 10_000
 
 
@@ -34,11 +36,25 @@ def draw(model: Family, data: Any, run: Run) -> RandomSet:
     seen = data.counts > 0
     exact_values = np.unique(data.lower[seen & data.is_exact])
     if len(exact_values) >= len(model.names) or data.is_exact[seen].all():
+        has_shape_and_scale = model.names[1:] == ("scale",) and "loc" in model.fixed
+        if has_shape_and_scale and len(exact_values) == data.counts[data.is_exact].sum() == 2:
+            with suppress(ValueError):  # the density needs none of Theorem 2's assumptions
+                return _through_two_values(model, data, np.ptp(exact_values), run)
         return draw_family(model, data, run)
     if (same := model.as_location_scale()) is not None:
         sets = sample(same, data, run.draws, run.rng, run.workers)
         return sets.rename(**dict(zip(same.names, model.names, strict=True)))
     return draw_curved(model, data, run)
+
+
+def _through_two_values(model: Family, data: Intervals, gap: float, run: Run) -> RandomSet:
+    """Points, from narrow cells. Two values leave scales beyond the floats, and so the density."""
+    widths = NARROW * np.minimum(np.abs(data.lower - model.fixed["loc"]), gap)
+    upper = np.where(data.is_exact, data.upper + widths, data.upper)
+    sets = draw_curved(model, Intervals(data.lower, upper, data.counts), run)
+    return RandomSet(
+        Batch(PointPieces(sets.batch.origins)), sets.names, sets.weighting, sets.domain
+    )
 
 
 @contextmanager

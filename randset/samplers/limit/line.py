@@ -22,6 +22,8 @@ _TO_INTEGRAL = chebyshev.chebint(_TO_SERIES, lbnd=-1, axis=1)
 _INTEGRAL_AT_NODES = chebyshev.chebvander(_NODES, _DEGREE + 1).T
 #: Shares of the whole integral: one that may be left out, and one panel's permitted error.
 _NEGLIGIBLE, _TOLERANCE = 1e-14, 1e-8
+#: An integral with a larger relative error has not been found at all.
+_MAX_ERROR = 0.02
 #: Neighbouring knots whose log densities differ by more may hide something between them.
 _STEEP = 4.0
 _ROUNDS, _MAX_PANELS, _MAX_BRACKETS, _LOW_PEAKS = 40, 4096, 256, 12
@@ -53,6 +55,11 @@ class Line:
         self._before = np.r_[0, np.cumsum(self._integrals.sum(axis=1))[:-1]]
         self.log_integral = float(top + np.log(total))
         self.error = float(error / total)
+        if self.error > _MAX_ERROR:
+            raise ValueError(
+                f"the density of {target.names[0]} is too rough to integrate, as a periodic one "
+                "is: give that parameter narrower limits"
+            )
 
     def cdf(self, at: Floats) -> Floats:
         panel = np.maximum(np.searchsorted(self._ends[:, 0], at, side="right") - 1, 0)
