@@ -104,21 +104,27 @@ def _collect(terms: Iterable[tuple[Node, float]]) -> tuple[tuple[Node, ...], tup
     return tuple(kept), tuple(totals[node] for node in kept)
 
 
+def _is_short(value: float) -> bool:
+    return float(f"{value:.15g}") == value
+
+
 def _as_written(value: float) -> Decimal:
     """The decimal that a short number stands for, so that ``0.3 - 0.2`` is 0.1."""
-    short = f"{value:.15g}"
-    return Decimal(short if float(short) == value else float(value))
+    return Decimal(f"{value:.15g}" if _is_short(value) else float(value))
 
 
 def total(terms: Iterable[tuple[Node, float]], constant: float = 0.0) -> Node:
     """``constant`` plus a weighted sum."""
     flat, summed = [], _as_written(constant)
+    rounded = 0.0 if _is_short(constant) else abs(constant)  # the largest term like 1/3 or pi
     for node, weight in terms:
         inner, offset = as_sum(node)
         flat += [(part, weight * share) for part, share in inner]
         if offset:
             summed = _DECIMALS.fma(_as_written(weight), _as_written(offset), summed)
-    constant = float(summed)
+            if not (_is_short(weight) and _is_short(offset)):
+                rounded = max(rounded, abs(weight * offset))
+    constant = 0.0 if abs(float(summed)) < CANCELLED * rounded < math.inf else float(summed)
     args, weights = _collect(flat)
     if not args or not math.isfinite(constant):
         return number(constant)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
-from randset import geometry
+from randset import RandomSet, geometry
 from tests.assertions.sets import (
     NAMES,
     SQUARE,
@@ -237,3 +237,16 @@ def test_ratios_match_the_vertices_of_random_polygons():
     for sets in (batch, as_polyhedra(batch)):
         expected = np.column_stack([values.min(axis=1), values.max(axis=1)])
         np.testing.assert_allclose(bounds(sets, "(x - 1) / y"), expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize("c", ["0.3", "(1/3)", "pi", "0.30000000000000004", "sqrt(2e9)"])
+def test_a_constant_cancels_itself(c):
+    sets = RandomSet.from_intervals([[-1, 0], [-1, 1e6]])
+    for text in (
+        f"max(x, {c}) >= {c}",
+        f"max(3*x, 3*{c})/3 >= {c}",
+        f"max(x, {c}) + 0.1 >= {c} + 0.1",
+    ):
+        assert sets.masses(text).belief == 1
+        assert sets.masses(text.replace(">=", ">")).belief == 0
+    assert RandomSet.from_intervals([[0, 0]]).masses(f"x + {c} == {c}").belief == 1
