@@ -2,6 +2,12 @@
 
 #include <stdlib.h>
 
+static double size_of(const double *point, int rank) {
+    double size = 0;
+    for (int k = 0; k < rank; k++) size = greater(fabs(point[k]), size);
+    return size;
+}
+
 int reserve(void *pointer_to_array, int64_t *capacity, int64_t needed, size_t item) {
     if (needed <= *capacity) return 0;
     void *array;
@@ -157,8 +163,11 @@ static void anchor_cut(Cell *cell, int64_t index) {
         memcpy(point, here, rank * sizeof(double));
     }
     cut->level = lesser(cut->level, dot(normal, point, rank));
-    cut->size = cell->size[0];
-    for (int k = 0; k < rank; k++) cut->size = greater(fabs(point[k]), cut->size);
+    cut->size = greater(cell->size[0], size_of(point, rank));
+    int keeps_zero = has_come_back(cut->size, 0);
+    for (int64_t at = index; keeps_zero && at != NO_CUT; at = cell->cuts[at].parent)
+        keeps_zero = cell->cuts[at].level <= 0;
+    if (keeps_zero) memset(point, 0, rank * sizeof(double)), cut->size = 0;
 }
 
 int cell_enter(Cell *cell, int64_t cut) {
@@ -195,16 +204,18 @@ static const double *faint_ray(Cell *cell, double *direction) {
 
 /* Walk as far as possible along `direction`. If there is no end, returns a ray that rises. */
 static const double *walk_along(Cell *cell, const double *direction, double sign) {
-    double largest = 0;
-    for (int k = 0; k < cell->rank; k++) largest = greater(fabs(direction[k]), largest);
+    const double largest = size_of(direction, cell->rank);
     if (largest == 0) return NULL;
-    for (int k = 0; k < cell->rank; k++) cell->scratch[k] = sign * direction[k] / largest;
-    const WalkStatus status = simplex_maximise(&cell->walk, cell->scratch);
-    cell->is_stalled |= status == WALK_STALLED;
-    for (int k = 0; k < cell->rank; k++)
-        cell->size[0] = greater(fabs(simplex_point(&cell->walk)[k]), cell->size[0]);
-    return status == WALK_UNBOUNDED ? simplex_edge(&cell->walk, cell->walk.ray)
-                                    : faint_ray(cell, cell->scratch);
+    for (int again = 0;; again++) {
+        for (int k = 0; k < cell->rank; k++) cell->scratch[k] = sign * direction[k] / largest;
+        const WalkStatus status = simplex_maximise(&cell->walk, cell->scratch);
+        const double size = size_of(simplex_point(&cell->walk), cell->rank);
+        cell->is_stalled |= status == WALK_STALLED;
+        cell->size[0] = greater(size, cell->size[0]);
+        if (status == WALK_UNBOUNDED) return simplex_edge(&cell->walk, cell->walk.ray);
+        if (again || !has_come_back(cell->size[0], size)) return faint_ray(cell, cell->scratch);
+        load_polyhedron(cell, cell->tip); /* needs no more memory than it has */
+    }
 }
 
 Interval cell_range(Cell *cell, const double *direction) {
@@ -219,7 +230,11 @@ Interval cell_range(Cell *cell, const double *direction) {
     default: {
         const double *point = simplex_point(&cell->walk);
         range.lo = walk_along(cell, direction, -1) ? -INFINITY : dot(direction, point, cell->rank);
+        const double low_size = cell->size[0];
         range.hi = walk_along(cell, direction, 1) ? INFINITY : dot(direction, point, cell->rank);
+        cell->near_size = lesser(low_size, cell->size[0]);
+        cell->near_end = low_size < cell->size[0] ? range.lo : range.hi;
+        cell->size[0] = greater(low_size, cell->size[0]);
         return (Interval){lesser(range.lo, range.hi), range.hi};
     }
     }
@@ -280,7 +295,9 @@ double cell_slop(const Cell *cell, const double *direction, double value) {
     const PieceKind kind = cell->pieces->kind;
     if (kind == POLYGONS) return cell_extent(cell, direction) * POLYGON_SLOP;
     if (kind != INTERVALS) {
-        const double walked = cell_extent(cell, direction) * POLYHEDRON_SLOP;
+        double walked = cell_extent(cell, direction) * POLYHEDRON_SLOP;
+        if (value == cell->near_end && has_come_back(cell->size[0], cell->near_size))
+            walked *= greater(cell->near_size, 1) / cell->size[0];
         const int may_be_less = kind == POLYHEDRA && cell->size[0] < 1;
         return may_be_less ? greater(walked, origin_drift(cell, direction)) : walked;
     }

@@ -47,9 +47,10 @@ typedef struct {
     double *buffers[2]; /* a polygon's vertices, before and after a cut */
     int64_t buffer_capacity[2];
     Simplex walk;
-    double *scratch; /* a vector for the walk */
-    double size[2];  /* of the coordinates met, which sets the size of rounding errors */
-    int is_stalled;  /* the walk gave up, so nothing is known */
+    double *scratch;            /* a vector for the walk */
+    double size[2];             /* of the coordinates met, which sets the size of rounding errors */
+    double near_end, near_size; /* of the last range, the end that met the smaller ones */
+    int is_stalled;             /* the walk gave up, so nothing is known */
 } Cell;
 
 /* A polygon's vertices come from earlier arithmetic, and a polyhedron's from pivots. */

@@ -214,6 +214,11 @@ static void enclose_product(Encloser *self, int step, int first, int second) {
     finish_pair(self, step, first, second, p, q, rest);
 }
 
+/* The mere rounding of a large value is no noise in the small ones that may take its place. */
+static double noise_near_zero(const Enclosure *a) {
+    return a->noise > 8 * ROUNDING * least_size(a->range) ? a->noise : 0;
+}
+
 static void enclose_maximum(Encloser *self, int step) {
     const Step *this = self->program->steps + step;
     const Enclosure *a = self->enclosures + this->a, *b = self->enclosures + this->b;
@@ -228,9 +233,12 @@ static void enclose_maximum(Encloser *self, int step) {
     /* The mean of a and b, plus half of |a - b|. */
     const Tangent line = function_tangent((Function){ABS, 0}, gap);
     const double p = (1 + line.slope) / 2, q = (1 - line.slope) / 2;
+    const Interval mean = plus(scaled(a->rest, p), scaled(b->rest, q));
+    /* The two cancel at the end that is far from the kink, as in max(x, -1e30). */
+    const double rounding = 4 * ROUNDING * finite_or_zero(least_size(mean));
     const Interval rest =
-        plus(plus(scaled(a->rest, p), scaled(b->rest, q)), scaled(line.residual, 0.5));
-    self->enclosures[step].noise = greater(a->noise, b->noise);
+        plus(plus(mean, scaled(line.residual, 0.5)), (Interval){-rounding, rounding});
+    self->enclosures[step].noise = greater(noise_near_zero(a), noise_near_zero(b));
     finish_pair(self, step, this->a, this->b, p, q, rest);
 }
 

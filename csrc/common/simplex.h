@@ -74,6 +74,11 @@ INLINE int is_faint_ray(const double *normals, const double *slacks, int64_t row
     return 1;
 }
 
+/* A walk that stops at a point of this `size`, after one at `furthest`, has lost digits there. */
+INLINE int has_come_back(double furthest, double size) {
+    return furthest > 1e4 * (size > 1 ? size : 1);
+}
+
 /* From a point that breaks rows by more than `tolerance`, find a feasible one, or WALK_EMPTY. */
 WalkStatus simplex_restore(Simplex *walk, double tolerance);
 

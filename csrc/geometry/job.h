@@ -65,6 +65,7 @@ typedef struct {
     int64_t piece, work;
     Simplex walk;
     Polyhedron loaded; /* what the walk is on, if walk_load put it there */
+    double furthest;   /* the largest coordinate at which that walk has stopped */
     Block *blocks;
     JobStatus status;
     jmp_buf escape;

@@ -5,7 +5,7 @@
 #define WORN 1e6
 
 void walk_start(Job *job, int dim, int64_t rows) {
-    job->loaded.rows = 0;
+    job->loaded.rows = 0, job->furthest = 0;
     if (simplex_start(&job->walk, dim, rows)) job_fail(job, JOB_NO_MEMORY);
     job_tick(job, (rows + dim) * dim);
 }
@@ -56,6 +56,10 @@ static void renew(Job *job) {
 INLINE int maximise(Job *job, const double *direction) {
     Simplex *walk = &job->walk;
     WalkStatus status = simplex_maximise(walk, direction);
+    const double size = largest(simplex_point(walk), walk->dim);
+    if (job->loaded.rows && has_come_back(job->furthest, size))
+        walk_load(job, &job->loaded), status = simplex_maximise(walk, direction);
+    job->furthest = larger(job->furthest, size);
     for (int tries = 0; tries < 3 && job->loaded.rows && is_worn(walk); tries++)
         renew(job), status = simplex_maximise(walk, direction);
     if (status == WALK_STALLED) job_fail(job, JOB_STALLED);

@@ -290,3 +290,13 @@ def test_any_slope_along_a_half_line_counts(slope):
         [shapely.box(0, 0, 1, 1)], domain={"x": (-np.inf, np.inf), "y": (0, 1)}
     )
     assert doubted.discount(0.5).masses(f"{total} < 2").belief == 0.5
+
+
+@pytest.mark.parametrize("huge", [1e6, 1e9, 1e15, 1e30])
+def test_a_huge_threshold_does_not_blur_the_near_end(huge):
+    wedge = RandomSet.from_halfspaces([[1, 1], [1, -1]], [[1.3, 1.3]], names=("x", "y"))
+    for far in (f"x > -{huge}", f"abs(y) < {huge}"):
+        assert wedge.masses(f"{far} and x > 1.3 - 1e-9").disbelief == 0
+        assert wedge.masses(f"{far} and x > 1.3 + 1e-9").disbelief == 1
+        assert wedge.condition(far).bounds("x")[0, 1] == pytest.approx(1.3, rel=1e-12)
+    assert wedge.bounds(f"max(x, -{huge})")[0] == pytest.approx([-huge, 1.3], rel=1e-9)
