@@ -2,6 +2,9 @@
 
 #include "geometry/numerics.h"
 
+/* Rows that meet at a small angle can misplace a ray by this share of its size. */
+#define DOUBTFUL 1e-7
+
 static void reserve(Job *job, Cone *cone, int64_t capacity, int64_t words) {
     const size_t ray_bytes = cone->width * sizeof(double);
     uint64_t *tight = BORROW(job, uint64_t, capacity *words);
@@ -13,6 +16,9 @@ static void reserve(Job *job, Cone *cone, int64_t capacity, int64_t words) {
         job_enlarge(job, cone->values, cone->ray_count * sizeof(double), capacity * sizeof(double));
     cone->folds = job_enlarge(job, cone->folds, cone->ray_count * sizeof(uint64_t),
                               capacity * sizeof(uint64_t));
+    const size_t word_bytes = 64 * (cone->dim + 1) * sizeof(double);
+    if (words > cone->words)
+        cone->rows = job_enlarge(job, cone->rows, cone->words * word_bytes, words * word_bytes);
     cone->tight = tight, cone->capacity = capacity, cone->words = words;
 }
 
@@ -36,7 +42,7 @@ Cone cone_start(Job *job, int dim, double size) {
     for (int k = 0; k < dim; k++)
         cone.lines[k * cone.width + k] = cone.lines[k * cone.width + CONE_SIZE(&cone)] = 1;
     reserve(job, &cone, 64, 1);
-    new_ray(job, &cone);
+    fill(cone.rows, 0, dim + 1), new_ray(job, &cone);
     cone.rays[CONE_W(&cone)] = 1, cone.rays[CONE_SIZE(&cone)] = size;
     return cone;
 }
@@ -125,11 +131,48 @@ VECTORISED static void cut_edges(Job *job, Cone *cone, int64_t count, int64_t ou
     job_tick(job, count * (1 + words / 8));
 }
 
+/* A ray that nearly lies on the new constraint may truly do so. Place it again by the squarest of
+ * its constraints, that one included, and move it there if it then lies on them all. */
+static int settle(Job *job, Cone *cone, int64_t ray, double size) {
+    const int dim = cone->dim, length = dim + 1;
+    const uint64_t *bits = cone->tight + ray * cone->words;
+    const Mark mark = job_mark(job);
+    double *z = cone->rays + ray * cone->width, *move = BORROW(job, double, 2 * length),
+           *pivot = move + length,
+           *rows = BORROW(job, double, (common_bits(bits, bits, cone->words) + 1) * length),
+           *end = rows;
+    for (int64_t i = 0; i <= cone->constraints; i++) {
+        if (i < cone->constraints && !has_bit(bits, i)) continue;
+        copy(end, cone->rows + i * length, length);
+        end[dim] = end[dim] * z[dim] - dot(end, z, dim), end += length;
+    }
+    fill(move, 0, dim);
+    for (int rank = dim - cone->line_count - !z[dim]; rank > 0; rank--) {
+        double square = 0;
+        for (const double *row = rows; row < end; row += length)
+            if (dot(row, row, dim) > square) square = dot(row, row, dim), copy(pivot, row, length);
+        if (!square) break;
+        add_multiple(move, pivot[dim] / square, pivot, dim);
+        for (double *row = rows; row < end; row += length)
+            add_multiple(row, -dot(row, pivot, dim) / square, pivot, length);
+    }
+    int fits = largest(move, dim) <= DOUBTFUL * size;
+    for (const double *row = rows; row < end; row += length)
+        fits &= fabs(row[dim]) <= RESOLUTION * size;
+    if (fits) add_multiple(z, 1, move, dim);
+    job_tick(job, cone->constraints + dim * (end - rows)), job_release(job, mark);
+    return fits;
+}
+
 static int cut_rays(Job *job, Cone *cone, const double *normal, double slack) {
     const int64_t count = cone->ray_count, words = cone->words;
     int64_t lost = 0;
-    for (int64_t i = 0; i < count; i++)
-        lost += (cone->values[i] = margin(cone, cone->rays + i * cone->width, normal, slack)) < 0;
+    for (int64_t i = 0; i < count; i++) {
+        const double *ray = cone->rays + i * cone->width, size = ray[CONE_SIZE(cone)];
+        double value = margin(cone, ray, normal, slack);
+        if (fabs(value) < DOUBTFUL * size && value && settle(job, cone, i, size)) value = 0;
+        lost += (cone->values[i] = value) < 0;
+    }
     job_tick(job, count * cone->width);
     if (!lost) return 0;
     for (int64_t i = 0; i < count; i++) {
@@ -151,6 +194,8 @@ static int cut_rays(Job *job, Cone *cone, const double *normal, double slack) {
 int cone_add(Job *job, Cone *cone, const double *normal, double slack) {
     if (cone->constraints == 64 * cone->words)
         reserve(job, cone, cone->capacity, cone->words + cone->words / 2 + 1);
+    double *row = cone->rows + cone->constraints * (cone->dim + 1);
+    copy(row, normal, cone->dim), row[cone->dim] = slack;
     const int cuts = cut_line(job, cone, normal, slack) || cut_rays(job, cone, normal, slack);
     cone->constraints += cuts;
     return cuts;

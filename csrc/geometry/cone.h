@@ -13,6 +13,7 @@ typedef struct {
     int line_count, lines_closed;
     int64_t ray_count, capacity, constraints, words;
     double *lines, *rays, *values;
+    double *rows;    /* per constraint, its normal and its slack */
     uint64_t *tight; /* per ray, a bit for each constraint that it lies on; bit 0 is w >= 0 */
     uint64_t *folds; /* per ray, those bits folded */
 } Cone;

@@ -99,6 +99,18 @@ typedef struct {
     double *direction, *normal, extent;
 } Growth;
 
+/* Put the walk's point back on its tight rows. Its drift would make a flat facet seem bent. */
+static void refine_point(Simplex *walk, const Polyhedron *set) {
+    const int dim = walk->dim;
+    double *z = simplex_point(walk);
+    for (int k = 0; k < dim; k++) {
+        if (walk->tight[k] == NO_ROW) continue;
+        const double *normal = set->normals + walk->tight[k] * dim, *edge = simplex_edge(walk, k);
+        const double gap = exact_residual(larger(set->slacks[walk->tight[k]], 0), normal, z, dim);
+        add_multiple(z, -gap * unit_scale(largest(normal, dim)), edge, dim);
+    }
+}
+
 /* Look for a point or ray beyond sign a . y <= b, and return whether the hull grew. */
 static int push_facet(Job *job, Growth *growth, const double *facet, double sign) {
     const int dim = growth->set->local_dim, rank = growth->frame->rank;
@@ -107,6 +119,7 @@ static int push_facet(Job *job, Growth *growth, const double *facet, double sign
         add_multiple(growth->direction, sign * facet[i], growth->frame->axes + i * dim, dim);
     const double offset = facet[rank] * normalise(growth->direction, dim);
     const int bounded = walk_along(job, growth->direction);
+    refine_point(&job->walk, growth->set);
     const double *z = bounded ? simplex_point(&job->walk) : simplex_edge(&job->walk, job->walk.ray);
     const double noise = 2 * RESOLUTION * larger(bounded ? growth->extent : 0, largest(z, dim));
     if (dot(growth->direction, z, dim) - (bounded ? offset : 0) <= noise) return 0;

@@ -181,3 +181,16 @@ def test_a_walk_to_a_ray_ends_at_a_vertex():
     )
     for limit, belief in ((1 + 1e-9, 1), (1 - 1e-9, 0)):
         assert half.masses(f"x0 <= {limit} or x1 == 1e30 or 1e9 < x0 < -1e9").belief == belief
+
+
+@pytest.mark.parametrize("whole_numbers", [False, True])
+def test_a_hull_from_its_faces_of_which_many_meet_at_each_vertex(whole_numbers):
+    """Rounding misplaces a vertex that the first of its faces fix badly, or a long walk finds."""
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        points = rng.integers(-3, 4, (50, 5)) if whole_numbers else rng.normal(size=(30, 5))
+        hull = ConvexHull(points)
+        sets = geometry.from_halfspaces(hull.equations[:, :-1], -hull.equations[:, -1])
+        assert geometry.volumes(sets) == pytest.approx([hull.volume], rel=1e-10)
+        shadow = geometry.volumes(sets.linear_map(np.eye(5)[:3]))
+        assert shadow == pytest.approx([ConvexHull(points[:, :3]).volume], rel=1e-12)
