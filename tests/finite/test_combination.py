@@ -10,7 +10,7 @@ import pytest
 from benchmarks.finite_peers import random_masses
 from randset.belief.finite import MassFunction, combine_finite, subsets
 
-PAIRWISE = ["dempster", "conjunctive", "disjunctive", "yager", "dubois_prade", "pcr5"]
+PAIRWISE = ["dempster", "conjunctive", "disjunctive", "yager", "dubois_prade", "pcr5", "pcr6"]
 
 
 def by_definition(sources, frame, rule):
@@ -25,8 +25,9 @@ def by_definition(sources, frame, rule):
             result[meet] += mass
         elif rule == "yager":
             result[frozenset(frame)] += mass
-        elif rule == "pcr5":
-            claims = {one: math.prod(m for s, m in choice if s == one) for one in sets}
+        elif rule in ("pcr5", "pcr6"):
+            total = math.prod if rule == "pcr5" else sum
+            claims = {one: total(m for s, m in choice if s == one) for one in sets}
             for labels, claim in claims.items():
                 result[labels] += mass * claim / sum(claims.values())
     return {labels: mass / sum(result.values()) for labels, mass in result.items()}, conflict

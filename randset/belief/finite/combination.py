@@ -12,8 +12,8 @@ from randset.belief.finite.subsets import WAY_OUT, Operation, Subsets, pair_up, 
 
 Combined: TypeAlias = tuple[Subsets, float]
 
-#: PCR5 visits every choice of one focal set from each source.
-MAX_PCR5_CHOICES = 1_000_000_000
+#: PCR5 and PCR6 visit every choice of one focal set from each source.
+MAX_PCR_CHOICES = 1_000_000_000
 _NEAR_UNDERFLOW = 1e-280
 
 
@@ -101,11 +101,20 @@ def pcr5(sources: Sequence[Subsets]) -> Combined:
 
     A set that several sources chose counts once, with the product of their masses.
     """
+    return _redistributed(sources, "pcr5")
+
+
+def pcr6(sources: Sequence[Subsets]) -> Combined:
+    """As `pcr5`, but a set that several sources chose counts with the sum of their masses."""
+    return _redistributed(sources, "pcr6")
+
+
+def _redistributed(sources: Sequence[Subsets], rule: str) -> Combined:
     shape = [len(source) for source in sources]
     total = math.prod(shape)
-    if total > MAX_PCR5_CHOICES:
+    if total > MAX_PCR_CHOICES:
         raise ValueError(
-            f"rule='pcr5' can visit {MAX_PCR5_CHOICES:,} choices of a focal set from each source, "
+            f"rule={rule!r} can visit {MAX_PCR_CHOICES:,} choices of a focal set from each source, "
             f"and there are more: combine two sources at a time, or {WAY_OUT}"
         )
     result, conflict = _without_empty(_fold(sources, Operation.INTERSECTION))
@@ -118,18 +127,18 @@ def pcr5(sources: Sequence[Subsets]) -> Combined:
         chosen = [source.take(rows) for source, rows in zip(sources, choices, strict=True)]
         meets = reduce(np.bitwise_and, [sets.bits for sets in chosen])
         clash = np.flatnonzero(~meets.any(axis=1))
-        shares = _shares([sets.take(clash) for sets in chosen])
+        shares = _shares([sets.take(clash) for sets in chosen], rule == "pcr5")
         for gains, rows, share in zip(returned, choices[:, clash], shares, strict=True):
             np.add.at(gains, rows, share)
     bits = np.concatenate([source.bits for source in sources])
     return result.plus(bits, np.concatenate(returned)), conflict
 
 
-def _shares(chosen: Sequence[Subsets]) -> np.ndarray:
+def _shares(chosen: Sequence[Subsets], count_once: bool) -> np.ndarray:
     """How each choice's product is divided: a row for each source."""
     claims = np.array([sets.weights for sets in chosen])
     product = claims.prod(axis=0)
-    for later in range(1, len(chosen)):
+    for later in range(1, len(chosen)) if count_once else ():
         for earlier in range(later):
             same = (chosen[earlier].bits == chosen[later].bits).all(axis=1) & (claims[later] > 0)
             claims[earlier, same] *= claims[later, same]
@@ -167,5 +176,5 @@ def cautious(sources: Sequence[Subsets]) -> Combined:
 
 RULES: dict[str, Callable[[Sequence[Subsets]], Combined]] = {
     rule.__name__: rule
-    for rule in (dempster, conjunctive, disjunctive, yager, dubois_prade, pcr5, cautious)
+    for rule in (dempster, conjunctive, disjunctive, yager, dubois_prade, pcr5, pcr6, cautious)
 }
