@@ -2,6 +2,7 @@
 
 import importlib
 import numbers
+from collections.abc import Hashable, Mapping, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -58,6 +59,35 @@ def _as_array(values: Any) -> NDArray[Any]:
     return np.where(values.isna(), np.nan, array) if array.dtype == object else array
 
 
+def in_order(values: Any, labels: Sequence[Hashable], name: str) -> Any:
+    """A dict's, a Series' or a DataFrame's numbers by label, along a last axis.
+
+    Whatever has none of the labels goes by position, and is returned as it is.
+    """
+    keys = list(values.keys()) if hasattr(values, "keys") else []
+    lacking = set(labels).difference(keys)
+    is_dict = isinstance(values, Mapping)
+    if not is_dict and (len(lacking) == len(labels) or keys == list(range(len(keys)))):
+        return values
+    if lacking or len(set(keys)) < len(keys):
+        raise ValueError(f"{name} must have the keys {tuple(labels)}, not {tuple(keys)}")
+    columns = [as_floats(values[label], f"{name}[{label!r}]", finite=False) for label in labels]
+    return np.stack(np.broadcast_arrays(*columns), axis=-1)
+
+
+def as_points(points: Any, names: Sequence[str], *, finite: bool = True) -> Floats:
+    """Points with a last axis for ``names``, which one name may leave out."""
+    ordered = in_order(points, names, "points")
+    array = as_floats(ordered, "points", finite=finite)
+    if len(names) == 1 and ordered is points and (array.ndim < 2 or array.shape[-1] != 1):
+        array = array[..., np.newaxis]
+    if array.shape[-1:] != (len(names),):
+        raise ValueError(
+            f"points has shape {array.shape}, but its last axis must hold {', '.join(names)}"
+        )
+    return array
+
+
 def as_vector(values: ArrayLike, name: str, *, finite: bool = True) -> Floats:
     """As `as_floats`, for a non-empty list of numbers."""
     array = np.atleast_1d(as_floats(values, name, finite=finite))
@@ -97,7 +127,7 @@ def as_integer(value: object, name: str, *, least: int = 1, most: int | None = N
     if not float(value).is_integer() or float(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
     if most is not None and float(value) > most:
-        raise ValueError(f"{name} is {value!r}, and the limit is {most:,}")
+        raise ValueError(f"{name} is {float(value):,.0f}, and the limit is {most:,}")
     return int(float(value))
 
 

@@ -33,8 +33,10 @@ class Intervals:
         *,
         widths: ArrayLike | None = None,
     ) -> None:
-        self.lower = _frozen(as_vector(lower, "lower", finite=False))
-        self.upper = _frozen(as_vector(upper, "upper", finite=False))
+        low, high = as_vector(lower, "lower", finite=False), as_vector(upper, "upper", finite=False)
+        if np.isscalar(lower) or np.isscalar(upper):
+            low, high = (np.array(ends) for ends in np.broadcast_arrays(low, high))
+        self.lower, self.upper = _frozen(low), _frozen(high)
         rows = len(self.lower)
         if len(self.upper) != rows:
             raise ValueError(f"lower has {rows} rows, but upper has {len(self.upper)}")

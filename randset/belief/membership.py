@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from randset import assertions, geometry
-from randset._checks import as_floats
+from randset._checks import as_points
 from randset._typing import Bools, Floats, Ints
 from randset.belief import questions
 from randset.belief.results import Estimate, Estimates
@@ -48,14 +48,8 @@ def contour(sets: RandomSet, points: ArrayLike) -> Estimates:
 
 def _as_points(points: ArrayLike, sets: RandomSet) -> tuple[Floats, tuple[int, ...]]:
     """The points as rows, and the shape in which they were laid out."""
-    array, dim = as_floats(points, "points"), len(sets.names)
-    if dim == 1 and (array.ndim < 2 or array.shape[-1] != 1):
-        array = array[..., np.newaxis]
-    if array.shape[-1:] != (dim,):
-        raise ValueError(
-            f"points has shape {array.shape}, but its last axis must hold {', '.join(sets.names)}"
-        )
-    return array.reshape(-1, dim).copy(), array.shape[:-1]
+    array = as_points(points, sets.names)
+    return array.reshape(-1, len(sets.names)).copy(), array.shape[:-1]
 
 
 def _holders(

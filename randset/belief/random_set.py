@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from randset import geometry
-from randset._checks import as_floats
+from randset._checks import as_floats, in_order
 from randset._typing import Floats, Seed
 from randset.assertions import TOLERANCE
 from randset.belief import (
@@ -135,6 +135,8 @@ class RandomSet:
         >>> sets.expectation("x0")
         Range(lower=0, upper=2)
         """
+        if names is not None:
+            normals = in_order(normals, names, "normals")
         return cls(*sources.assemble(sources.halfspaces(normals, offsets), names, weights, domain))
 
     # The sets
@@ -163,6 +165,8 @@ class RandomSet:
         """One set, with ``vertices`` and ``rays``; a slice, mask or list gives a random set."""
         if isinstance(index, int | np.integer):
             return self.batch[index]
+        if isinstance(index, str):
+            raise TypeError(f"sets are indexed by number: use project({index!r}), bounds or select")
         return transform.take(self, np.arange(len(self))[index])
 
     def bounds(self, expression: str, *, tolerance: float = TOLERANCE) -> Floats:
@@ -248,6 +252,7 @@ class RandomSet:
         """Each point's plausibility: the probability that the set contains it.
 
         The last axis of ``points`` runs over the names; with one name it may be left out.
+        A dict, a Series or a DataFrame goes by its labels.
 
         >>> RandomSet.from_intervals([[0, 2], [1, 4]]).contour([0.5, 2, 5])
         array([0.5, 1. , 0. ])

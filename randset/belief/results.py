@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -65,6 +65,9 @@ class Estimates(np.ndarray):
 
     def __getitem__(self, key: Any) -> Any:
         return np.asarray(self)[key]
+
+    def __reduce__(self) -> Any:  # as when a worker process returns it
+        return type(self), (np.asarray(self), partial(np.array, self.se))
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return np.asarray(array)[()]

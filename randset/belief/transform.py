@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from randset import assertions
-from randset._checks import as_floats, as_integer
+from randset._checks import as_floats, as_integer, in_order
 from randset._typing import Bools, Floats, Ints, Seed
 from randset.assertions import LazyBatch
 from randset.belief import batches, boundary, questions
@@ -83,8 +83,9 @@ def project(sets: RandomSet, names: Sequence[str]) -> RandomSet:
 def linear_map(
     sets: RandomSet, matrix: ArrayLike, names: Sequence[str], shift: ArrayLike | None
 ) -> RandomSet:
+    matrix = in_order(matrix, sets.names, "matrix")
     rows = as_floats(matrix, "matrix").copy()  # the inner sets are mapped later
-    moves = as_floats(0.0 if shift is None else shift, "shift").copy()
+    moves = as_floats(0.0 if shift is None else in_order(shift, names, "shift"), "shift").copy()
 
     def image(batch: Batch | LazyBatch) -> Batch | LazyBatch:
         if isinstance(batch, LazyBatch):

@@ -49,7 +49,7 @@ class Model(ABC):
     def _values(self, truth: Mapping[str, float], names: tuple[str, ...] | None = None) -> Floats:
         """``truth`` in the order of `names`."""
         names = names or self.names
-        if not isinstance(truth, Mapping) or set(truth) != set(names):
+        if not hasattr(truth, "keys") or set(truth.keys()) != set(names):
             raise ValueError(f"truth must be a dict with the keys {names}, not {truth!r}")
         return as_floats([truth[name] for name in names], "truth")
 

@@ -150,6 +150,10 @@ class Categorical(_Counted):
 
     def totals(self, data: Any) -> Floats:
         """The count of each category."""
+        labelled = getattr(data, "cat", data)
+        if hasattr(labelled, "codes"):  # a pandas categorical holds observations, not counts
+            refuse_rows(np.asarray(labelled.codes) < 0, "data", "is missing")
+            data = np.bincount(labelled.codes, minlength=len(labelled.categories))
         counts = _as_rows(as_counts(data, "data").ravel(), "data")
         if not 2 <= len(counts) <= MAX_CATEGORIES:
             raise ValueError(
@@ -161,7 +165,7 @@ class Categorical(_Counted):
 
     def simulate(self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None) -> Ints:
         """The K counts of ``n`` observations."""
-        size = len(truth) if isinstance(truth, Mapping) else 0
+        size = len(truth) if hasattr(truth, "keys") else 0
         p = self._values(truth, category_names(max(size, 2)))
         if (p < 0).any() or abs(p.sum() - 1) > 1e-6:
             raise ValueError(f"truth must be probabilities that sum to one, not {truth!r}")

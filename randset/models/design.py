@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -37,7 +37,7 @@ class Regression(Model):
         ``formula`` extra.
         """
         terms = Formula(formula)
-        matrix = terms.fit(frame)
+        matrix = terms.fit(frame, MAX_COLUMNS)
         if not cls._takes_intercept:
             matrix = matrix.drop(columns="Intercept", errors="ignore")
         model = cls(matrix, **options)  # type: ignore[call-arg]
@@ -72,6 +72,10 @@ class Regression(Model):
         """The design of new observations: a vector is one row, and labels go by name."""
         if X_new is None:
             raise TypeError("X_new is needed: give the new observation's row of the design")
+        if self._labels and isinstance(X_new, Mapping):
+            import pandas as pd
+
+            X_new = pd.DataFrame(X_new if any(map(np.ndim, X_new.values())) else [X_new])
         if self._labels and len(self.columns) > 1 and _is_labelled_row(X_new):
             X_new = X_new.to_frame().T.infer_objects()
         if hasattr(X_new, "columns"):

@@ -7,6 +7,7 @@ True is True. It also decides afresh for each frame which columns are factors.
 from __future__ import annotations
 
 import ast
+import math
 import re
 import warnings
 from collections.abc import Sequence
@@ -36,7 +37,7 @@ class Formula:
         #: What the user wrote, by what is run in its place.
         self._originals: dict[str, str] = {}
 
-    def fit(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def fit(self, frame: pd.DataFrame, most_columns: int) -> pd.DataFrame:
         """The matrix for ``frame``, which also fixes the levels, knots and centres."""
         formulaic = import_extra("formulaic", "formula")
         from formulaic.parser.types import Factor, Term
@@ -46,6 +47,13 @@ class Formula:
         terms = right_side(written_out(self._text, list(frame.columns)))
         self._columns = columns_of(terms)
         table = self._table(frame, "frame")
+        for term in terms:  # a column of row names would fill the memory before X is checked
+            width = math.prod(_least_columns(as_python(factor), frame) for factor in term.factors)
+            if width > most_columns:
+                raise ValueError(
+                    f"formula's {term} needs at least {width:,} columns for its levels, and the "
+                    f"limit is {most_columns}"
+                )
 
         def rewritten(factor: Any) -> Any:
             tree = as_python(factor)
@@ -146,6 +154,19 @@ class _InDoubles(ast.NodeTransformer):
     def _real(self, node: ast.expr) -> ast.expr:
         is_number = isinstance(node, ast.Constant) and isinstance(node.value, int | float)
         return node if is_number else _call("_real", self.visit(node))
+
+
+def _least_columns(tree: ast.expr | None, frame: pd.DataFrame) -> int:
+    """One less than its levels for a column that is a factor, and else one."""
+    is_marked = isinstance(tree, ast.Call) and ast.unparse(tree.func) == "C" and bool(tree.args)
+    if isinstance(tree, ast.Call) and is_marked:
+        tree = tree.args[0]
+    if not isinstance(tree, ast.Name):
+        return 1
+    column = frame[tree.id]
+    if not is_marked and _is_quantity(column, tree.id):
+        return 1
+    return max(len(column.cat.categories) if hasattr(column, "cat") else column.nunique(), 2) - 1
 
 
 def _alias(place: int) -> str:

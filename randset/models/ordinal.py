@@ -178,8 +178,9 @@ class Ordinal(Thresholded):
             refuse_rows(np.asarray(labelled.codes) < 0, "data", "is missing")
             given, data = given or max(len(labelled.categories), 2), labelled.codes
         outcomes, most = self._outcomes(data), min(given or MAX_COLUMNS, MAX_COLUMNS)
+        why = "" if most == given else f" (the limit is {most} categories)"
         refuse_rows(
-            outcomes >= most, "data", f"is not among the outcomes 0 to {most - 1}", outcomes
+            outcomes >= most, "data", f"is not among the outcomes 0 to {most - 1}{why}", outcomes
         )
         categories = given or max(int(outcomes.max()) + 1, 2)
         cuts = np.eye(categories - 1)

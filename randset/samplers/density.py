@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from randset._checks import as_floats, refuse_rows
+from randset._checks import as_floats, as_points, refuse_rows
 from randset.data import Intervals, as_intervals, exact
 from randset.models.base import Model
 from randset.models.family import Family
@@ -39,7 +39,7 @@ class Density:
         return f"<Density of {', '.join(self.names)}; relative error {self.error:.0e}>"
 
     def logpdf(self, points: ArrayLike | Mapping[str, ArrayLike]) -> Any:
-        """The log density at ``points``: (..., parameters), or a dict or DataFrame by name.
+        """The log density at ``points``: (..., parameters), or a dict, Series or DataFrame by name.
 
         With one parameter, any array of its values will do.
         """
@@ -73,19 +73,9 @@ class Density:
         return self._line
 
     def _points(self, points: Any) -> Any:
-        if isinstance(points, Mapping) or hasattr(points, "columns"):
-            if not set(self.names) <= set(points):
-                raise ValueError(f"points must have the keys {self.names}, not {tuple(points)}")
-            columns = [as_floats(points[name], name, finite=False) for name in self.names]
-            return np.stack(np.broadcast_arrays(*columns), axis=-1)
-        at = as_floats(points, "points", finite=False)
-        if len(self.names) == 1:
-            return at[..., None]
-        if at.shape[-1:] != (len(self.names),):
-            raise ValueError(
-                f"points must have a last axis for {self.names}, not the shape {at.shape}"
-            )
-        return at
+        if len(self.names) == 1 and not hasattr(points, "keys"):
+            points = {self.names[0]: points}  # the answer has their shape, even if it ends in 1
+        return as_points(points, self.names, finite=False)
 
 
 def density(

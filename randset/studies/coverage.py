@@ -208,7 +208,7 @@ def _true_point(cells: tuple[Cell, ...], truth: Mapping[str, float]) -> dict[str
     for n, resolution, model in cells:
         model.observe(model.simulate(truth, n, 0), resolution)
     # Some models learn their names from the data.
-    return {name: float(truth[name]) for name in cells[0].model.names or truth}
+    return {name: float(truth[name]) for name in cells[0].model.names or truth.keys()}
 
 
 def _true_values(point: dict[str, float], parameters: Any) -> dict[str, float]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from randset._checks import as_floats, as_integer, refuse_rows
+from randset._checks import as_floats, as_integer, in_order, refuse_rows
 from randset._native import finite as native
 from randset._typing import Bools, Floats
 from randset.belief import questions
@@ -68,7 +68,8 @@ class MassFunction:
         cls, members: ArrayLike, weights: ArrayLike, frame: LabelSet
     ) -> MassFunction:
         """From a true-or-false table with a row for each weight and a column for each label."""
-        labels, table = Frame.of(frame), np.asarray(members)
+        labels = Frame.of(frame)
+        table = np.asarray(in_order(members, labels.labels, "members"))
         masses = as_floats(weights, "weights")
         if masses.ndim != 1 or table.shape != (len(masses), len(labels)):
             raise ValueError(
