@@ -109,6 +109,12 @@ def test_a_spread_of_one_part_in_a_million():
     assert_same_law(ours.bounds("scale")[:, 1], affine.bounds("mu")[:, 1])
 
 
+def test_close_exact_values_follow_the_normal_limit():
+    values = 3000 + np.array([0, 1, 3])
+    a = rs.sample(GAMMA, rs.exact(values), 2000, rng=1).bounds("a")[:, 0]
+    assert_same_law(3 * a * np.log(values).var(), stats.chi2(2).cdf)
+
+
 def test_salinity_is_near_maximum_likelihood():
     frame = shared_csv("salinity")
     data = rs.Intervals(frame.iloc[:, 0], frame.iloc[:, 1].fillna(INF))
@@ -169,6 +175,8 @@ def test_simulate():
         (WEIBULL, rs.rounded(1e11 + np.arange(5), 1), "spread is too small a share"),
         (WEIBULL, rs.rounded(1234.5 + 1e-8 * np.arange(5), 1e-8), "spread is too small a share"),
         (GAMMA, rs.rounded(1e9 + np.arange(5), 1), "spread is too small a share"),
+        (GAMMA, rs.exact(1e5 + np.array([0, 1, 3])), "spread is too small a share"),
+        (GAMMA, rs.exact(1e12 + np.array([0, 1, 3])), "spread is too small a share"),
         (GAMMA, rs.rounded([1e200, 3e200], 1e200), "change their units"),
         (Family(stats.nakagami, loc=0, scale=1), rs.rounded([0.4, 1.2, 1.6], 0.4), "one-to-one"),
         (Family(stats.skewcauchy, scale=1), rs.rounded([-3, -2, 0, 0, 1, 3], 1), "Jacobian"),

@@ -21,6 +21,8 @@ from randset.samplers.run import Run
 #: A sampler estimates the Jacobian of more than twice this many values from about this many.
 _KEPT_ROWS = 400
 _SHAPES_TRIED = 24
+#: The largest relative error of the Jacobian at the mode. It is far larger in the tails.
+_MAX_BLUR = 2e-3
 
 
 def draw_family(model: Family, data: Intervals, run: Run) -> RandomSet:
@@ -133,6 +135,33 @@ class FamilyEquation(GeneralEquation):
         for logs, method in ((below, law.logcdf), (above, law.logsf)):
             logs[logs < -690] = where(method, logs < -690)
         return below, above
+
+    def check_identified(self, point: Floats) -> None:
+        """A shape's column holds the density's rounding, which nearly equal columns magnify."""
+        law, arguments = self._law, self._arguments(point[None])
+        size = np.abs(self.values - arguments.get("loc", 0)).max()
+        if set(self.names) <= {"loc", "scale"} or np.ptp(self.values) > 1e-2 * size:
+            return
+
+        def condition(values: Floats) -> float:
+            columns = self._columns(point[None], values, law.logpdf(values, **arguments))[0]
+            for axis in (1, 0, 1, 0, 1):  # so that neither units nor a long tail decide
+                columns /= np.abs(columns).max(axis, keepdims=True).clip(min=1e-300)
+            return float(np.linalg.cond(columns)) if np.isfinite(columns).all() else 1.0
+
+        with np.errstate(all="ignore"):
+            # In the tails, errors can be so large as to make the columns seem distinct.
+            bulk = law.ppf(np.linspace(0.1, 0.9, 9), **arguments)[0]
+            steps = 1e-3 * np.minimum(np.diff(bulk)[:-1], np.diff(bulk)[1:])
+            logs = law.logpdf(bulk[1:-1] + steps * np.arange(4)[:, None], **arguments)
+            rounding = np.abs(np.diff(logs, 3, axis=0)).mean() / 4
+            blur = max(1e-12 * condition(self.values), rounding * condition(bulk))
+        if blur > _MAX_BLUR:
+            raise ValueError(
+                f"floats cannot tell {self.names} of {self._law.name} apart on these data, as when "
+                "their spread is too small a share of their size: fix a parameter, move loc "
+                "nearer to them, or use LocationScale"
+            )
 
     def violation(self, points: Floats) -> Floats:
         low, high = self._law.support(**self._arguments(points))
