@@ -27,6 +27,8 @@ from randset.geometry.ragged import gather, join_starts, reduce_rows, starts_of
 
 #: A cut must rise along an endless axis by this share of its steepest slope.
 _FAINT = 1e-7
+#: Below this share, the stretch that it would need could overflow.
+_LEVEL = 1e-200
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -122,8 +124,9 @@ class PolyhedronPieces(CompiledPieces):
         is_faint = (pulled > 0) & (pulled < _FAINT * pulled.max(initial=0))
         if not is_faint.any():
             return self
-        counts = pulled > CANCELLED * (np.abs(rows) @ np.abs(self.basis))
-        needed = _FAINT * pulled.max(axis=-1, keepdims=True) / np.where(counts, pulled, np.inf)
+        steepest = pulled.max(axis=-1, keepdims=True)
+        least = np.maximum(CANCELLED * (np.abs(rows) @ np.abs(self.basis)), _LEVEL * steepest)
+        needed = _FAINT * steepest / np.where(pulled > least, pulled, np.inf)
         # An axis is endless and apart if its rows are all on one side, with no other entry.
         is_mixed = (self.normals != 0) & (np.count_nonzero(self.normals, axis=1) > 1)[:, None]
         closed = [

@@ -43,3 +43,8 @@ def test_the_whole_plane_stays_sharp_when_it_is_turned_and_cut(quarters):
     half = doubted.linear_map(quarter_turns(quarters, 2), ["a", "b"]).condition("a <= 0.5")
     for window in ("4 < b < 5", "a + b > 3 and b - a < 4 and a > 0"):
         assert half.masses(window).plausibility == pytest.approx(0.5)
+
+
+def test_a_slope_too_faint_to_stretch_for_is_level():
+    strip = geometry.from_halfspaces([[-1, 0], [0, 1], [0, -1]], [0, 1, 0])
+    assert strip.clip([1e-320, 1], 0.5).box()[0].tolist() == [[0, np.inf], [0, 0.5]]

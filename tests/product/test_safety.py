@@ -7,9 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import shapely
 
 import randset as rs
 from examples import michelson
+from randset import geometry
 from tests.product.catalogue import MODELS, READINGS, X, sampled
 from tests.support import ROOT
 
@@ -31,6 +33,22 @@ def test_threads_do_not_interfere():
     with ThreadPoolExecutor(4) as pool:
         together = list(pool.map(answers, names))
     assert together == [answers(name) for name in names]
+
+
+def test_threads_can_question_one_set():
+    """Whichever thread comes first fills the set's caches."""
+    questions = [
+        lambda s: s.bounds("b0 * b1").tolist(),
+        lambda s: s.select(rng=1).tolist(),
+        lambda s: s.masses(shapely.Point(5, 1).buffer(1), on=["b0", "b1"]),
+        lambda s: s.condition("b1 > 0.8").bounds("b0").tolist(),
+        lambda s: s.contour([[5, 1, 1]]).tolist(),
+        lambda s: geometry.volumes(s.batch).tolist(),
+    ] * 3
+    shared, alone = sampled("regression")[:], sampled("regression")[:]
+    with ThreadPoolExecutor(6) as pool:
+        together = list(pool.map(lambda question: question(shared), questions))
+    assert together == [question(alone) for question in questions]
 
 
 def read_only(array):
@@ -73,6 +91,39 @@ def test_any_layout_of_an_array_gives_the_same_sets(entry, form):
     np.testing.assert_array_equal(odd.batch.box(), plain.batch.box())
     points = np.resize(READINGS, (2, len(plain.names)))
     np.testing.assert_array_equal(odd.contour(FORMS[form](points)), plain.contour(points))
+
+
+ROWS = np.array([[1, 0, 0], [0.5, -1, 0], [0, 2, 1]])
+#: Each takes a batch, and a table with a row for each of its sets.
+KERNELS = {
+    "support": lambda sets, rows: sets.support(rows),
+    "clip": lambda sets, rows: sets.clip(rows, rows[:, 0] + 20).box(),
+    "contains": lambda sets, rows: geometry.contains(sets, rows),
+    "covering weight": lambda sets, rows: geometry.covering_weight(sets, rows, rows[:, 0]),
+    "centroids": lambda sets, rows: geometry.centroids(sets),
+    "diameters": lambda sets, rows: geometry.diameters(sets),
+    "intersect": lambda sets, rows: geometry.intersect(sets, sets).box(),
+    "pairs": lambda sets, rows: np.transpose(geometry.meeting_pairs(sets, sets)),
+}
+PIECES = ["location", "location-scale", "regression", "exact regression", "simplex", "ordered"]
+
+
+@pytest.mark.parametrize("name", PIECES)
+def test_kernels_take_any_layout_and_no_sets_at_all(name):
+    sets = sampled(name).batch.take([0, 1, 2])
+    rows = ROWS[:, : sets.dim]
+    for kernel in KERNELS.values():
+        for form in FORMS.values():
+            np.testing.assert_array_equal(kernel(sets, form(rows)), kernel(sets, rows))
+        assert len(kernel(sets.take([]), rows[:0])) == 0
+    assert sets.support(rows[:0]).shape == (3, 0)
+    assert sampled(name).contour(rows[:0]).shape == (0,)
+
+
+@pytest.mark.parametrize("entry", ENTRY_POINTS)
+def test_empty_arrays_are_refused(entry):
+    with pytest.raises(ValueError, match=r"\w"):
+        ENTRY_POINTS[entry](lambda array: np.asarray(array, dtype=float)[:0])
 
 
 STARVED = """
