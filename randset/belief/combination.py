@@ -21,6 +21,8 @@ from randset.belief.random_set import RandomSet
 from randset.belief.results import Estimate
 from randset.belief.sources import columns_of
 from randset.belief.weights import Weights
+from randset.geometry import Batch
+from randset.geometry.units import in_usual_units
 
 RULES = ("dempster", "conjunctive", "disjunctive", "yager")
 #: Sampled sources give about this many pairs, or twice the draws of the largest if that is more.
@@ -78,7 +80,7 @@ def combine(*sources: Any, rule: str = "dempster", draws: int | None = None, rng
                 met = transform.given(met, ~met.inner.is_empty, supply, _MEETING)
                 log_kept += math.log(kept)
             met = transform.merged(met)
-        met = conjoin(met, source, wanted, generator)
+        met = _in_usual_units(conjoin(met, source, wanted, generator))
     empty = met.inner.is_empty
     if rule == "dempster":
         met = transform.given(met, ~empty, supply, _MEETING)
@@ -147,8 +149,16 @@ def _aligned(sources: Sequence[RandomSet]) -> list[RandomSet]:
 def _vacuous(like: RandomSet, names: Sequence[str]) -> RandomSet:
     """The random set that is certain only of the domain of these parameters of ``like``."""
     few = np.arange(min(len(like), 100))
-    sample = transform.take(like, few, Weights.exact(len(few))).project(*names)
-    return transform.with_domain(sample, np.array([len(few)]), Weights.exact(1))
+    return transform.vacuous(transform.take(like, few, Weights.exact(len(few))).project(*names))
+
+
+def _in_usual_units(sets: RandomSet) -> RandomSet:
+    """Where a source says nothing of a parameter, the others give its unit."""
+    if not isinstance(sets.batch, Batch) or not isinstance(sets.inner, Batch):
+        return sets
+    batch = in_usual_units(sets.batch)
+    inner = batch if sets.inner is sets.batch else in_usual_units(sets.inner)
+    return RandomSet(batch, sets.names, sets.weighting, sets.domain, inner)
 
 
 def _embedded(source: RandomSet, names: Sequence[str]) -> Domain:
@@ -156,7 +166,7 @@ def _embedded(source: RandomSet, names: Sequence[str]) -> Domain:
 
 
 def _product(a: RandomSet, b: RandomSet, rng: np.random.Generator) -> RandomSet:
-    return _side_by_side(a, b, *_paired(a, b, rng))
+    return _in_usual_units(_side_by_side(a, b, *_paired(a, b, rng)))
 
 
 def _side_by_side(a: RandomSet, b: RandomSet, pairs: Pairs, weights: Weights) -> RandomSet:
@@ -169,7 +179,7 @@ def _side_by_side(a: RandomSet, b: RandomSet, pairs: Pairs, weights: Weights) ->
 def _united(a: RandomSet, b: RandomSet, rng: np.random.Generator) -> RandomSet:
     pairs, weights = _paired(a, b, rng)
     batch, inner = _pairwise(assertions.unite, a, b, pairs)
-    return RandomSet(batch, a.names, weights, a.domain.hull(b.domain), inner)
+    return _in_usual_units(RandomSet(batch, a.names, weights, a.domain.hull(b.domain), inner))
 
 
 def _paired(a: RandomSet, b: RandomSet, rng: np.random.Generator) -> tuple[Pairs, Weights]:

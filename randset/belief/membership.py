@@ -11,9 +11,8 @@ from numpy.typing import ArrayLike
 from randset import assertions, geometry
 from randset._checks import as_points
 from randset._typing import Bools, Floats, Ints
-from randset.belief import questions
+from randset.belief import questions, transform
 from randset.belief.results import Estimate, Estimates
-from randset.belief.weights import Weights
 from randset.geometry import Batch, PointPieces
 
 if TYPE_CHECKING:
@@ -98,8 +97,7 @@ def _as_region(region: Any, sets: RandomSet) -> Batch:
         parsed = assertions.parse_assertion(region, sets.names)
         if isinstance(parsed, assertions.Region):
             return geometry.from_shapely([region], "region")
-        space = type(sets)(sets.domain.as_batch(), sets.names, Weights.exact(1), sets.domain)
-        part = space.derive(lambda batch: assertions.restricted(batch, parsed))
+        part = transform.vacuous(sets).derive(lambda batch: assertions.restricted(batch, parsed))
         if not isinstance(part.batch, Batch):
             raise ValueError(f"region must be a linear assertion, which {region!r} is not")
         return questions.solid(part).inner

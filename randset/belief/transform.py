@@ -17,6 +17,7 @@ from randset.belief.domain import Domain
 from randset.belief.sources import as_names, columns_of
 from randset.belief.weights import Weights
 from randset.geometry import Batch
+from randset.geometry.units import in_usual_units
 
 if TYPE_CHECKING:
     from randset.belief.random_set import RandomSet
@@ -158,10 +159,18 @@ def discount(sets: RandomSet, rate: float) -> RandomSet:
     return with_domain(sets, np.arange(len(sets) + 1), sets.weighting.discounted(rate))
 
 
+def vacuous(sets: RandomSet) -> RandomSet:
+    """The random set that is certain only of these sets' domain, held in their units."""
+    like = assertions.hull(questions.solid(sets).batch.take(slice(100)))
+    closed = in_usual_units(sets.domain.as_batch(), like)
+    inner = boundary.trim(closed, sets.domain, like=like)
+    return type(sets)(closed, sets.names, Weights.exact(1), sets.domain, inner)
+
+
 def with_domain(sets: RandomSet, rows: Ints, weights: Weights) -> RandomSet:
     """These rows of the sets, where one more row at the end is the whole domain."""
-    sets, closed = questions.solid(sets), sets.domain.as_batch()
-    open_ = boundary.trim(closed, sets.domain, like=assertions.hull(sets.batch.take(slice(100))))
+    sets, whole = questions.solid(sets), vacuous(sets)
+    closed, open_ = whole.batch, whole.inner
     batch = inner = assertions.concatenate(sets.batch, closed).take(rows)
     if sets.inner is not sets.batch or open_ is not closed:
         inner = assertions.concatenate(sets.inner, open_).take(rows)

@@ -13,12 +13,17 @@ from randset.geometry.ragged import owners_of, starts_of
 
 #: An overlap or a fragment below this share of its piece's volume is rounding error.
 _SLIVER = 1e-13
+#: Pieces are cut this many at a time, since their fragments take far more memory than they do.
+_AT_ONCE = 20_000
 
 
 def without_overlaps(batch: Batch) -> Batch:
     """Bounded sets, less their pieces of lower dimension, in pieces with no volume in common."""
     if batch.starts is None or np.diff(batch.starts).max(initial=0) <= 1:
         return batch
+    if len(batch) > 1 and len(batch.pieces) > _AT_ONCE:
+        halves = np.array_split(np.arange(len(batch)), 2)
+        return Batch.concatenate([without_overlaps(batch.take(half)) for half in halves])
     dims, owners = piece_dimensions(batch.pieces), batch.owners
     top = dims == batch.reduce(np.maximum, dims, -1)[owners]
     pieces, dims, owners = batch.pieces.take(top), dims[top], owners[top]

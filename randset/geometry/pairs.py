@@ -15,6 +15,7 @@ from randset.geometry.polygons import PolygonPieces
 from randset.geometry.polyhedra import PolyhedronPieces
 from randset.geometry.products import piece_products
 from randset.geometry.ragged import all_pairs, starts_of
+from randset.geometry.units import in_units_of
 
 #: The most pairs that `meeting_pairs` returns unless told otherwise.
 MAX_PAIRS = 20_000_000
@@ -76,11 +77,14 @@ def _is_much_smaller(a: Pieces, i: Ints, b: Pieces, j: Ints) -> Bools:
 
 def _cut(a: Pieces, i: Ints, b: Pieces, j: Ints) -> tuple[Pieces, Ints]:
     rows = b.take(j).halfspaces() if len(j) < len(b) else b.halfspaces().take(j)
+    if isinstance(a, PolyhedronPieces) and np.isinf(a.local_box()[i]).any():
+        return in_units_of(b.take(j), a.take(i).as_polyhedra()).cut(rows)
     return a.take(i).cut(rows)
 
 
 def _meet_in_product(a: Pieces, b: Pieces) -> tuple[Pieces, Ints]:
     """Where the two halves of the product are equal. No facet of either is needed."""
+    a, b = in_units_of(b, a.as_polyhedra()), in_units_of(a, b.as_polyhedra())
     both, identity = piece_products(a, b), np.eye(a.dim)
     normals = np.block([[identity, -identity], [-identity, identity]])
     pieces, kept = both.cut(Halfspaces(normals, np.zeros(2 * a.dim)))

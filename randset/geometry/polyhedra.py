@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from randset._native.geometry import Call
-from randset._typing import Floats, Ints
+from randset._typing import Bools, Floats, Ints
 from randset.geometry.arrays import (
     CANCELLED,
     apply,
@@ -127,15 +127,23 @@ class PolyhedronPieces(CompiledPieces):
         steepest = pulled.max(axis=-1, keepdims=True)
         least = np.maximum(CANCELLED * (np.abs(rows) @ np.abs(self.basis)), _LEVEL * steepest)
         needed = _FAINT * steepest / np.where(pulled > least, pulled, np.inf)
-        # An axis is endless and apart if its rows are all on one side, with no other entry.
-        is_mixed = (self.normals != 0) & (np.count_nonzero(self.normals, axis=1) > 1)[:, None]
-        closed = [
-            reduce_rows(np.logical_or, is_mixed | (sign * self.normals > 0), self.starts, False)
-            for sign in (1, -1)
-        ]
+        closed = self.closed_ends()
         stretch = power_of_two(np.where(closed[0] & closed[1], 1, needed.max(axis=-2, initial=1)))
         # The whole space needs none to meet a row, and one for cos(pi / 2) would blur all near it.
         stretch[~(closed[0] | closed[1]).any(axis=1) & (stretch.max(1) > _FAINT / CANCELLED)] = 1
+        return self.stretched(stretch)
+
+    def closed_ends(self) -> Bools:
+        """Whether a row may end each piece along each axis of z, each way: ``(2, n, k)``.
+
+        An axis with an open end is endless and apart from the others, so its unit is arbitrary.
+        """
+        is_mixed = (self.normals != 0) & (np.count_nonzero(self.normals, axis=1) > 1)[:, None]
+        ends = (is_mixed | (sign * self.normals > 0) for sign in (1, -1))
+        return np.stack([reduce_rows(np.logical_or, end, self.starts, False) for end in ends])
+
+    def stretched(self, stretch: Floats) -> PolyhedronPieces:
+        """The same sets, with each piece's axes of z longer by these powers of two."""
         if (stretch == 1).all():
             return self
         normals = self.normals * np.repeat(stretch, np.diff(self.starts), axis=0)

@@ -31,7 +31,7 @@ def piece_products(a: Pieces, b: Pieces) -> Pieces:
     # The product must be round too, so the second factor's z takes on the first's size. If one
     # has no size, as a half-line, their units are matched, so that neither is lost in a sum.
     with np.errstate(all="ignore"):
-        stretch = _local_sizes(b, second) / _local_sizes(a, first)
+        stretch = local_sizes(b, second) / local_sizes(a, first)
         units = [np.abs(side.basis).max(axis=(-2, -1), initial=0) for side in (first, second)]
         stretch = np.where(np.isfinite(stretch) & (stretch > 0), stretch, units[0] / units[1])
     known = np.isfinite(stretch) & (stretch > 0)
@@ -61,7 +61,7 @@ def piece_products(a: Pieces, b: Pieces) -> Pieces:
     )
 
 
-def _local_sizes(pieces: Pieces, general: PolyhedronPieces) -> Floats:
+def local_sizes(pieces: Pieces, general: PolyhedronPieces) -> Floats:
     """About how far each piece reaches in z, as far as it is bounded."""
     box = pieces.local_box()
     sizes = (box[..., 1] - box[..., 0]) / np.abs(general.basis).max(axis=-1, initial=0)

@@ -118,3 +118,11 @@ def test_unbounded_and_empty_sets_have_no_middle():
         g.centroids(sets)
     with pytest.raises(ValueError, match="no uniform point.*empty in row 0"):
         g.uniform_points(sets.clip([[-1]], [-2]), np.random.default_rng(0))
+
+
+def test_many_unions_are_cut_a_few_at_a_time(monkeypatch):
+    shifts = np.linspace(0, 1, 200)[:, None] * [1, 0]
+    unions = g.unite(boxes(0 * shifts, 0 * shifts + 1), boxes(shifts / 2, shifts / 2 + 1))
+    monkeypatch.setattr("randset.geometry.operations.MAX_PIECES", 150)
+    monkeypatch.setattr("randset.geometry.overlaps._AT_ONCE", 20)
+    assert_allclose(g.volumes(unions), 1 + shifts[:, 0] / 2)

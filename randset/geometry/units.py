@@ -1,0 +1,62 @@
+"""Units for endless axes, such as those of the whole domain, which have none of their own.
+
+A polyhedron is resolved only to about 1e-11 of its size in z. So an endless axis of unit one is
+lost beside a parameter of size 1e12, and hides one of size 1e-12.
+"""
+
+import numpy as np
+
+from randset._typing import Bools, Floats
+from randset.geometry.arrays import power_of_two
+from randset.geometry.batch import Batch
+from randset.geometry.pieces import Pieces
+from randset.geometry.polyhedra import PolyhedronPieces
+from randset.geometry.products import local_sizes
+
+#: A unit that is wrong by less than this does no harm, and is left alone.
+_UNEVEN = 4096
+#: This many pieces are enough to show a batch's units.
+_FEW = 100
+
+
+def in_units_of(other: Pieces, pieces: PolyhedronPieces) -> PolyhedronPieces:
+    """``pieces``, each with its endless axes fitted to the ``other`` piece that is to cut it."""
+    endless = _endless(pieces)
+    if not endless.any():
+        return pieces
+    general = other.as_polyhedra()
+    has_unit = ~_endless(general) | (np.count_nonzero(general.basis, axis=-2) > 1)
+    units = (np.abs(general.basis) * has_unit[:, None, :]).max(axis=-1, initial=0)
+    with np.errstate(all="ignore"):
+        sizes = local_sizes(other, general) / local_sizes(pieces, pieces)
+    return _fitted(pieces, endless, units, np.where(np.isfinite(sizes) & (sizes > 0), sizes, 1))
+
+
+def in_usual_units(batch: Batch, like: Batch | None = None) -> Batch:
+    """The same sets, with endless axes fitted to the usual widths in ``like``, or in their own."""
+    pieces, others = batch.pieces, (batch if like is None else like).pieces
+    if not isinstance(pieces, PolyhedronPieces) or not (endless := _endless(pieces)).any():
+        return batch
+    few = others.take(np.random.default_rng(0).permutation(len(others))[:_FEW])
+    widths = np.diff(few.local_box())[..., 0]
+    widths = np.where(widths > 0, widths, np.abs(few.origins - few.origins[:1]))  # of points
+    usable = [column[np.isfinite(column) & (column > 0)] for column in widths.T]
+    units = np.array([np.median(column) if len(column) else 0 for column in usable])
+    fitted = _fitted(pieces, endless, units, np.ones(len(pieces)))
+    return batch if fitted is pieces else Batch(fitted, batch.starts)
+
+
+def _endless(pieces: PolyhedronPieces) -> Bools:
+    return np.logical_not(pieces.closed_ends().all(axis=0))
+
+
+def _fitted(
+    pieces: PolyhedronPieces, endless: Bools, units: Floats, otherwise: Floats
+) -> PolyhedronPieces:
+    """Endless axes as many ``units`` long as the others, or ``otherwise``; zero is no unit."""
+    lengths = (np.abs(pieces.basis) / np.where(units > 0, units, np.inf)[..., None]).max(axis=-2)
+    wanted = np.where(endless, 0, lengths).max(axis=1)
+    with np.errstate(all="ignore"):
+        stretch = np.where(wanted > 0, wanted, otherwise)[:, None] / lengths
+    uneven = endless & np.isfinite(stretch) & ((stretch > _UNEVEN) | (stretch < 1 / _UNEVEN))
+    return pieces.stretched(power_of_two(np.where(uneven, stretch, 1)))

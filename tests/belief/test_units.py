@@ -1,0 +1,80 @@
+"""A change of each parameter's unit changes no answer, even where a source says nothing of it."""
+
+import numpy as np
+import pytest
+
+import randset as rs
+
+ONES = dict.fromkeys("abcde", 1.0)
+UNITS = [
+    dict(zip("abcde", np.exp2(powers).tolist(), strict=True))
+    for powers in ([40, -40, 0, 40, -40], [-20, 0, 20, 20, -20])
+]
+
+
+def maker(units):
+    """A function that gives the same random polytopes on some names, whatever the units."""
+    rng = np.random.default_rng(1)
+
+    def polytopes(names):
+        dim = len(names)
+        box = np.tile(np.vstack([np.eye(dim), -np.eye(dim)]) / 2, (5, 1, 1))
+        rows = np.concatenate([rng.normal(size=(5, 3 * dim, dim)), box], axis=1)
+        offsets = 1 + (rows @ rng.normal(0, 0.6, (5, dim, 1)))[..., 0]
+        scaled = rows / [units[name] for name in names]
+        return rs.RandomSet.from_halfspaces(scaled, offsets, names=list(names))
+
+    return polytopes
+
+
+def shadow(sets):
+    return sets.project("a", "b", "c").discount(0.2)
+
+
+CHAINS = {
+    "prior": lambda new: rs.combine(new("abcde"), new("e")),
+    "shared name": lambda new: rs.combine(new("abc"), new("cde")),
+    "planes": lambda new: rs.combine(new("ab"), new("bc")),
+    "discount": lambda new: new("abc").discount(0.2),
+    "shadow": lambda new: rs.combine(shadow(new("abcde")), new("abc")),
+    "shadows": lambda new: rs.combine(shadow(new("abcde")), shadow(new("abcde"))),
+    "doubted": lambda new: rs.combine(new("ab"), new("c").discount(0.3)),
+    "joint": lambda new: rs.joint(new("ab").discount(0.3), new("c").discount(0.3)),
+    "union": lambda new: rs.combine(new("ab"), new("c"), rule="disjunctive"),
+    "yager": lambda new: rs.combine(new("abc"), new("abc"), rule="yager"),
+}
+
+
+def answers(sets, units):
+    a, b, c = (f"({name} / {units[name]!r})" for name in "abc")
+    box = " and ".join(f"abs({a} + {k}*{b} + {k * k}*{c}) < 1" for k in range(3))
+    wedge = f"{a} + {b} + {c} > 9 and {a} + 2*{b} + {c} < -9 and {a} + {b} + 3*{c} < 0"
+    return [
+        sets.conflict,
+        sets.masses(box).plausibility,
+        sets.masses(wedge).plausibility,
+        sets.commonality(box.replace("< 1", "< 0.1")),
+        *sets.condition(box).expectation(b),
+    ]
+
+
+@pytest.mark.parametrize("units", UNITS)
+@pytest.mark.parametrize("chain", CHAINS.values(), ids=CHAINS)
+def test_own_sets(chain, units):
+    found, expected = (answers(chain(maker(each)), each) for each in (units, ONES))
+    np.testing.assert_allclose(found, expected, atol=1e-7)
+
+
+def test_a_prior_on_one_parameter_of_a_regression():
+    rng = np.random.default_rng(1)
+    model = rs.models.Linear(rng.normal(size=(60, 4)) * [1e6, 1e-6, 1e6, 1e-6])
+    sets = rs.sample(model, rs.rounded(rng.normal(size=60).round(1), 0.1), 400, rng=1)
+    both = rs.combine(sets, rs.RandomSet.from_intervals([[0, 1]], name="sigma"))
+    assert both.conflict == pytest.approx(sets.masses("sigma <= 1").disbelief)
+
+
+def test_discounted_points():
+    model = rs.models.Linear(np.column_stack([np.ones(5), 1e15 * np.arange(5)]))
+    sets = rs.sample(model, rs.exact([1, 2, 4, 4, 6]), 400, rng=1).discount(0.25)
+    far = sets.masses("b0 + 1e15*b1 > 1e3 and b0 + 2e15*b1 < -1e3")
+    assert far.plausibility == pytest.approx(0.25)
