@@ -64,6 +64,7 @@ def exact_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     return total, (a - (total - taken)) + (b - taken)
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def exact_image(matrix: Floats, shift: Floats, points: Floats) -> tuple[Floats, Floats]:
     """``matrix @ point + shift`` for each point, and what rounding took from it."""
     high = np.broadcast_to(shift, (len(points), matrix.shape[-2])).copy()
@@ -77,6 +78,9 @@ def exact_image(matrix: Floats, shift: Floats, points: Floats) -> tuple[Floats, 
             low[:, row] += ((a * b - product) + a * rest_b + rest_a * b) + rest_a * rest_b
         high[:, row], lost = exact_sum(high[:, row], product)
         low[:, row] += lost
+    if not np.isfinite(low).all():
+        overflows = ~np.isfinite(low).all(axis=1)
+        refuse_rows(overflows, "the linear expression", "is beyond the largest float, 1.8e308,")
     return exact_sum(high, low)
 
 

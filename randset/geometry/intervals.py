@@ -48,7 +48,8 @@ class IntervalPieces(Pieces):
         origins, remainders = exact_image(matrix, shift, pieces.origins)
         axes = np.flatnonzero(matrix)
         if matrix.ndim == 2 and len(axes) == 1 and "_local_box" in vars(pieces):
-            ends = np.sort(matrix[0, axes[0]] * pieces.local_box()[:, axes[0]], axis=1)
+            with np.errstate(over="ignore"):
+                ends = np.sort(matrix[0, axes[0]] * pieces.local_box()[:, axes[0]], axis=1)
         else:
             ends = pieces.local_support(np.concatenate([-matrix, matrix], axis=-2)) * _OUTWARDS
             np.maximum(ends[:, 0], ends[:, 1], out=ends[:, 1])

@@ -300,3 +300,11 @@ def test_a_huge_threshold_does_not_blur_the_near_end(huge):
         assert wedge.masses(f"{far} and x > 1.3 + 1e-9").disbelief == 1
         assert wedge.condition(far).bounds("x")[0, 1] == pytest.approx(1.3, rel=1e-12)
     assert wedge.bounds(f"max(x, -{huge})")[0] == pytest.approx([-huge, 1.3], rel=1e-9)
+
+
+def test_overflow_is_named():
+    sets = RandomSet.from_intervals([[0, 1], [4, 5]])
+    for question in (sets.bounds, sets.interval, sets.map):
+        with pytest.raises(ValueError, match="beyond the largest float.*row 1"):
+            question("1e308*x")
+    assert sets.masses("1e308*x > 0").belief == 0.5
