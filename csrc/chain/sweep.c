@@ -153,11 +153,10 @@ static int choose_anchor(Chain *chain, int64_t corners) {
     count_tight(chain, 1);
     draw_direction(chain);
     if (corners) anchor_at_corner(chain, corners, z);
+    int walked = corners ? 0 : anchor_by_walking(chain, z);
     /* A direction that is level along an edge, to within rounding, comes once in 1e12 draws. */
-    else if (anchor_by_walking(chain, z)) {
-        draw_direction(chain);
-        TRY(anchor_by_walking(chain, z));
-    }
+    if (walked == LOST_PRECISION) draw_direction(chain), walked = anchor_by_walking(chain, z);
+    TRY(walked);
     count_tight(chain, -1);
     shift_theta(chain, z);
     hold_on_guards(chain, chain->theta);
