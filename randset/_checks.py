@@ -59,17 +59,18 @@ def _as_array(values: Any) -> NDArray[Any]:
     return np.where(values.isna(), np.nan, array) if array.dtype == object else array
 
 
-def in_order(values: Any, labels: Sequence[Hashable], name: str) -> Any:
+def in_order(values: Any, labels: Sequence[Hashable], name: str, *, spare: bool = False) -> Any:
     """A dict's, a Series' or a DataFrame's numbers by label, along a last axis.
 
-    Whatever has none of the labels goes by position, and is returned as it is.
+    Whatever has none of the labels goes by position, and is returned as it is. Further labels
+    are refused, unless they may be ``spare``.
     """
     keys = list(values.keys()) if hasattr(values, "keys") else []
     lacking = set(labels).difference(keys)
     is_dict = isinstance(values, Mapping)
     if not is_dict and (len(lacking) == len(labels) or keys == list(range(len(keys)))):
         return values
-    if lacking or len(set(keys)) < len(keys):
+    if lacking or len(keys) > len(set(keys if spare else labels)):
         raise ValueError(f"{name} must have the keys {tuple(labels)}, not {tuple(keys)}")
     columns = [as_floats(values[label], f"{name}[{label!r}]", finite=False) for label in labels]
     return np.stack(np.broadcast_arrays(*columns), axis=-1)
@@ -77,7 +78,7 @@ def in_order(values: Any, labels: Sequence[Hashable], name: str) -> Any:
 
 def as_points(points: Any, names: Sequence[str], *, finite: bool = True) -> Floats:
     """Points with a last axis for ``names``, which one name may leave out."""
-    ordered = in_order(points, names, "points")
+    ordered = in_order(points, names, "points", spare=True)
     array = as_floats(ordered, "points", finite=finite)
     if len(names) == 1 and ordered is points and (array.ndim < 2 or array.shape[-1] != 1):
         array = array[..., np.newaxis]

@@ -49,6 +49,8 @@ def test_a_table_of_members():
     table = pd.DataFrame({"b": [True, False], "a": [True, True]})
     m = rs.MassFunction.from_membership(table, [0.25, 0.75], ["a", "b"])
     assert m.to_dict() == {("a",): 0.75, ("a", "b"): 0.25}
+    with pytest.raises(ValueError, match="must have the keys"):
+        rs.MassFunction.from_membership(table.assign(c=True), [0.25, 0.75], ["a", "b"])
     unlabelled = pd.DataFrame([[True, False]])
     assert rs.MassFunction.from_membership(unlabelled, [1], [1, 2]).to_dict() == {(1,): 1}
 
