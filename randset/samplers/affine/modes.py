@@ -120,7 +120,8 @@ def _anchor_mode(problem: Problem, peak: Mode) -> Mode:
     powers = np.maximum(problem.padded_counts - tilts.sum(axis=0), 0)
     heights = partial(problem.likelihood.heights, powers=powers, tilts=tilts.ravel())
     mode = _climb(heights, peak.centre, peak.axes)
-    if problem.chart.scaled and not (mode.is_settled or problem.law.is_log_concave):
+    has_drifted = problem.chart.scaled and mode.centre[-1] < peak.centre[-1] / 2
+    if has_drifted and not (mode.is_settled or problem.law.is_log_concave):
         # Around ties it can be level in τ up to the cells' own scale. Per unit of log τ it is not.
         def per_fold(points: Floats) -> Floats:
             return heights(points) + np.log(np.maximum(points[:, -1], 1e-300))
