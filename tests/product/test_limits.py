@@ -10,7 +10,6 @@ from functools import reduce
 
 import numpy as np
 import pandas as pd
-import pytest
 import shapely
 from scipy import stats
 
@@ -190,24 +189,20 @@ def go_past_every_limit():
         signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)  # its signal ends the process
         try:
             call()
-        except (ValueError, MemoryError) as error:
-            print(f"{name}: {isinstance(error, ValueError)} {str(error)!r}", flush=True)
+        except ValueError as error:
+            print(f"{name}: {str(error)!r}", flush=True)
 
 
-@pytest.fixture(scope="module")
-def refusals():
+def test_each_refusal_names_its_limit():
     # Each thread takes address space for its stack and its allocator.
     threads = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
     command = [sys.executable, "-m", __name__]
     child = subprocess.run(
         command, cwd=ROOT, env=os.environ | threads, stdout=subprocess.PIPE, text=True, check=False
     )
-    return dict(line.split(": ", 1) for line in child.stdout.splitlines())
-
-
-@pytest.mark.parametrize("name", LIMITS)
-def test_the_refusal_names_the_limit(refusals, name):
-    assert re.match(f"True .*{re.escape(LIMITS[name][0])}(?!,?[0-9])", refusals[name])
+    refusals = dict(line.split(": ", 1) for line in child.stdout.splitlines())
+    for name, (words, _) in LIMITS.items():
+        assert re.search(f"{re.escape(words)}(?!,?[0-9])", refusals.get(name, "no refusal")), name
 
 
 if __name__ == "__main__":
