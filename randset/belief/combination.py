@@ -141,15 +141,10 @@ def _aligned(sources: Sequence[RandomSet]) -> list[RandomSet]:
             if missing := [name for name in other.names if name not in source.names]:
                 rows = np.arange(len(source))
                 pairs = Pairs(rows, np.zeros_like(rows), source.weights)
-                source = _side_by_side(source, _vacuous(other, missing), pairs, source.weighting)
+                unknown = transform.vacuous(other, missing)
+                source = _side_by_side(source, unknown, pairs, source.weighting)
         aligned.append(source.project(*names))
     return aligned
-
-
-def _vacuous(like: RandomSet, names: Sequence[str]) -> RandomSet:
-    """The random set that is certain only of the domain of these parameters of ``like``."""
-    few = np.arange(min(len(like), 100))
-    return transform.vacuous(transform.take(like, few, Weights.exact(len(few))).project(*names))
 
 
 def _in_usual_units(sets: RandomSet) -> RandomSet:

@@ -17,7 +17,7 @@ from randset.belief.domain import Domain
 from randset.belief.sources import as_names, columns_of
 from randset.belief.weights import Weights
 from randset.geometry import Batch
-from randset.geometry.units import in_usual_units
+from randset.geometry.units import in_usual_units, usual_units
 
 if TYPE_CHECKING:
     from randset.belief.random_set import RandomSet
@@ -159,12 +159,20 @@ def discount(sets: RandomSet, rate: float) -> RandomSet:
     return with_domain(sets, np.arange(len(sets) + 1), sets.weighting.discounted(rate))
 
 
-def vacuous(sets: RandomSet) -> RandomSet:
-    """The random set that is certain only of these sets' domain, held in their units."""
-    like = assertions.hull(questions.solid(sets).batch.take(slice(100)))
-    closed = in_usual_units(sets.domain.as_batch(), like)
-    inner = boundary.trim(closed, sets.domain, like=like)
-    return type(sets)(closed, sets.names, Weights.exact(1), sets.domain, inner)
+def vacuous(sets: RandomSet, names: Sequence[str] | None = None) -> RandomSet:
+    """The random set that is certain only of these parameters' domain, held in the sets' units."""
+    names = names or sets.names
+    columns = columns_of(sets.names, names)
+    domain = sets.domain if names is sets.names else sets.domain.project(columns)
+    closed = inner = domain.as_batch()
+    if np.isinf([domain.lower, domain.upper]).any() or domain.open.any():
+        pieces = assertions.hull(questions.solid(sets).batch.take(slice(100))).pieces
+        units = usual_units(pieces)
+        units = np.where(units > 0, units, boundary.typical_sizes(pieces))[columns]
+        closed = inner = in_usual_units(closed, units)
+        if domain.open.any():
+            inner = boundary.trim(closed, domain, like=Domain.box(0 * units, units).as_batch())
+    return type(sets)(closed, names, Weights.exact(1), domain, inner)
 
 
 def with_domain(sets: RandomSet, rows: Ints, weights: Weights) -> RandomSet:

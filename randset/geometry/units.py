@@ -32,16 +32,24 @@ def in_units_of(other: Pieces, pieces: PolyhedronPieces) -> PolyhedronPieces:
     return _fitted(pieces, endless, units, np.where(np.isfinite(sizes) & (sizes > 0), sizes, 1))
 
 
-def in_usual_units(batch: Batch, like: Batch | None = None) -> Batch:
-    """The same sets, with endless axes fitted to the usual widths in ``like``, or in their own."""
-    pieces, others = batch.pieces, (batch if like is None else like).pieces
+def usual_units(pieces: Pieces) -> Floats:
+    """Along each axis, a usual finite width; failing that the pieces' scatter, or else zero."""
+    few = pieces.take(np.random.default_rng(0).permutation(len(pieces))[:_FEW])
+    widths, scatter = np.diff(few.local_box())[..., 0], np.abs(few.origins - few.origins[:1])
+    return np.array([_usual(widths[:, k]) or _usual(scatter[:, k]) for k in range(pieces.dim)])
+
+
+def _usual(sizes: Floats) -> float:
+    usable = sizes[np.isfinite(sizes) & (sizes > 0)]
+    return float(np.median(usable)) if len(usable) else 0.0
+
+
+def in_usual_units(batch: Batch, units: Floats | None = None) -> Batch:
+    """The same sets, with endless axes fitted to ``units``, by default their own usual ones."""
+    pieces = batch.pieces
     if not isinstance(pieces, PolyhedronPieces) or not (endless := _endless(pieces)).any():
         return batch
-    few = others.take(np.random.default_rng(0).permutation(len(others))[:_FEW])
-    widths = np.diff(few.local_box())[..., 0]
-    widths = np.where(widths > 0, widths, np.abs(few.origins - few.origins[:1]))  # of points
-    usable = [column[np.isfinite(column) & (column > 0)] for column in widths.T]
-    units = np.array([np.median(column) if len(column) else 0 for column in usable])
+    units = usual_units(pieces) if units is None else units
     fitted = _fitted(pieces, endless, units, np.ones(len(pieces)))
     return batch if fitted is pieces else Batch(fitted, batch.starts)
 

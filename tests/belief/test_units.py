@@ -78,3 +78,16 @@ def test_discounted_points():
     sets = rs.sample(model, rs.exact([1, 2, 4, 4, 6]), 400, rng=1).discount(0.25)
     far = sets.masses("b0 + 1e15*b1 > 1e3 and b0 + 2e15*b1 < -1e3")
     assert far.plausibility == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [rs.exact(np.array([3, 5, 4, 6]) * 1e-12), rs.rounded([4e-12], 1e-12)],
+    ids=["points", "unbounded"],
+)
+def test_a_tiny_sigma_is_inside_the_domain(data):
+    sets = rs.sample(rs.models.LocationScale(), data, 400, rng=1)
+    prior = rs.RandomSet.from_intervals([[4.1e-12, 5e-12]], name="mu")
+    both = rs.combine(prior, sets)
+    assert both.conflict == pytest.approx(sets.masses("4.1e-12 <= mu <= 5e-12").disbelief)
+    assert sets.discount(0.5).masses("sigma < 1e-13").plausibility >= 0.5
