@@ -79,7 +79,7 @@ def exact_image(matrix: Floats, shift: Floats, points: Floats) -> tuple[Floats, 
         high[:, row], lost = exact_sum(high[:, row], product)
         low[:, row] += lost
     if not np.isfinite(low).all():
-        overflows = ~np.isfinite(low).all(axis=1)
+        overflows = ~np.isfinite(low)
         refuse_rows(overflows, "the linear expression", "is beyond the largest float, 1.8e308,")
     return exact_sum(high, low)
 
