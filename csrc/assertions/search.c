@@ -6,7 +6,6 @@
 /* A difference too small to pursue, in a step whose values are about `size`. */
 static double negligible(const Search *self, int step, double size) {
     const Enclosure *e = self->judge.encloser.enclosures + step;
-    if (self->judge.encloser.program->steps[step].is_piecewise_linear) return 0;
     const double spread = self->spreads[step];
     return greater(self->limits.tolerance * lesser(spread, finite_or_zero(size)),
                    lesser(e->noise, spread / 1024));
@@ -43,6 +42,7 @@ static Truth find_point(Search *self, int clause, Truth at_first) {
             const Enclosure *e = self->judge.encloser.enclosures + open->a;
             const int is_vague =
                 e->is_linear || e->troubles & MAYBE_UNDEFINED ||
+                self->judge.encloser.program->steps[open->a].is_piecewise_linear ||
                 width(e->range) > negligible(self, open->a, size_of_sides(self, open->a));
             const double priority = -cell_depth(&self->cell);
             if (is_vague && !is_too_deep(self) &&
@@ -57,12 +57,20 @@ static Truth find_point(Search *self, int clause, Truth at_first) {
     return UNKNOWN;
 }
 
+/* How often to split along the step, rather than where the condition is least well known. Slicing a
+ * cell thinner than the condition's error only repeats the work in every slice. */
+static double odds_of_step(const Encloser *encloser, int step, int condition) {
+    const Enclosure *edge = encloser->enclosures + condition;
+    if (!isfinite(width(edge->range)) || edge->troubles) return 0.25;
+    if (4 * width(edge->rest) < width(edge->range)) return 0.9;
+    return encloser->enclosures[step].is_linear ? 0.02 : 0.3;
+}
+
 /* One move towards the largest value of sign step, which is at least `best` and here at most `top`.
  */
 static int narrow(Search *self, int step, double sign, Finding condition, double best, double top) {
     const Encloser *encloser = &self->judge.encloser;
-    const int is_open = condition.truth != EVERYWHERE,
-              is_linear = encloser->enclosures[step].is_linear;
+    const int is_open = condition.truth != EVERYWHERE;
     const Clause *open = encloser->program->clauses + condition.open_comparison;
     if (is_too_deep(self)) return 0;
     if (is_open && branch_on_comparison(self, condition.open_comparison, top)) return 1;
@@ -71,13 +79,18 @@ static int narrow(Search *self, int step, double sign, Finding condition, double
         explore_branch(self, split, sign, PLAIN, NAN);
         return 1;
     }
-    const int prefers_step = !is_open || next_share(&self->judge.state) < (is_linear ? 0.25 : 0.5);
+    const int prefers_step =
+        !is_open || next_share(&self->judge.state) < odds_of_step(encloser, step, open->a);
     return (prefers_step && branch_on_step(self, step, sign, top)) ||
            (is_open && branch_on_step(self, open->a, open->b, top));
 }
 
 /* An upper bound on sign step where the condition holds; NaN if there is no value there. */
 static double find_largest(Search *self, int step, double sign, int condition) {
+    const Program *program = self->judge.encloser.program;
+    int is_exact = 1; /* unless the step or the condition is curved */
+    for (int each = 0; each < program->step_count; each++)
+        is_exact &= program->steps[each].is_piecewise_linear;
     double best = -INFINITY, ceiling = NAN, slack = 0, top = INFINITY;
     for (explore_begin(self); !self->status;) {
         const Finding finding = judge_clause(&self->judge, condition);
@@ -88,7 +101,7 @@ static double find_largest(Search *self, int step, double sign, int condition) {
             if (self->cell.tip == NO_CUT) self->spreads[step] = width(range);
             if (finding.truth == EVERYWHERE) best = greater(scaled(e->reached, sign).hi, best);
             if (finding.truth == SOMEWHERE && !e->troubles) best = greater(range.lo, best);
-            slack = negligible(self, step, fabs(best));
+            slack = is_exact ? 0 : negligible(self, step, fabs(best));
             const int is_settled =
                 range.hi <= best + slack && (best > -INFINITY || finding.truth == EVERYWHERE);
             const int is_outdone =

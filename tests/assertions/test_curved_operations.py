@@ -264,3 +264,11 @@ def test_a_written_tree_reads_back_the_same(text):
     names = ["x", "y", "a b"]
     node = assertions.parse_assertion(text, names).node
     assert assertions.parse_assertion(as_text(node, names), names).node == node
+
+
+@pytest.mark.parametrize("dim", [2, 3, 4])
+def test_bounds_on_a_ball_reach_their_tolerance(dim):
+    cube = rs.RandomSet.from_halfspaces(np.vstack([np.eye(dim), -np.eye(dim)]), np.ones(2 * dim))
+    ball = cube.condition(" + ".join(f"{name}**2" for name in cube.names) + " < 0.9")
+    excess = ball.bounds(" + ".join(cube.names))[0] * [-1, 1] / np.sqrt(0.9 * dim) - 1
+    assert ((excess > -1e-14) & (excess < 2e-9)).all()
