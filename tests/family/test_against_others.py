@@ -84,7 +84,7 @@ def test_weibull_is_a_gumbel_model_of_the_logarithms():
 
 
 @pytest.mark.parametrize(
-    ("family", "law"), [(stats.weibull_min, "gumbel_l"), (stats.lognorm, "normal")], ids=repr
+    ("family", "law"), [(stats.weibull_min, "gumbel_l"), (stats.lognorm, "normal")]
 )
 def test_shapes_whose_scales_overflow_are_drawn(family, law):
     """A third of these sets lie where scipy's own quantiles are zero or infinite."""
