@@ -7,9 +7,10 @@ from randset._checks import as_floats
 from randset._native.geometry import Call
 from randset._typing import Bools, Floats, Ints
 from randset.geometry.batch import Batch
-from randset.geometry.pairs import is_large_projection, meet, meeting_pairs, near_pieces
+from randset.geometry.pairs import HUGE, is_large_projection, meet, meeting_pairs, near_pieces
 from randset.geometry.pieces import Pieces
 from randset.geometry.points import PointPieces
+from randset.geometry.polyhedra import PolyhedronPieces
 from randset.geometry.products import piece_products
 from randset.geometry.ragged import all_pairs
 
@@ -31,7 +32,7 @@ def intersect(a: Batch, b: Batch) -> Batch:
     parts, owners, count, sets = [a.pieces.take([])], [np.zeros(0, np.int64)], 0, a.owners
     for i, j in near_pieces(a, b):
         pieces, kept = meet(a.pieces, i, b.pieces, j)
-        parts.append(pieces.simplified())
+        parts.append(_simplified(pieces))
         owners.append(sets[i[kept]])
         check_piece_count(count := count + len(kept))
     return Batch.from_owners(Pieces.concatenate(parts), np.concatenate(owners), len(a))
@@ -47,7 +48,7 @@ def intersect_pairs(a: Batch, i: Ints, b: Batch, j: Ints) -> tuple[Batch, Ints]:
         left, right = (side[start : start + _PAIRS_AT_ONCE] for side in (i, j))
         if a.starts is None and b.starts is None:
             pieces, kept = meet(a.pieces, left, b.pieces, right)
-            parts.append(Batch(pieces.simplified()))
+            parts.append(Batch(_simplified(pieces)))
         else:
             shared = intersect(a.take(left), b.take(right))
             kept = np.flatnonzero(~shared.is_empty)
@@ -55,6 +56,12 @@ def intersect_pairs(a: Batch, i: Ints, b: Batch, j: Ints) -> tuple[Batch, Ints]:
         places.append(start + kept)
         check_piece_count(count := count + len(parts[-1].pieces))
     return Batch.concatenate(parts), np.concatenate(places)
+
+
+def _simplified(pieces: Pieces) -> Pieces:
+    """An endless set that a huge box has ended keeps its rows, which still resolve its corners."""
+    is_huge = isinstance(pieces, PolyhedronPieces) and pieces.slacks.max(initial=0) > HUGE
+    return pieces if is_huge and pieces.dim == 2 else pieces.simplified()
 
 
 def unite(a: Batch, b: Batch) -> Batch:

@@ -23,6 +23,8 @@ MAX_PAIRS = 20_000_000
 _CHUNK = 1 << 15
 #: A piece gives way to one this many times smaller, whose coordinates are the more precise.
 _MUCH_SMALLER = 256
+#: A polygon this many times larger than its finest features begins to blur them.
+HUGE = 1e7
 
 
 class PairLimitError(ValueError):
@@ -42,7 +44,7 @@ def meet(a: Pieces, i: Ints, b: Pieces, j: Ints) -> tuple[Pieces, Ints]:
         return _meet_in_product(a.take(i), b.take(j))
     if isinstance(a, PointPieces) or is_large_projection(a):
         return _cut(a, i, b, j)
-    swap = _is_much_smaller(b, j, a, i)
+    swap = _is_dwarfed(b, j, a, i) | (_is_much_smaller(b, j, a, i) & ~_is_dwarfed(a, i, b, j))
     if not swap.any():
         return _cut(a, i, b, j)
     usual, swapped = np.flatnonzero(~swap), np.flatnonzero(swap)
@@ -73,6 +75,17 @@ def _is_much_smaller(a: Pieces, i: Ints, b: Pieces, j: Ints) -> Bools:
             ratios = (other[:, 1][j] - other[:, 0][j]) / (own[:, 1][i] - own[:, 0][i])
             shrinks, grows = np.fmax(shrinks, ratios), np.fmax(grows, 1 / ratios)
     return shrinks > grows
+
+
+def _is_dwarfed(a: Pieces, i: Ints, b: Pieces, j: Ints) -> Bools:
+    """Whether ``a[i]`` is endless, but with corners too fine for the huge ``b[j]`` to keep."""
+    if not isinstance(a, PolyhedronPieces) or np.isfinite(a.local_box()).all():
+        return np.zeros(len(i), bool)
+    own, other = (np.diff(side.local_box())[..., 0] for side in (a, b))
+    has_unit = a.closed_ends().all(axis=0)[:, None, :]
+    units = (np.abs(a.basis) * has_unit).max(axis=-1, initial=0)
+    least = np.where(np.isinf(own) & (units > 0), HUGE * units, np.inf)
+    return np.any((other[j] > least[i]) & np.isfinite(other[j]), axis=1)
 
 
 def _cut(a: Pieces, i: Ints, b: Pieces, j: Ints) -> tuple[Pieces, Ints]:

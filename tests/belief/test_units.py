@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import shapely
 
 import randset as rs
 
@@ -91,3 +92,16 @@ def test_a_tiny_sigma_is_inside_the_domain(data):
     both = rs.combine(prior, sets)
     assert both.conflict == pytest.approx(sets.masses("4.1e-12 <= mu <= 5e-12").disbelief)
     assert sets.discount(0.5).masses("sigma < 1e-13").plausibility >= 0.5
+
+
+@pytest.mark.parametrize("huge", [1e9, 1e15, 1e30])
+def test_a_vague_prior_leaves_unbounded_sets_their_corners(huge):
+    X = np.column_stack([np.ones(8), np.arange(8) - 3.5])
+    sets = rs.sample(rs.models.Binary(X), X[:, 1] > 0, 200, rng=1)
+    square = rs.RandomSet.from_shapely([shapely.box(-huge, -huge, huge, huge)], names=sets.names)
+    for prior in (square, rs.RandomSet.from_intervals([[-huge, huge]], name="b1")):
+        for combined in (rs.combine(sets, prior), rs.combine(prior, sets)):
+            assert combined.conflict == 0
+            assert combined.masses("b1 > 1").belief == pytest.approx(sets.masses("b1 > 1").belief)
+            least = (np.sort(each.bounds("b1")[:, 0]) for each in (combined, sets))
+            np.testing.assert_allclose(*least, rtol=1e-9)
