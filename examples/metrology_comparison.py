@@ -3,7 +3,6 @@
 Run ``python examples/metrology_comparison.py [FIGURE.png]``.
 """
 
-import functools
 import sys
 import warnings
 
@@ -50,12 +49,11 @@ def likelihood(data, level):
     counts = np.bincount(np.rint((values - values.min()) / step).astype(int))
     if len(counts) < 3:
         raise ValueError("with one cell, or two neighbours, the likelihood has no maximum")
-    mean, error = fit_cells(tuple(counts))
+    mean, error = fit_cells(counts)
     half = special.ndtri((1 + level) / 2) * error
     return values.min() + step * (mean - half), values.min() + step * (mean + half)
 
 
-@functools.cache
 def fit_cells(counts):
     """The estimate of the mean and its error, from counts in cells about 0, 1, 2, ..."""
     centres = np.flatnonzero(counts)

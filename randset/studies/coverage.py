@@ -6,6 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, nullcontext
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -166,7 +167,16 @@ def _run(study: Study, tasks: Iterator[tuple[int, int]], jobs: int) -> Generator
 
     calls = (delayed(study.run)(*task) for task in tasks)
     if get_active_backend()[0].supports_return_generator:
-        yield from Parallel(jobs, return_as="generator_unordered")(calls)
+        try:
+            yield from Parallel(jobs, return_as="generator_unordered")(calls)
+        except BrokenProcessPool as error:
+            if "un-serialize" not in str(error):
+                raise
+            cause = str(error.__cause__).strip('"\n ').splitlines()[-1]
+            raise ValueError(
+                f"the workers cannot load the model, a rule or a competitor ({cause}). Put such "
+                "a function, as one under functools.cache, in a module, or pass workers=1"
+            ) from error
         return
     with Parallel(jobs) as pool:
         while some := list(islice(calls, _ROUND * effective_n_jobs(jobs))):

@@ -1,11 +1,16 @@
 """The scripts behind docs/reproductions.md, at small sizes."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from scipy import stats
 
 import randset as rs
 from examples import large_samples, metrology_comparison, which_rule
+from tests.support import ROOT
 
 
 @pytest.fixture
@@ -55,3 +60,23 @@ def test_the_outer_interval_is_longest_and_the_midpoints_shortest(figure):
     summary = which_rule.main(figure, sizes=[5], ratios=[2], replicates=10, workers=1)
     lengths = summary.loc["mu", "relative_length"].drop("extreme")
     assert (lengths.idxmin(), lengths.idxmax()) == ("midpoint", "outer")
+
+
+def as_script(source, folder):
+    (folder / "script.py").write_text(source)
+    paths = {"PYTHONPATH": str(ROOT)}
+    return subprocess.run(
+        [sys.executable, folder / "script.py"],
+        capture_output=True,
+        text=True,
+        env=os.environ | paths,
+    )
+
+
+def test_a_scripts_own_functions_reach_the_workers_or_the_error_says_why(tmp_path):
+    source = (ROOT / "examples" / "metrology_comparison.py").read_text()
+    source = source.replace("main(*sys.argv[1:2])", "main(None, [5], [0.5], 4, workers=2)")
+    assert as_script(source, tmp_path).returncode == 0
+    cached = source.replace("def fit_cells", "import functools\n@functools.cache\ndef fit_cells")
+    last_line = as_script(cached, tmp_path).stderr.splitlines()[-1]
+    assert last_line.startswith("ValueError: the workers cannot load") and "fit_cells" in last_line
