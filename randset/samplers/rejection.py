@@ -34,6 +34,7 @@ def keep_non_empty(
         if kept < run.draws and rate * share < max(MIN_ACCEPTANCE, run.draws / MAX_PROPOSALS):
             raise ValueError(
                 f"method='rejection' is hopeless here: {kept:,} of {tried:,} proposals gave a "
-                f"set, and {run.draws:,} are needed. Use method='auto'"
+                f"set, and {run.draws:,} are needed. The limits are {MAX_PROPOSALS:,} proposals "
+                f"and a rate of {MIN_ACCEPTANCE:g}, and tighter for large inputs. Use method='auto'"
             )
     return Batch.concatenate(parts)

@@ -92,7 +92,7 @@ BAD_CALLS = {
     "names has 1 entries": lambda: Linear(X, names=["a"]),
     "u has shape": lambda: Location().inverse_image(DATA, [0.0]),
     "truth must be a dict": lambda: LocationScale().simulate({"mu": 0}, 3),
-    "beyond what floats": lambda: rs.sample(Location(), rs.rounded([0, 1e12], 1)),
+    "floats resolve": lambda: rs.sample(Location(), rs.rounded([0, 1e12], 1)),
     "link must be": lambda: Binary(X, "identity"),
     "more successes than trials in row 2": lambda: rs.sample(Binary(X), [0, 1, 2, 0, 1]),
     "data is negative in row 0": lambda: rs.sample(Ordinal(X), [-1, 0, 1, 0, 1]),

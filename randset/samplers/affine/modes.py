@@ -44,8 +44,8 @@ def find_modes(problem: Problem, rng: np.random.Generator) -> list[Mode]:
     peak = _climb(heights, start, _first_axes(problem, start))
     if abs(peak.height) > MAX_LOG_LIKELIHOOD:
         raise ValueError(
-            f"data have a log likelihood of {peak.height:.1e} at best, which is beyond what floats "
-            "resolve: check the scale and the units"
+            f"data have a log likelihood of {peak.height:.1e} at best, and floats resolve "
+            f"it only up to {MAX_LOG_LIKELIHOOD:.0e}: check the scale and the units"
         )
     peaks = [peak] if problem.law.is_log_concave else _other_peaks(problem, peak, rng)
     modes = sorted((_anchor_mode(problem, peak) for peak in peaks), key=lambda mode: -mode.log_mass)
