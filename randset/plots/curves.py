@@ -101,10 +101,10 @@ def _for_grid(shadow: RandomSet, window: Floats, points: int) -> RandomSet:
 
 
 def _steps(shadow: RandomSet, window: Floats, points: int) -> Floats:
-    """An even grid, with each end of a few sets and its neighbours so that steps are upright."""
+    """An even grid, with points just beside each end of a few sets, so that steps are upright."""
     x = grid(window, points)[0]
     if len(shadow) > _FEW_SETS:
         return x
     ends = shadow.bounds(shadow.names[0]).ravel()
     ends = ends[(x[0] < ends) & (ends < x[-1])]
-    return np.union1d(x, ends[:, None] + 1e-6 * (x[-1] - x[0]) * np.array([-1, 0, 1]))
+    return np.union1d(x, ends[:, None] + 1e-6 * (x[-1] - x[0]) * np.array([-1, 1]))
