@@ -1,6 +1,7 @@
 """A job at three sizes: its time, how that grows, and its peak memory."""
 
 import ctypes
+import gc
 import multiprocessing
 import resource
 from collections.abc import Callable
@@ -69,5 +70,7 @@ def peak_megabytes(job: Job) -> float:
 def measure(series: Series) -> Growth:
     series.make(series.smallest)()  # imports are not the job's work
     jobs = [series.make(size) for size in series.sizes]
+    gc.freeze()  # or a job that makes many objects pays for a look at all the others
     times = [1000 * seconds(job, repeats=2) for job in jobs]
+    gc.unfreeze()
     return Growth(times, peak_megabytes(jobs[-1]), ROOM * series.step**series.power)
