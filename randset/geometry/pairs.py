@@ -82,7 +82,7 @@ def _is_dwarfed(a: Pieces, i: Ints, b: Pieces, j: Ints) -> Bools:
     if not isinstance(a, PolyhedronPieces) or np.isfinite(a.local_box()).all():
         return np.zeros(len(i), bool)
     own, other = (np.diff(side.local_box())[..., 0] for side in (a, b))
-    has_unit = a.closed_ends().all(axis=0)[:, None, :]
+    has_unit = np.expand_dims(a.closed_ends().all(axis=0), 1)
     units = (np.abs(a.basis) * has_unit).max(axis=-1, initial=0)
     least = np.where(np.isinf(own) & (units > 0), HUGE * units, np.inf)
     return np.any((other[j] > least[i]) & np.isfinite(other[j]), axis=1)
