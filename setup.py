@@ -9,6 +9,8 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 FLAGS = ["-O3", "-g0", "-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math", "-Wall"]
+# For clang: it leaves some loops scalar, and our & between comparisons avoids a branch on purpose.
+FLAGS += ["-Wno-pass-failed", "-Wno-bitwise-instead-of-logical"]
 FLAGS += ["-fno-wrapv", "-fvisibility=hidden", *os.environ.get("RANDSET_CFLAGS", "").split()]
 INCLUDES = ["csrc", numpy.get_include()]
 COMMON = Path("csrc/common")

@@ -76,7 +76,9 @@ INLINE void find_tails(LawKind kind, Cells *cells, const Law *law) {
         table_tails(law, edges, rows, below, above, density);
         return;
     }
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
     for (int64_t j = 0; j < rows; j++) {
         const Tails at = tails_at(kind, law, edges[j]);
         below[j] = at.below, above[j] = at.above, density[j] = at.density;
@@ -166,7 +168,7 @@ INLINE void place(LawKind kind, const Cells *cells, const Law *law, const double
         const double width = larger(widths[i], 0);
         /* A lone value's slacks must add up to the width, or its two parallel rows would meet. */
         const double missing = width - low - high;
-        const double mend = (counts[i] == 1) & (fabs(missing) < INFINITY) ? missing : 0;
+        const double mend = ((counts[i] == 1) & (fabs(missing) < INFINITY)) ? missing : 0;
         const double to_low = (0.5 + copysign(0.5, low - high)) * mend;
         const double from_low = low + to_low, from_high = high + (mend - to_low);
         const double otherwise = largest ? slacks[span + i] : width;
