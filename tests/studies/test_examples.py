@@ -78,5 +78,8 @@ def test_a_scripts_own_functions_reach_the_workers_or_the_error_says_why(tmp_pat
     source = source.replace("main(*sys.argv[1:2])", "main(None, [5], [0.5], 4, workers=2)")
     assert as_script(source, tmp_path).returncode == 0
     cached = source.replace("def fit_cells", "import functools\n@functools.cache\ndef fit_cells")
-    last_line = as_script(cached, tmp_path).stderr.splitlines()[-1]
-    assert last_line.startswith("ValueError: the workers cannot load") and "fit_cells" in last_line
+    failed = as_script(cached, tmp_path)
+    # joblib's resource tracker may write after the traceback, so the error need not come last.
+    (error,) = (line for line in failed.stderr.splitlines() if line.startswith("ValueError"))
+    assert failed.returncode == 1
+    assert error.startswith("ValueError: the workers cannot load") and "fit_cells" in error
