@@ -319,6 +319,8 @@ def test_tied_replicates_under_heavy_tails_share_their_spikes(columns, resolutio
     assert effective_size(slopes) > 800
     for fit, share in zip(fits, weights / np.sum(weights), strict=True):
         assert_share(np.abs(slopes - fit[1]) < 1e-3, share)
+    with pytest.raises(AssertionError):  # as if each spike kept the chains that started in it
+        assert_share(np.abs(slopes - fits[np.argmax(weights)][1]) < 1e-3, 1 / len(fits))
 
 
 @pytest.mark.parametrize("unit", [1e-20, 1e-7, 1e22])

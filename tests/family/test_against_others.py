@@ -118,6 +118,8 @@ def test_two_exact_values_keep_their_flattest_shapes():
     affine = rs.sample(rs.models.LocationScale("gumbel_l", log=True), data, rng=2)
     assert_same_law(1 / ours[:, 0], affine.bounds("sigma")[:, 0])
     assert_same_law(np.log(ours[:, 1]), affine.bounds("mu")[:, 0])
+    lognormal = rs.sample(rs.models.LocationScale(log=True), data, rng=2)
+    assert not same_law(np.log(ours[:, 1]), lognormal.bounds("mu")[:, 0])
 
 
 def test_mostly_zeros_give_a_tiny_gamma_shape():
