@@ -2,12 +2,6 @@
 
 #include <stdlib.h>
 
-static double size_of(const double *point, int rank) {
-    double size = 0;
-    for (int k = 0; k < rank; k++) size = greater(fabs(point[k]), size);
-    return size;
-}
-
 int reserve(void *pointer_to_array, int64_t *capacity, int64_t needed, size_t item) {
     if (needed <= *capacity) return 0;
     void *array;
@@ -39,8 +33,7 @@ static double *cut_point(const Cell *cell, int64_t cut) {
  * outside. */
 static void load_row(Cell *cell, int64_t row, const double *normal, double sign, double bound) {
     const int rank = cell->rank;
-    double largest = 0;
-    for (int k = 0; k < rank; k++) largest = greater(fabs(normal[k]), largest);
+    const double largest = size_of(normal, rank);
     const double scale = largest > 0 && bound < INFINITY ? 1 / largest : 0;
     for (int k = 0; k < rank; k++) cell->scratch[k] = sign * scale * normal[k];
     const double used = dot(cell->scratch, simplex_point(&cell->walk), rank);

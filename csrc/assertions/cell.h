@@ -57,6 +57,13 @@ typedef struct {
 #define POLYGON_SLOP 0x1p-44
 #define POLYHEDRON_SLOP 0x1p-42
 
+/* The largest entry's size. */
+INLINE double size_of(const double *vector, int rank) {
+    double size = 0;
+    for (int k = 0; k < rank; k++) size = greater(fabs(vector[k]), size);
+    return size;
+}
+
 /* Functions that return an int return -1 if memory runs out. */
 int reserve(void *pointer_to_array, int64_t *capacity, int64_t needed, size_t item);
 

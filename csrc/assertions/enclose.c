@@ -2,8 +2,6 @@
 
 /* What is left of terms that cancel to this share of their size is rounding error. */
 #define CANCELLED 0x1p-47
-/* The walk can miss an endless rise along slopes that are only this share of the others. */
-#define FAINT 1e-7
 
 void combine_slopes(double *out, double p, const double *a, double q, const double *b, int rank) {
     for (int k = 0; k < rank; k++) {
@@ -137,10 +135,7 @@ static void enclose_affine(Encloser *self, int step) {
 }
 
 static double steepest(const Encloser *self, int step, double weight) {
-    double largest = 0;
-    for (int k = 0; k < self->cell->rank; k++)
-        largest = greater(fabs(weight * slopes_of(self, step)[k]), largest);
-    return largest;
+    return times(fabs(weight), size_of(slopes_of(self, step), self->cell->rank));
 }
 
 /* Move a faint and endless term out of the slopes and into `rest`; return the weight left to it. */

@@ -63,12 +63,14 @@ void simplex_pivot(Simplex *walk, int k, int64_t row);
  * whatever the status, so the next call starts warm. */
 WalkStatus simplex_maximise(Simplex *walk, const double *direction);
 
+INLINE int is_faint(double slope) { return slope && fabs(slope) < FAINT; }
+
 /* A walk takes an edge that barely rises for level. This tells whether axis k is one that no row
  * ends, as x > 0 is for y + 1e-12 x, given the `slope` along it of a direction of size one. It
  * reads the rows themselves, since a pivot can round a faint rate away. */
 INLINE int is_faint_ray(const double *normals, const double *slacks, int64_t rows, int dim, int k,
                         double slope) {
-    if (!slope || fabs(slope) >= FAINT) return 0;
+    if (!is_faint(slope)) return 0;
     for (int64_t row = 0; row < rows; row++)
         if (normals[row * dim + k] * copysign(1, slope) > 0 && slacks[row] < INFINITY) return 0;
     return 1;

@@ -147,7 +147,7 @@ VECTORISED void polyhedron_boxes(Job *job) {
     const Pieces *all = &job->pieces;
     const int dim = all->dim, local_dim = all->local_dim;
     double *axes = BORROW(job, double, 2 * dim * local_dim), *lengths = BORROW(job, double, dim);
-    int is_faint = 0; /* whether any entry of the axes is, so that the usual sets need no look */
+    int any_faint = 0; /* among the axes' entries; the usual sets then need no look for rays */
     for (job->piece = 0; job->piece < all->count; job->piece++) {
         const int64_t piece = job->piece;
         const Polyhedron set = polyhedron_at(job, piece);
@@ -156,8 +156,8 @@ VECTORISED void polyhedron_boxes(Job *job) {
             copy(up, set.basis + j * local_dim, local_dim),
                 lengths[j] = 1 / normalise(up, local_dim);
             copy(down, up, local_dim), rescale(down, -1, local_dim);
-            is_faint &= j > 0;
-            for (int k = 0; k < local_dim; k++) is_faint |= up[k] && fabs(up[k]) < FAINT;
+            any_faint &= j > 0;
+            for (int k = 0; k < local_dim; k++) any_faint |= is_faint(up[k]);
         }
         walk_load(job, &set);
         double *box = job->result + 2 * dim * piece;
@@ -165,7 +165,8 @@ VECTORISED void polyhedron_boxes(Job *job) {
         for (int end = 0; end < 2; end++)
             for (int j = 0; j < dim; j++) {
                 const double *axis = axes + (end * dim + j) * local_dim;
-                const int bounded = !(is_faint && has_faint_ray(&set, axis)) && maximise(job, axis);
+                const int bounded =
+                    !(any_faint && has_faint_ray(&set, axis)) && maximise(job, axis);
                 const double reach =
                     bounded ? lengths[j] * dot(axis, simplex_point(&job->walk), local_dim)
                             : INFINITY;
