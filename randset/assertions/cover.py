@@ -11,7 +11,7 @@ from randset._native import assertions as native
 from randset._typing import Bools, Floats, Ints
 from randset.assertions import kernel, rewrite, tree
 from randset.assertions.program import Program
-from randset.assertions.view import View, with_pieces
+from randset.assertions.view import View
 from randset.geometry import Batch, Halfspaces, Pieces, PolygonPieces, PolyhedronPieces
 from randset.geometry.halfspaces import spans_of
 from randset.geometry.ragged import owners_of
@@ -52,7 +52,7 @@ def cover(
         boxes = np.tile(np.asarray(window, float), (len(whole), 1, 1))
     else:
         boxes = _boxes(view, window)
-    source = with_pieces(view.source, _is_filled(boxes)[view.source.owners])
+    source = view.source.with_pieces(_is_filled(boxes)[view.source.owners])
     parts, parents = _parts(view, source.pieces, boxes[source.owners], tolerance)
     if window is not None and isinstance(parts, PolygonPieces):
         parts = _swollen(parts)

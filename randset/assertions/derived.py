@@ -11,7 +11,7 @@ from randset.assertions import regions
 from randset.assertions.language import Assertion, Expression, Region, check_names
 from randset.assertions.lazy import LazyBatch, OutlinedBatch, outlined
 from randset.assertions.outline import open_sides, outline, parts_in, where
-from randset.assertions.view import TOLERANCE, with_pieces
+from randset.assertions.view import TOLERANCE
 from randset.geometry import Batch, PointPieces
 
 _Sets = TypeVar("_Sets", Batch, LazyBatch)
@@ -59,7 +59,7 @@ def restricted(batch: Batch | LazyBatch, assertion: Assertion | Region) -> Batch
         is_closed = isinstance(assertion, Region) or not open_sides(assertion.node)
         return closure if is_closed else outlined(closure, lazy)
     # Two closures can touch where the sets themselves do not.
-    return outlined(with_pieces(closure, ~lazy.is_empty[closure.owners]), lazy)
+    return outlined(closure.with_pieces(~lazy.is_empty[closure.owners]), lazy)
 
 
 def within_outline(batch: _Sets) -> _Sets | Batch:

@@ -18,10 +18,11 @@ from randset.assertions.algebra import assembled, closed_views
 from randset.assertions.cover import NoCover
 from randset.assertions.lazy import LazyBatch
 from randset.assertions.parser import ParseError
-from randset.assertions.view import TOLERANCE, View, with_pieces, with_values
+from randset.assertions.view import TOLERANCE, View, with_values
 from randset.geometry import Batch, Halfspaces, PointPieces, PolyhedronPieces
 from randset.geometry.halfspaces import spans_of
 from randset.geometry.operations import check_piece_count
+from randset.geometry.pairs import distinct_keys
 from randset.geometry.ragged import all_pairs, gather, owners_of
 
 #: The most sides of a convex piece that is intersected with an image under a non-linear map.
@@ -121,7 +122,7 @@ def _within(view: View, sides: Floats) -> Iterator[View]:
     shapes, which = np.unique(sides, axis=0, return_inverse=True)
     which = which.ravel() * (len(shapes) <= FEW_SHAPES)
     for shape in range(which.max(initial=0) + 1):
-        source, forms = with_values(with_pieces(view.source, which == shape), sides[which == shape])
+        source, forms = with_values(view.source.with_pieces(which == shape), sides[which == shape])
         inside = [tree.compare(">=", view.affine(form)) for form in forms]
         yield View(source, tree.connect("and", [view.condition, *inside]), view.outputs)
 
@@ -145,8 +146,8 @@ def holders(batch: Batch | LazyBatch, points: Floats, limit: int) -> tuple[Ints,
             at, sets = (side[start : start + _PAIRS_AT_ONCE] for side in (places, rows))
             reached = ~_at(rest, sets, points[at]).is_empty(TOLERANCE)
             found.append((at[reached], sets[reached]))
-    keys = np.sort(np.concatenate([i * len(batch) + j for i, j in found]))
-    return np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(batch))
+    keys = np.concatenate([i * len(batch) + j for i, j in found])
+    return np.divmod(distinct_keys(keys), len(batch))
 
 
 def _at(view: View, rows: Ints, points: Floats) -> View:

@@ -16,7 +16,7 @@ from randset._typing import Bools, Floats
 from randset.assertions import tree
 from randset.assertions.tree import Node
 from randset.assertions.verdicts import EMPTY, INSIDE, OUTSIDE, STRADDLES, UNDECIDED, Codes
-from randset.assertions.view import View, with_pieces
+from randset.assertions.view import View
 from randset.geometry import Batch
 
 #: The name of the coordinate that numbers the views.
@@ -55,7 +55,7 @@ def split(source: Batch) -> tuple[View, ...]:
     rest = tuple(map(tree.parameter, range(width)))
     return tuple(
         View(
-            with_pieces(source, switch == value).linear_map(np.eye(width, width + 1)),
+            source.with_pieces(switch == value).linear_map(np.eye(width, width + 1)),
             outputs=(*rest, tree.number(value)),
         )
         for value in values

@@ -69,12 +69,12 @@ class View:
     def settled(self) -> tuple[Batch, View]:
         """The images of the pieces that stay flat, and a view of those that may be curved."""
         if self.linear is None:
-            nothing = with_pieces(self.source, np.zeros(len(self.source.pieces), bool))
+            nothing = self.source.with_pieces(np.zeros(len(self.source.pieces), bool))
             return nothing.linear_map(np.zeros((len(self.axes), self.source.dim))), self
         found = findings(self.source.pieces, self.condition, tree.TRUE, TOLERANCE)
         is_whole = found == MEETS
         is_cut = ~is_whole & (found & (MEETS | MAY_MEET) != 0)
-        whole, cut = (replace(self, source=with_pieces(self.source, m)) for m in (is_whole, is_cut))
+        whole, cut = (replace(self, source=self.source.with_pieces(m)) for m in (is_whole, is_cut))
         return whole.hull, cut
 
     def affine(self, coefficients: Sequence[Node]) -> Node:
@@ -117,11 +117,6 @@ class View:
             is_empty = View(self.source.take(blank), self.condition).is_empty(tolerance)
             each[blank[~is_empty]] = -np.inf, np.inf
         return each
-
-
-def with_pieces(batch: Batch, is_kept: Bools) -> Batch:
-    """The same number of sets, with only some of their pieces."""
-    return Batch.from_owners(batch.pieces.take(is_kept), batch.owners[is_kept], len(batch))
 
 
 def with_values(batch: Batch, values: Floats) -> tuple[Batch, list[list[Node]]]:

@@ -90,8 +90,7 @@ def for_expressions(batch: Any, domain: Domain, expressions: Sequence[Expression
         return batch
     box = batch.pieces.box()
     in_face = (((box[..., 1] <= domain.lower) | (box[..., 0] >= domain.upper)) & domain.open).any(1)
-    kept = np.flatnonzero(~in_face | batch.reduce(np.logical_and, in_face, True)[batch.owners])
-    return Batch.from_owners(batch.pieces.take(kept), batch.owners[kept], len(batch))
+    return batch.with_pieces(~in_face | batch.reduce(np.logical_and, in_face, True)[batch.owners])
 
 
 def outer_widths(batch: Batch, slopes: Floats) -> Floats:

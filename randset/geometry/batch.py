@@ -49,6 +49,10 @@ class Batch:
         counts = np.bincount(owners, minlength=count)
         return cls(pieces, None if (counts == 1).all() else starts_of(counts))
 
+    def with_pieces(self, is_kept: Bools) -> Batch:
+        """The same number of sets, with only some of their pieces."""
+        return Batch.from_owners(self.pieces.take(is_kept), self.owners[is_kept], len(self))
+
     @staticmethod
     def concatenate(parts: Sequence[Batch]) -> Batch:
         """The sets of several batches, end to end."""

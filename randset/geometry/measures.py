@@ -36,7 +36,7 @@ def volumes(batch: Batch, dim: int | None = None) -> Floats:
     endless |= tops > wanted
     counted &= ~endless[owners]
     if not counted.all():
-        batch = Batch.from_owners(batch.pieces.take(counted), owners[counted], len(batch))
+        batch = batch.with_pieces(counted)
     batch = without_overlaps(batch)
     return np.where(endless, np.inf, batch.reduce(np.add, measure(batch.pieces).volumes, 0))
 

@@ -7,12 +7,13 @@ from randset._checks import as_floats
 from randset._native.geometry import Call
 from randset._typing import Bools, Floats, Ints
 from randset.geometry.batch import Batch
-from randset.geometry.pairs import HUGE, is_large_projection, meet, meeting_pairs, near_pieces
+from randset.geometry.pairs import is_large_projection, meet, meeting_pairs, near_pieces
 from randset.geometry.pieces import Pieces
 from randset.geometry.points import PointPieces
 from randset.geometry.polyhedra import PolyhedronPieces
 from randset.geometry.products import piece_products
 from randset.geometry.ragged import all_pairs
+from randset.geometry.units import HUGE
 
 #: The most convex pieces that an operation on unions may make.
 MAX_PIECES = 20_000_000

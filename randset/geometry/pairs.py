@@ -15,7 +15,7 @@ from randset.geometry.polygons import PolygonPieces
 from randset.geometry.polyhedra import PolyhedronPieces
 from randset.geometry.products import piece_products
 from randset.geometry.ragged import all_pairs, starts_of
-from randset.geometry.units import in_units_of
+from randset.geometry.units import in_units_of, is_dwarfed
 
 #: The most pairs that `meeting_pairs` returns unless told otherwise.
 MAX_PAIRS = 20_000_000
@@ -23,8 +23,6 @@ MAX_PAIRS = 20_000_000
 _CHUNK = 1 << 15
 #: A piece gives way to one this many times smaller, whose coordinates are the more precise.
 _MUCH_SMALLER = 256
-#: A polygon this many times larger than its finest features begins to blur them.
-HUGE = 1e7
 
 
 class PairLimitError(ValueError):
@@ -44,7 +42,7 @@ def meet(a: Pieces, i: Ints, b: Pieces, j: Ints) -> tuple[Pieces, Ints]:
         return _meet_in_product(a.take(i), b.take(j))
     if isinstance(a, PointPieces) or is_large_projection(a):
         return _cut(a, i, b, j)
-    swap = _is_dwarfed(b, j, a, i) | (_is_much_smaller(b, j, a, i) & ~_is_dwarfed(a, i, b, j))
+    swap = is_dwarfed(b, j, a, i) | (_is_much_smaller(b, j, a, i) & ~is_dwarfed(a, i, b, j))
     if not swap.any():
         return _cut(a, i, b, j)
     usual, swapped = np.flatnonzero(~swap), np.flatnonzero(swap)
@@ -75,17 +73,6 @@ def _is_much_smaller(a: Pieces, i: Ints, b: Pieces, j: Ints) -> Bools:
             ratios = (other[:, 1][j] - other[:, 0][j]) / (own[:, 1][i] - own[:, 0][i])
             shrinks, grows = np.fmax(shrinks, ratios), np.fmax(grows, 1 / ratios)
     return shrinks > grows
-
-
-def _is_dwarfed(a: Pieces, i: Ints, b: Pieces, j: Ints) -> Bools:
-    """Whether ``a[i]`` is endless, but with corners too fine for the huge ``b[j]`` to keep."""
-    if not isinstance(a, PolyhedronPieces) or np.isfinite(a.local_box()).all():
-        return np.zeros(len(i), bool)
-    own, other = (np.diff(side.local_box())[..., 0] for side in (a, b))
-    has_unit = np.expand_dims(a.closed_ends().all(axis=0), 1)
-    units = (np.abs(a.basis) * has_unit).max(axis=-1, initial=0)
-    least = np.where(np.isinf(own) & (units > 0), HUGE * units, np.inf)
-    return np.any((other[j] > least[i]) & np.isfinite(other[j]), axis=1)
 
 
 def _cut(a: Pieces, i: Ints, b: Pieces, j: Ints) -> tuple[Pieces, Ints]:
@@ -182,13 +169,14 @@ def meeting_pairs(a: Batch, b: Batch, limit: int = MAX_PAIRS) -> tuple[Ints, Int
     found, count = [np.zeros(0, np.int64)], 0
     for i, j in overlapping_boxes(search_boxes(a.pieces, axes), search_boxes(b.pieces, axes)):
         kept = meet(a.pieces, i, b.pieces, j)[1]
-        found.append(_distinct(owners[0][i[kept]] * len(b) + owners[1][j[kept]]))
+        found.append(distinct_keys(owners[0][i[kept]] * len(b) + owners[1][j[kept]]))
         count += len(found[-1])
-        if count > limit and (count := len(_distinct(np.concatenate(found)))) > limit:
+        if count > limit and (count := len(distinct_keys(np.concatenate(found)))) > limit:
             raise too_many
-    return np.divmod(_distinct(np.concatenate(found)), max(len(b), 1))
+    return np.divmod(distinct_keys(np.concatenate(found)), max(len(b), 1))
 
 
-def _distinct(keys: Ints) -> Ints:
+def distinct_keys(keys: Ints) -> Ints:
+    """In order, without repeats. The keys, none of them negative, are sorted in place."""
     keys.sort()
     return keys[np.diff(keys, prepend=-1) > 0]

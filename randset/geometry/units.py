@@ -6,7 +6,7 @@ lost beside a parameter of size 1e12, and hides one of size 1e-12.
 
 import numpy as np
 
-from randset._typing import Bools, Floats
+from randset._typing import Bools, Floats, Ints
 from randset.geometry.arrays import power_of_two
 from randset.geometry.batch import Batch
 from randset.geometry.pieces import Pieces
@@ -17,6 +17,8 @@ from randset.geometry.products import local_sizes
 _UNEVEN = 4096
 #: This many pieces are enough to show a batch's units.
 _FEW = 100
+#: A polygon this many times larger than its finest features begins to blur them.
+HUGE = 1e7
 
 
 def in_units_of(other: Pieces, pieces: PolyhedronPieces) -> PolyhedronPieces:
@@ -30,6 +32,16 @@ def in_units_of(other: Pieces, pieces: PolyhedronPieces) -> PolyhedronPieces:
     with np.errstate(all="ignore"):
         sizes = local_sizes(other, general) / local_sizes(pieces, pieces)
     return _fitted(pieces, endless, units, np.where(np.isfinite(sizes) & (sizes > 0), sizes, 1))
+
+
+def is_dwarfed(a: Pieces, i: Ints, b: Pieces, j: Ints) -> Bools:
+    """Whether ``a[i]`` is endless, but with corners too fine for the huge ``b[j]`` to keep."""
+    if not isinstance(a, PolyhedronPieces) or np.isfinite(a.local_box()).all():
+        return np.zeros(len(i), bool)
+    own, other = (np.diff(side.local_box())[..., 0] for side in (a, b))
+    units = (np.abs(a.basis) * ~_endless(a)[:, None, :]).max(axis=-1, initial=0)
+    least = np.where(np.isinf(own) & (units > 0), HUGE * units, np.inf)
+    return np.any((other[j] > least[i]) & np.isfinite(other[j]), axis=1)
 
 
 def usual_units(pieces: Pieces) -> Floats:
