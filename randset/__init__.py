@@ -10,10 +10,10 @@ from randset.belief import (
     combine,
     joint,
 )
-from randset.belief.storage import load
 from randset.data import Intervals, binned, exact, rounded, survival
-from randset.samplers import sample
+from randset.samplers import register_sampler, sample
 from randset.samplers.density import Density, density
+from randset.storage import load
 from randset.studies import coverage_study
 
 __all__ = [
@@ -33,6 +33,7 @@ __all__ = [
     "load",
     "models",
     "plots",
+    "register_sampler",
     "rounded",
     "rules",
     "sample",

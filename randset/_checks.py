@@ -132,6 +132,15 @@ def as_integer(value: object, name: str, *, least: int = 1, most: int | None = N
     return int(float(value))
 
 
+def as_probability(value: float, name: str) -> float:
+    """A number from zero to one."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not 0 <= value <= 1:
+        raise ValueError(f"{name} must be between 0 and 1, not {value!r}")
+    return float(value)
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

@@ -5,8 +5,15 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import singledispatch
 from pathlib import Path
 from typing import BinaryIO
+
+
+@singledispatch
+def save(source: object, path: str | os.PathLike[str]) -> None:
+    """Write ``source`` to a file. `randset.storage` registers each type that it can write."""
+    raise TypeError(f"a {type(source).__name__} cannot be saved")
 
 
 @contextmanager

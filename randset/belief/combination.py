@@ -14,15 +14,15 @@ from randset._checks import as_integer
 from randset._typing import Seed
 from randset.belief import batches, questions, transform
 from randset.belief.domain import Domain
-from randset.belief.finite import MassFunction, combine_finite
 from randset.belief.meeting import conjoin
-from randset.belief.pairing import Design, Pairs
 from randset.belief.random_set import RandomSet
-from randset.belief.results import Estimate
 from randset.belief.sources import columns_of
-from randset.belief.weights import Weights
+from randset.finite import MassFunction, combine_finite
 from randset.geometry import Batch
 from randset.geometry.units import in_usual_units
+from randset.montecarlo.pairing import Design, Pairs
+from randset.montecarlo.results import Estimate
+from randset.montecarlo.weights import Weights
 
 RULES = ("dempster", "conjunctive", "disjunctive", "yager")
 #: Sampled sources give about this many pairs, or twice the draws of the largest if that is more.

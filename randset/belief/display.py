@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from randset.belief.results import with_error
-from randset.belief.weights import Weights
+from randset.montecarlo.results import with_error
+from randset.montecarlo.weights import Weights
 
 if TYPE_CHECKING:
     from randset.belief.random_set import RandomSet

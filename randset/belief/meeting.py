@@ -9,9 +9,9 @@ import numpy as np
 from randset import assertions, geometry
 from randset._typing import Floats
 from randset.belief import batches
-from randset.belief.lineage import sums_by
-from randset.belief.pairing import Design, Group, Pairs
 from randset.belief.random_set import RandomSet
+from randset.montecarlo.lineage import sums_by
+from randset.montecarlo.pairing import Design, Group, Pairs
 
 #: Where fewer pairs than this meet, an index finds them faster than trying pairs at random does.
 _SPARSE = 0.03

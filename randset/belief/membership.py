@@ -12,8 +12,8 @@ from randset import assertions, geometry
 from randset._checks import as_points
 from randset._typing import Bools, Floats, Ints
 from randset.belief import questions, transform
-from randset.belief.results import Estimate, Estimates
 from randset.geometry import Batch, PointPieces
+from randset.montecarlo.results import Estimate, Estimates
 
 if TYPE_CHECKING:
     from randset.belief.random_set import RandomSet

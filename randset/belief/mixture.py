@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from randset._typing import Floats
-from randset.belief.weights import Weights
+from randset.montecarlo.weights import Weights
 from randset.rules.laws import Atoms, Spread
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from randset import assertions, geometry
 from randset._checks import refuse_rows
 from randset._typing import Bools, Floats, Ints, Seed
-from randset.belief.results import Estimate
 from randset.geometry import Batch
+from randset.montecarlo.results import Estimate
 
 if TYPE_CHECKING:
     from randset.belief.random_set import RandomSet

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -11,14 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from randset import assertions, geometry
-from randset._checks import as_floats, refuse_rows
+from randset._checks import as_floats, as_probability, refuse_rows
 from randset._typing import Bools, Floats
 from randset.assertions import EMPTY, INSIDE, OUTSIDE, STRADDLES, UNDECIDED
 from randset.belief import boundary
-from randset.belief.finite import MassFunction
-from randset.belief.results import Masses, Range
-from randset.belief.weights import Weights
+from randset.finite import MassFunction
 from randset.geometry import Batch
+from randset.montecarlo.results import Masses, Range
+from randset.montecarlo.weights import Weights
 
 if TYPE_CHECKING:
     from randset.belief.random_set import RandomSet
@@ -51,14 +50,6 @@ def solid(sets: RandomSet) -> RandomSet:
     if inner is sets.inner:
         return sets
     return type(sets)(sets.batch, sets.names, sets.weighting, sets.domain, inner, sets.conflict)
-
-
-def as_probability(value: float, name: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise TypeError(f"{name} must be a number, not {value!r}")
-    if not 0 <= value <= 1:
-        raise ValueError(f"{name} must be between 0 and 1, not {value!r}")
-    return float(value)
 
 
 def tails(level: float) -> tuple[float, float]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from randset import geometry
+from randset import _files, geometry
 from randset._checks import as_floats, in_order
 from randset._typing import Floats, Seed
 from randset.assertions import TOLERANCE
@@ -25,14 +25,14 @@ from randset.belief import (
     transform,
 )
 from randset.belief.domain import Domain
-from randset.belief.results import Estimate, Estimates, Masses, Range
-from randset.belief.weights import Weights
+from randset.montecarlo.results import Estimate, Estimates, Masses, Range
+from randset.montecarlo.weights import Weights
 from randset.rules import DEFAULT, RuleLike
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from randset.belief.finite import MassFunction
+    from randset.finite import MassFunction
 
 Names = Sequence[str] | None
 
@@ -489,9 +489,7 @@ class RandomSet:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the sets to a file that `randset.load` reads."""
-        from randset.belief import storage  # which needs this class
-
-        storage.save(self, path)
+        _files.save(self, path)
 
     def check(self) -> None:
         """Raise ``ValueError`` if the parts are inconsistent, as those of a damaged file may be."""

@@ -14,10 +14,10 @@ from randset._typing import Floats, Ints, Seed
 from randset.assertions import hull, parse_expression
 from randset.belief import questions
 from randset.belief.mixture import Mixture
-from randset.belief.results import Range
 from randset.belief.sources import as_names, columns_of
-from randset.belief.weights import Weights
 from randset.geometry import Batch, IntervalPieces
+from randset.montecarlo.results import Range
+from randset.montecarlo.weights import Weights
 from randset.rules import BUILT_IN, DEFAULT, Rule, RuleLike, as_rule, labelled
 from randset.rules.laws import Atoms
 

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from randset._checks import as_floats, refuse_rows
 from randset.belief.domain import Domain
-from randset.belief.weights import Weights
 from randset.geometry import Batch, IntervalPieces, from_halfspaces
+from randset.montecarlo.weights import Weights
 
 DomainLike: TypeAlias = Domain | Mapping[str, ArrayLike] | ArrayLike | None
 

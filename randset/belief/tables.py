@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from randset._checks import as_probability
 from randset._typing import Floats, Seed
 from randset.belief import pignistic, questions, selection
-from randset.belief.convergence import stacked
-from randset.belief.results import Estimate
-from randset.belief.weights import Weights
+from randset.montecarlo.convergence import stacked
+from randset.montecarlo.results import Estimate
+from randset.montecarlo.weights import Weights
 from randset.rules import RuleLike
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def decision_table(
     criteria = [criteria] if isinstance(criteria, str) else list(criteria)
     if not set(criteria) <= set(CRITERIA):
         raise ValueError(f"criteria must be among {CRITERIA}, not {criteria}")
-    optimism = questions.as_probability(optimism, "optimism")
+    optimism = as_probability(optimism, "optimism")
     sets, generator = sets.normalize(), np.random.default_rng(rng)
     rows = []
     for action, given in actions.items():

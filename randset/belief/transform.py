@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from randset import assertions
-from randset._checks import as_floats, as_integer, in_order
+from randset._checks import as_floats, as_integer, as_probability, in_order
 from randset._typing import Bools, Floats, Ints, Seed
 from randset.assertions import LazyBatch
 from randset.belief import batches, boundary, questions
 from randset.belief.domain import Domain
 from randset.belief.sources import as_names, columns_of
-from randset.belief.weights import Weights
 from randset.geometry import Batch
 from randset.geometry.units import in_usual_units, usual_units
+from randset.montecarlo.weights import Weights
 
 if TYPE_CHECKING:
     from randset.belief.random_set import RandomSet
@@ -153,7 +153,7 @@ def condition(
 
 
 def discount(sets: RandomSet, rate: float) -> RandomSet:
-    rate = questions.as_probability(rate, "rate")
+    rate = as_probability(rate, "rate")
     if rate == 0:
         return sets
     return with_domain(sets, np.arange(len(sets) + 1), sets.weighting.discounted(rate))

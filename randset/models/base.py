@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 class Model(ABC):
     """A structural equation X = G(parameters, U) with a known law for the noise U."""
 
-    #: The module of `randset.samplers` whose ``draw`` and ``reject`` serve this model.
-    family: ClassVar[str]
     #: The parameters, in the order of the sets' coordinates.
     names: tuple[str, ...]
 

@@ -22,8 +22,6 @@ MAX_COUNT = 2**53
 
 
 class _Counted(Model):
-    family = "counts"
-
     def observe(self, outcomes: ArrayLike, resolution: float | None) -> Any:
         """The outcomes as they are: counts have no rounding."""
         if resolution is not None:

@@ -38,8 +38,6 @@ class Family(Model):
     <Family: gamma; a, scale; loc=0>
     """
 
-    family = "family"
-
     def __init__(self, distribution: Any, *, tolerance: float = 0.01, **fixed: float) -> None:
         from scipy import stats
 

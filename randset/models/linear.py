@@ -34,8 +34,6 @@ class Linear(Regression):
     <Linear: intercept, slope, sigma; error 'normal'>
     """
 
-    family = "affine"
-
     def __init__(
         self,
         X: ArrayLike,

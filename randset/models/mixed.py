@@ -36,8 +36,6 @@ class Mixed(Regression):
     <Mixed: b0, sigma_batch, sigma; 2 levels of batch>
     """
 
-    family = "mixed"
-
     def __init__(
         self, X: ArrayLike, groups: Mapping[str, Any], names: Sequence[str] | None = None
     ) -> None:

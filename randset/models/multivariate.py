@@ -29,8 +29,6 @@ class MultivariateNormal(Model):
     ('mu0', 'mu1', 'cov0_0', 'cov0_1', 'cov1_1')
     """
 
-    family = "multivariate"
-
     def __init__(
         self, group: Literal["lower", "upper"] = "lower", variables: int | None = None
     ) -> None:

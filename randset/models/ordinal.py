@@ -40,8 +40,6 @@ class Thresholds(NamedTuple):
 class Thresholded(Regression):
     """A regression whose outcome says between which thresholds the noise fell."""
 
-    family = "affine"
-
     def _set_link(self, link: str) -> None:
         if not isinstance(link, str) or link not in LINKS:
             raise ValueError(f"link must be one of {', '.join(LINKS)}, not {link!r}")

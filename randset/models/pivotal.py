@@ -33,8 +33,6 @@ class Pivotal(Model):
     0.31
     """
 
-    family = "pivotal"
-
     def __init__(
         self,
         pivot: Function,

@@ -45,8 +45,6 @@ class Structural(Model):
     array([1.927, 2.185])
     """
 
-    family = "structural"
-
     def __init__(
         self,
         inverse: Function,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -11,10 +10,13 @@ import numpy as np
 from randset._checks import as_integer
 from randset._typing import Seed
 from randset.models.base import Model
+from randset.samplers.registry import register_sampler, sampler_for
 from randset.samplers.run import Run
 
 if TYPE_CHECKING:
     from randset.belief import RandomSet
+
+__all__ = ["Run", "register_sampler", "sample"]
 
 MAX_DRAWS = 100_000_000
 
@@ -46,6 +48,10 @@ def sample(
         generator,
         (os.cpu_count() or 1) if workers is None else as_integer(workers, "workers"),
     )
-    family = importlib.import_module(f"randset.samplers.{model.family}")
-    sets: RandomSet = (family.draw if method == "auto" else family.reject)(model, data, run)
-    return sets
+    from randset.samplers.built_in import SAMPLERS  # only now, to keep the import quick
+
+    sampler = sampler_for(model, SAMPLERS)
+    draw = sampler.draw if method == "auto" else sampler.reject
+    if draw is None:
+        raise ValueError(f"{type(model).__name__} has no rejection sampler: use method='auto'")
+    return draw(model, data, run)

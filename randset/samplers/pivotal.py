@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.optimize import elementwise
 
 from randset._typing import Floats, Ints
 from randset.belief import Domain, RandomSet, Weights
@@ -113,6 +112,8 @@ class _Table:
         owner, cell = np.concatenate(owners), np.concatenate(cells)
         if not len(owner):
             return np.empty(0), owner
+        from scipy.optimize import elementwise
+
         found = elementwise.find_root(
             lambda theta, t: np.clip(self._pivot(theta), -1e300, 1e300) - t,
             (self._knots[cell], self._knots[cell + 1]),

@@ -13,10 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from randset._checks import as_floats, as_integer, as_positive
+from randset._checks import as_floats, as_integer, as_positive, as_probability
 from randset._typing import Seed
 from randset.assertions import parse_expression
-from randset.belief.questions import as_probability
 from randset.belief.selection import as_space
 from randset.models.base import Model
 from randset.rules import Rule, RuleLike, as_rule, labelled

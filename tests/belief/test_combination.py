@@ -8,8 +8,8 @@ import shapely
 from shapely import box
 
 from randset.belief import MassFunction, RandomSet, Weights, combine, joint
-from randset.belief.storage import load
 from randset.geometry import Batch, IntervalPieces
+from randset.storage import load
 from tests.belief.spread import assert_errors_match
 from tests.belief.test_own_sets import random_shapes
 from tests.belief.test_weights import chains

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from benchmarks.finite_peers import random_masses
-from randset.belief.finite import MassFunction, combine_finite, subsets
+from randset.finite import MassFunction, combine_finite, subsets
 
 PAIRWISE = ["dempster", "conjunctive", "disjunctive", "yager", "dubois_prade", "pcr5", "pcr6"]
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from benchmarks.finite_peers import random_masses
-from randset.belief.finite import MassFunction
+from randset.finite import MassFunction
 
 
 @pytest.fixture(params=[1, 5, 63, 64, 65, 300])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.finite_peers import PEERS, random_masses
-from randset.belief.finite import MassFunction, combine_finite
+from randset.finite import MassFunction, combine_finite
 
 
 def load(name):

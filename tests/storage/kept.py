@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 
 import randset as rs
-from randset.belief.archive import VERSION
+from randset.storage.archive import VERSION
 
 FOLDER = Path(__file__).parent
 

@@ -11,8 +11,9 @@ import pytest
 
 import randset as rs
 from randset.assertions import quote
-from randset.belief import archive, storage
 from randset.geometry import Batch, Pieces
+from randset.storage import archive
+from randset.storage import records as storage
 from tests.storage.kept import EXAMPLES, FOLDER, answers
 
 KEPT = sorted(FOLDER.glob("version*/*.rset"))

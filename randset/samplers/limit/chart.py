@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy import special
+import scipy
 
 from randset._typing import Bools, Floats
 
@@ -32,7 +32,7 @@ class Chart:
         points = free.copy()
         with np.errstate(over="ignore"):
             points[:, self.one_sided] = self._end + self._sign * np.exp(free[:, self.one_sided])
-        points[:, self.two_sided] = self._start + self._span * special.expit(
+        points[:, self.two_sided] = self._start + self._span * scipy.special.expit(
             free[:, self.two_sided]
         )
         return points
@@ -43,13 +43,17 @@ class Chart:
         with np.errstate(all="ignore"):
             free[:, self.one_sided] = np.log(self._sign * (points[:, self.one_sided] - self._end))
             share = (points[:, self.two_sided] - self._start) / self._span
-        free[:, self.two_sided] = special.logit(share)
+        free[:, self.two_sided] = scipy.special.logit(share)
         return free
 
     def log_slope(self, free: Floats) -> Floats:
         """log |d points / d free|."""
         between = free[:, self.two_sided]
-        logistic = special.log_expit(between) + special.log_expit(-between) + np.log(self._span)
+        logistic = (
+            scipy.special.log_expit(between)
+            + scipy.special.log_expit(-between)
+            + np.log(self._span)
+        )
         return free[:, self.one_sided].sum(axis=1) + logistic.sum(axis=1)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy import special, stats
+import scipy
 
 from randset._typing import Floats
 from randset.samplers.limit.mixture import Mixture
@@ -55,7 +55,7 @@ def _on_lattice(target: Target, mode: Mode) -> tuple[float, float]:
             known.update(zip(fresh.tolist(), found.tolist(), strict=True))
             fresh = fresh[found > heights.max() - 20]
         heights = np.array(list(known.values()))
-        finer = special.logsumexp(heights) + 2 * np.log(spacing) + mode.log_mass - mode.height
+        finer = scipy.special.logsumexp(heights) + 2 * np.log(spacing) + mode.log_mass - mode.height
         value, error = float(finer), float(abs(finer - value))
         fresh, spacing = np.array(list(known))[heights > heights.max() - 20], spacing / 2
     return value, error
@@ -70,23 +70,23 @@ def _by_importance(target: Target, modes: list[Mode]) -> tuple[float, float]:
     share = effective_share(target.free_log_density(trial, rng) - mixture.log_density(trial))
     if share < 0.7 or target.equation.cost < 1_000:
         mixture = tune(target, rng, modes).mixture
-    engines = [stats.qmc.Sobol(target.dim + 2, rng=rng) for _ in range(_REPLICATES)]
+    engines = [scipy.stats.qmc.Sobol(target.dim + 2, rng=rng) for _ in range(_REPLICATES)]
     sums, count, size = np.full(_REPLICATES, -np.inf), 0, 64
     budget = min(6e6 / target.dim / (target.equation.cost + target.extra_cost), 131_072)
     while True:
         points = _transform(mixture, np.concatenate([engine.random(size) for engine in engines]))
         weights = target.free_log_density(points) - mixture.log_density(points)
-        sums = np.logaddexp(sums, special.logsumexp(weights.reshape(_REPLICATES, -1), axis=1))
+        sums = np.logaddexp(sums, scipy.special.logsumexp(weights.reshape(_REPLICATES, -1), axis=1))
         size = count = count + size
-        error = float(stats.sem(_REPLICATES * special.softmax(sums)))
+        error = float(scipy.stats.sem(_REPLICATES * scipy.special.softmax(sums)))
         if error < _SAMPLING_TOLERANCE or 2 * count * _REPLICATES > budget:
             break
-    value = special.logsumexp(sums) - np.log(count * _REPLICATES)
+    value = scipy.special.logsumexp(sums) - np.log(count * _REPLICATES)
     if true is not target:  # their ratio is nearly constant, so a few points measure it
-        points = rng.choice(points, 64, p=special.softmax(weights))
+        points = rng.choice(points, 64, p=scipy.special.softmax(weights))
         ratios = true.free_log_density(points) - target.free_log_density(points)
-        value += special.logsumexp(ratios) - np.log(len(ratios))
-        error = np.hypot(error, stats.sem(len(ratios) * special.softmax(ratios)))
+        value += scipy.special.logsumexp(ratios) - np.log(len(ratios))
+        error = np.hypot(error, scipy.stats.sem(len(ratios) * scipy.special.softmax(ratios)))
     return float(value), float(error)
 
 
@@ -94,5 +94,7 @@ def _transform(mixture: Mixture, uniforms: Floats) -> Floats:
     uniforms = uniforms + 2.0**-31  # the middle of each Sobol cell, which is never 0
     which = np.searchsorted(np.cumsum(mixture.shares)[:-1], uniforms[:, 0])
     freedom = mixture.freedom[which]
-    stretch = np.sqrt(freedom / special.chdtri(freedom, uniforms[:, -1]))
-    return mixture.centres[which] + mixture.shaped(which, special.ndtri(uniforms[:, 1:-1]), stretch)
+    stretch = np.sqrt(freedom / scipy.special.chdtri(freedom, uniforms[:, -1]))
+    return mixture.centres[which] + mixture.shaped(
+        which, scipy.special.ndtri(uniforms[:, 1:-1]), stretch
+    )

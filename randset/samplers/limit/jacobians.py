@@ -9,7 +9,7 @@ import math
 from functools import partial
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from randset._native import minors
 from randset._typing import Floats
@@ -127,7 +127,7 @@ def _maximum_likelihood(equation: GeneralEquation) -> tuple[Floats, Floats]:
 
     target = Target(equation, formula)
     mode = max(find_modes(target), key=lambda mode: mode.height)
-    best = optimize.minimize(
+    best = scipy.optimize.minimize(
         lambda shift: -target.free_log_density((mode.centre + mode.root @ shift)[None])[0],
         np.zeros(target.dim),
         method="BFGS",

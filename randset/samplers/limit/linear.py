@@ -6,7 +6,7 @@ The density is then Fraser's structural distribution: the likelihood times the r
 from __future__ import annotations
 
 import numpy as np
-from scipy import special
+import scipy
 
 from randset._typing import Floats
 from randset.data import Intervals
@@ -43,7 +43,7 @@ class LinearEquation(Equation):
         if model.law.name == "normal" and not cells.any():
             self.log_integral = -log_volume - freedom / 2 * np.log(2 * np.pi)
             if self._free_scale:
-                power = special.gammaln(freedom / 2) - freedom / 2 * np.log(squares / 2)
+                power = scipy.special.gammaln(freedom / 2) - freedom / 2 * np.log(squares / 2)
                 self.log_integral += power - np.log(2)
             else:
                 self.log_integral -= squares / 2

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy
 
 from randset._typing import Floats, Ints
 from randset.samplers.limit.modes import Mode
@@ -24,7 +24,7 @@ class Mixture:
     @classmethod
     def around(cls, modes: list[Mode], widen: float = 1.0, freedom: float = 0.0) -> Mixture:
         """One component at each mode, none of them too small to be visited."""
-        shares = special.softmax([mode.log_mass for mode in modes]) + 0.05 / len(modes)
+        shares = scipy.special.softmax([mode.log_mass for mode in modes]) + 0.05 / len(modes)
         return cls(
             shares / shares.sum(),
             np.array([mode.centre for mode in modes]),
@@ -69,7 +69,7 @@ class Mixture:
 
     def _log_parts(self, distances: Floats) -> Floats:
         p, freedom = self.centres.shape[1], self.freedom
-        constant = special.gammaln((freedom + p) / 2) - special.gammaln(freedom / 2)
+        constant = scipy.special.gammaln((freedom + p) / 2) - scipy.special.gammaln(freedom / 2)
         constant += np.log(self.shares) - p / 2 * np.log(np.pi * freedom)
         constant -= np.linalg.slogdet(self.roots)[1]
         return constant[:, None] - (freedom[:, None] + p) / 2 * np.log1p(
@@ -92,7 +92,7 @@ class Mixture:
         mixture, (count, p) = self, points.shape
         for _ in range(steps):
             distances = mixture._distances(points)
-            owned = special.softmax(mixture._log_parts(distances), axis=0) * weights
+            owned = scipy.special.softmax(mixture._log_parts(distances), axis=0) * weights
             keep = owned.sum(axis=1) > min(2, count / len(owned) / 2)
             owned, freedom, roots = owned[keep], mixture.freedom[keep], mixture.roots[keep]
             pull = owned * (freedom[:, None] + p) / (freedom[:, None] + distances[keep])

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy import special
+import scipy
 
 from randset._typing import Floats, Ints
 from randset.samplers.limit.chart import Chart
@@ -177,7 +177,7 @@ def effective_share(log_weights: Floats) -> float:
     """The effective size of an importance sample, as a share of its size."""
     if not np.isfinite(log_weights).any():
         return 0.0
-    weights = special.softmax(log_weights)
+    weights = scipy.special.softmax(log_weights)
     return float(1 / (len(weights) * (weights @ weights)))
 
 

@@ -11,7 +11,7 @@ from collections import deque
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
+import scipy
 
 from randset._typing import Floats
 from randset.samplers.limit.mixture import Mixture
@@ -44,11 +44,11 @@ class Walkers:
     def stroll(self, mixture: Mixture, rng: Rng) -> float:
         """A symmetric step, shaped like a component that is chosen by where the walker stands."""
         count, p = self.points.shape
-        here = special.log_softmax(mixture.log_parts(self.points), axis=0)
+        here = scipy.special.log_softmax(mixture.log_parts(self.points), axis=0)
         which = np.argmax(here + rng.gumbel(size=here.shape), axis=0)
         size = np.exp(rng.uniform(-1.5, 1.2, (count, 1))) / np.sqrt(p)
         proposed = self.points + size * mixture.steps(which, rng)
-        there = special.log_softmax(mixture.log_parts(proposed), axis=0)
+        there = scipy.special.log_softmax(mixture.log_parts(proposed), axis=0)
         return self._accept(proposed, (there - here)[which, np.arange(count)], rng)
 
     def _accept(self, proposed: Floats, log_correction: Floats, rng: Rng) -> float:
@@ -129,7 +129,7 @@ def _first_walkers(target: Target, mixture: Mixture, top: Mode, rng: Rng) -> Wal
     """An importance sample, resampled. The top mode is in it, so one point at least is valid."""
     points = np.concatenate([top.centre[None], mixture.draw(2 * POPULATION, rng)])
     heights = target.free_log_density(points, rng)
-    weights = special.softmax(heights - mixture.log_density(points))
+    weights = scipy.special.softmax(heights - mixture.log_density(points))
     weights = np.minimum(weights, 0.02)  # one lucky point must not take every walker
     rows = rng.choice(len(points), POPULATION, p=weights / weights.sum())
     return Walkers(target, points[rows], heights[rows])

@@ -1,5 +1,5 @@
 """Mass functions on finite frames."""
 
-from randset.belief.finite.mass_function import MassFunction, combine_finite
+from randset.finite.mass_function import MassFunction, combine_finite
 
 __all__ = ["MassFunction", "combine_finite"]

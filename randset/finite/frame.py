@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from randset.belief.finite.subsets import Bits, Subsets, pack_elements
+from randset.finite.subsets import Bits, Subsets, pack_elements
 
 #: A collection of labels. A string, or any other lone label, stands for the set of itself.
 LabelSet: TypeAlias = Iterable[Hashable] | Hashable

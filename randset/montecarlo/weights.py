@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from randset._checks import as_integer, as_vector, refuse_rows
 from randset._typing import Bools, Floats, Ints
-from randset.belief import convergence
-from randset.belief.lineage import Draws, Lineage, sums_by
-from randset.belief.results import Estimate
+from randset.montecarlo import convergence
+from randset.montecarlo.lineage import Draws, Lineage, sums_by
+from randset.montecarlo.results import Estimate
 
 #: How far from one a user's weights may sum: rounding in single precision, but not a typing slip.
 SUM_TOLERANCE = 1e-6

@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from randset._checks import as_floats, as_integer, in_order, refuse_rows
+from randset import _files
+from randset._checks import as_floats, as_integer, as_probability, in_order, refuse_rows
 from randset._native import finite as native
 from randset._typing import Bools, Floats
-from randset.belief import questions
-from randset.belief.finite import display
-from randset.belief.finite.combination import RULES, dempster
-from randset.belief.finite.frame import Frame, LabelSet, as_labels, show
-from randset.belief.finite.moebius import superset_sums
-from randset.belief.finite.subsets import Bits, Subsets, pack, refuse_too_many_pairs, whole_frame
-from randset.belief.results import Estimate, Masses, Range
-from randset.belief.weights import SUM_TOLERANCE
+from randset.finite import display
+from randset.finite.combination import RULES, dempster
+from randset.finite.frame import Frame, LabelSet, as_labels, show
+from randset.finite.moebius import superset_sums
+from randset.finite.subsets import Bits, Subsets, pack, refuse_too_many_pairs, whole_frame
+from randset.montecarlo.results import Estimate, Masses, Range
+from randset.montecarlo.weights import SUM_TOLERANCE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -212,7 +212,7 @@ class MassFunction:
         if not isinstance(actions, Mapping) or not actions:
             raise TypeError("actions must be a dict of each action's utility for each label")
         hope, chances = (
-            questions.as_probability(optimism, "optimism"),
+            as_probability(optimism, "optimism"),
             list(self.pignistic().values()),
         )
         rows = []
@@ -269,7 +269,7 @@ class MassFunction:
 
     def discount(self, rate: float) -> MassFunction:
         """With the share ``rate`` of every mass moved to the whole frame."""
-        share = questions.as_probability(rate, "rate")
+        share = as_probability(rate, "rate")
         kept = self._sets.with_weights(self._sets.weights * (1 - share))
         return self._of(self._frame, kept.plus(whole_frame(kept.size), [share]))
 
@@ -285,9 +285,7 @@ class MassFunction:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that `randset.load` reads. Labels may be numbers, strings and tuples."""
-        from randset.belief.storage import save
-
-        save(self, path)
+        _files.save(self, path)
 
     def __repr__(self) -> str:
         return display.as_text(self._frame, self._sets, self.conflict)

@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from randset.belief.finite.moebius import superset_sums, weights_on, with_intersections
-from randset.belief.finite.subsets import WAY_OUT, Operation, Subsets, pair_up, whole_frame
+from randset.finite.moebius import superset_sums, weights_on, with_intersections
+from randset.finite.subsets import WAY_OUT, Operation, Subsets, pair_up, whole_frame
 
 Combined: TypeAlias = tuple[Subsets, float]
 

@@ -12,20 +12,20 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from randset import geometry
+from randset import _files, geometry
 from randset._files import replacing
 from randset.assertions import LazyBatch, OutlinedBatch
-from randset.belief import archive
 from randset.belief.domain import Domain
-from randset.belief.finite import MassFunction
-from randset.belief.finite.frame import Frame
-from randset.belief.finite.subsets import Subsets
-from randset.belief.lineage import Draws, Lineage
 from randset.belief.random_set import RandomSet
-from randset.belief.results import Estimate
-from randset.belief.weights import Weights
+from randset.finite import MassFunction
+from randset.finite.frame import Frame
+from randset.finite.subsets import Subsets
 from randset.geometry.gaps import GapPieces
 from randset.geometry.ratios import RatioPieces
+from randset.montecarlo.lineage import Draws, Lineage
+from randset.montecarlo.results import Estimate
+from randset.montecarlo.weights import Weights
+from randset.storage import archive
 
 #: Records may be shared, so a short file could describe a huge tree. This bounds it, unfolded.
 MAX_UNFOLDED = 10_000_000
@@ -100,6 +100,8 @@ _TAGS = {kind: tag for tag, kind in KINDS.items()}
 _hints = cache(get_type_hints)
 
 
+@_files.save.register(RandomSet)
+@_files.save.register(MassFunction)
 def save(source: RandomSet | MassFunction, path: str | os.PathLike[str]) -> None:
     """Write ``source`` to exactly ``path``. An existing file is replaced whole or not at all."""
     if not isinstance(source, RandomSet | MassFunction):

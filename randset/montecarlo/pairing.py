@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from randset._typing import Bools, Floats, Ints
-from randset.belief.lineage import LONG_RUN
-from randset.belief.weights import Weights
+from randset.montecarlo.lineage import LONG_RUN
+from randset.montecarlo.weights import Weights
 
 #: Known sets, such as a discounted source's whole domain, meet every draw of the other source.
 #: At most this many do, the heaviest first, and only while that makes at most this many pairs.

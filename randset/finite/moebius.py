@@ -4,7 +4,7 @@ import numpy as np
 
 from randset._native import finite as native
 from randset._typing import Floats
-from randset.belief.finite.subsets import (
+from randset.finite.subsets import (
     MAX_TABLE_SIZE,
     Operation,
     Subsets,

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from randset._typing import Floats
-from randset.belief.lineage import serial_variance
+from randset.montecarlo.lineage import serial_variance
 
 #: A run is too short if it has fewer effective draws than this and also mixes slowly...
 ENOUGH_DRAWS = 100

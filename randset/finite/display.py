@@ -4,8 +4,8 @@ from html import escape
 
 import numpy as np
 
-from randset.belief.finite.frame import Frame, show
-from randset.belief.finite.subsets import Subsets
+from randset.finite.frame import Frame, show
+from randset.finite.subsets import Subsets
 
 _SHOWN = 12
 

@@ -1,0 +1,19 @@
+"""The samplers that come with randset, by the class of model that each serves."""
+
+from randset import models
+from randset.models.ordinal import Thresholded
+from randset.samplers import affine, counts, family, mixed, multivariate, pivotal, structural
+from randset.samplers.registry import Sampler
+
+SAMPLERS: dict[type[models.Model], Sampler] = {
+    models.Linear: Sampler(affine.draw, affine.reject),
+    Thresholded: Sampler(affine.draw, affine.reject),
+    models.Binomial: Sampler(counts.draw, counts.reject),
+    models.Poisson: Sampler(counts.draw, counts.reject),
+    models.Categorical: Sampler(counts.draw, counts.reject),
+    models.Family: Sampler(family.draw, family.reject),
+    models.Mixed: Sampler(mixed.draw, mixed.reject),
+    models.MultivariateNormal: Sampler(multivariate.draw, multivariate.reject),
+    models.Pivotal: Sampler(pivotal.draw, pivotal.reject),
+    models.Structural: Sampler(structural.draw, structural.reject),
+}
