@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import sys
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from randset._checks import as_counts, as_floats, as_positive, as_vector, per_row, refuse_rows
 from randset._typing import Bools, Floats
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from scipy.stats import CensoredData
+
+#: What `as_intervals` takes.
+IntervalsLike: TypeAlias = "Intervals | CensoredData | pd.Series | pd.IntervalIndex"
 
 #: How far a value lies above its cell's lower edge, in steps.
 _PLACE_IN_CELL = {"nearest": 0.5, "down": 0.0, "up": 1.0}

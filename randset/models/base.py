@@ -4,37 +4,100 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from randset._checks import as_floats, as_positive
 from randset._typing import Floats, Seed
-from randset.data import exact, rounded
+from randset.data import Intervals, exact, rounded
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from randset.belief import RandomSet
+
+#: The covariates of new observations: rows of a design, or columns by name.
+NewRows: TypeAlias = "ArrayLike | pd.DataFrame | Mapping[str, ArrayLike] | None"
 
 
 class Model(ABC):
-    """A structural equation X = G(parameters, U) with a known law for the noise U."""
+    """A structural equation X = G(parameters, U) with a known law for the noise U.
 
-    #: The parameters, in the order of the sets' coordinates.
+    A model of your own defines `names`, `simulate` and `predict`, and registers a sampler.
+
+    Attributes
+    ----------
+    names : tuple of str
+        The parameters, in the order of the sets' coordinates.
+    """
+
     names: tuple[str, ...]
+
+    @property
+    def description(self) -> str:
+        """What the parameters mean, whatever the design and the data are.
+
+        `sample` marks its sets with this text, and `predict` refuses sets with another.
+        """
+        return type(self).__name__
 
     @abstractmethod
     def simulate(
         self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None
     ) -> NDArray[Any]:
-        """Unrounded outcomes of ``n`` observations, given each parameter's value by name."""
+        """Draw outcomes from the model, before any rounding.
+
+        Parameters
+        ----------
+        truth : dict
+            Each parameter's value, by name.
+        n : int, optional
+            The number of observations, unless the model's design fixes it.
+        rng : int or numpy.random.Generator, optional
+            The source of the noise.
+
+        Returns
+        -------
+        numpy.ndarray
+            The outcomes, which `observe` turns into data.
+        """
 
     @abstractmethod
-    def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
-        """The random set of a new observation, named ``y`` (``y0``, ``y1``, ... for several)."""
+    def predict(self, sets: RandomSet, X_new: NewRows = None, rng: Seed = None) -> RandomSet:
+        """The random set of a new observation.
 
-    def observe(self, outcomes: ArrayLike, resolution: float | None) -> Any:
-        """The data that `simulate`'s outcomes give: rounded, or exact without a resolution."""
+        Parameters
+        ----------
+        sets : RandomSet
+            Sets over this model's parameters, such as `sample` gives.
+        X_new : array_like, DataFrame or dict, optional
+            What the model needs to know of the new observation, such as its covariates.
+        rng : int or numpy.random.Generator, optional
+            The source of the noise.
+
+        Returns
+        -------
+        RandomSet
+            Named ``y``, or ``y0``, ``y1``, ... for several observations.
+        """
+
+    def observe(self, outcomes: ArrayLike, resolution: float | None) -> Intervals | ArrayLike:
+        """Turn the outcomes of `simulate` into data for `sample`.
+
+        Parameters
+        ----------
+        outcomes : array_like
+            Unrounded outcomes.
+        resolution : float or None
+            The step that they are rounded to. None leaves them exact.
+
+        Returns
+        -------
+        Intervals or array_like
+            The data. Counts and categories come back as they are.
+        """
         if resolution is None:
             return exact(outcomes)
         step = as_positive(resolution, "resolution")

@@ -15,14 +15,16 @@ from randset.belief.questions import explicit
 from randset.geometry import Batch, PointPieces
 from randset.geometry.ratios import MAX_CATEGORIES, RatioPieces
 from randset.models import variates
-from randset.models.base import Model
+from randset.models.base import Model, NewRows
 
 #: Above this, floats no longer hold every whole number.
 MAX_COUNT = 2**53
+#: Probabilities that were typed to seven places still sum to one within this.
+_SUM_TOLERANCE = 1e-6
 
 
 class _Counted(Model):
-    def observe(self, outcomes: ArrayLike, resolution: float | None) -> Any:
+    def observe(self, outcomes: ArrayLike, resolution: float | None) -> ArrayLike:
         """The outcomes as they are: counts have no rounding."""
         if resolution is not None:
             raise ValueError(f"resolution must be None for counts, not {resolution!r}")
@@ -40,9 +42,15 @@ class _Counted(Model):
 class Binomial(_Counted):
     """The number of successes in ``trials``: those of the uniform noise values that are <= ``p``.
 
-    The data are one count, or several, each out of ``trials`` (one for all, or one per row). The
-    outer interval is Clopper and Pearson's.
+    The data are one count, or several. The outer interval is Clopper and Pearson's.
 
+    Parameters
+    ----------
+    trials : int or array_like
+        The number of trials behind each count, one for all or one for each.
+
+    Examples
+    --------
     >>> import randset as rs
     >>> sets = rs.sample(Binomial(10), 10, rng=1)
     >>> float(sets.outer_interval("p")[1])
@@ -54,7 +62,7 @@ class Binomial(_Counted):
     def __init__(self, trials: ArrayLike) -> None:
         self.trials = _as_rows(trials, "trials")
 
-    def totals(self, data: Any) -> tuple[float, float]:
+    def totals(self, data: ArrayLike) -> tuple[float, float]:
         """The successes and the failures."""
         successes = np.atleast_1d(_as_rows(data, "data"))
         trials = per_row(self.trials, len(successes), "trials")
@@ -62,15 +70,45 @@ class Binomial(_Counted):
         return successes.sum(), (trials - successes).sum()
 
     def simulate(self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None) -> Ints:
-        """``n`` counts, each out of ``trials``; by default one for each entry of ``trials``."""
+        """Draw counts from the model.
+
+        Parameters
+        ----------
+        truth : dict
+            Each parameter's value, by name.
+        n : int, optional
+            The number of counts. By default one for each entry of ``trials``.
+        rng : int or numpy.random.Generator, optional
+            The source of the noise.
+
+        Returns
+        -------
+        numpy.ndarray of int
+            The successes, each out of its ``trials``.
+        """
         (p,) = self._values(truth)
         if not 0 <= p <= 1:
             raise ValueError(f"truth['p'] must be between 0 and 1, not {p}")
         trials = _repeated(self.trials, n, "trials")
         return variates.binomial_counts(trials, p, np.random.default_rng(rng))
 
-    def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
-        """The fewest to the most successes ``y`` in ``X_new`` new trials (default: as many)."""
+    def predict(self, sets: RandomSet, X_new: NewRows = None, rng: Seed = None) -> RandomSet:
+        """The random set of the successes in new trials.
+
+        Parameters
+        ----------
+        sets : RandomSet
+            Sets over this model's parameters, such as `sample` gives.
+        X_new : int, optional
+            The number of new trials. By default the model's own.
+        rng : int or numpy.random.Generator, optional
+            The source of the noise.
+
+        Returns
+        -------
+        RandomSet
+            Named ``y``. Each set runs from the fewest to the most successes.
+        """
         trials = _one_number(_as_rows, X_new, self.trials, "trials")
         return self._new_count(
             sets, lambda levels, p: variates.binomial_quantiles(levels, trials, p.clip(0, 1)), rng
@@ -83,9 +121,15 @@ class Binomial(_Counted):
 class Poisson(_Counted):
     """The number of arrivals of a unit Poisson process by the time ``rate * exposure``.
 
-    The data are one count, or several, each with its ``exposure`` (one for all, or one per row).
-    The outer interval is Garwood's.
+    The data are one count, or several. The outer interval is Garwood's.
 
+    Parameters
+    ----------
+    exposure : float or array_like, default 1.0
+        The time, area or the like behind each count, one for all or one for each.
+
+    Examples
+    --------
     >>> import randset as rs
     >>> sets = rs.sample(Poisson(exposure=2.5), 0, rng=1)
     >>> float(sets.outer_interval("rate")[0])
@@ -98,7 +142,7 @@ class Poisson(_Counted):
         as_vector(exposure, "exposure")
         self.exposure = as_positive(exposure, "exposure")
 
-    def totals(self, data: Any) -> tuple[float, float]:
+    def totals(self, data: ArrayLike) -> tuple[float, float]:
         """The events and the exposure."""
         events = np.atleast_1d(_as_rows(data, "data"))
         exposure = per_row(self.exposure, len(events), "exposure").sum()
@@ -107,15 +151,45 @@ class Poisson(_Counted):
         return events.sum(), exposure
 
     def simulate(self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None) -> Ints:
-        """``n`` counts, each over ``exposure``; by default one for each entry of ``exposure``."""
+        """Draw counts from the model.
+
+        Parameters
+        ----------
+        truth : dict
+            Each parameter's value, by name.
+        n : int, optional
+            The number of counts. By default one for each entry of ``exposure``.
+        rng : int or numpy.random.Generator, optional
+            The source of the noise.
+
+        Returns
+        -------
+        numpy.ndarray of int
+            The events, each over its ``exposure``.
+        """
         (rate,) = self._values(truth)
         means = rate * _repeated(self.exposure, n, "exposure")
         if rate < 0 or means.max() > MAX_COUNT:
             raise ValueError(f"truth['rate'] must give a mean between 0 and 2**53, not {rate}")
         return variates.poisson_counts(means, np.random.default_rng(rng))
 
-    def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
-        """The fewest to the most events ``y`` over the exposure ``X_new`` (default: as much)."""
+    def predict(self, sets: RandomSet, X_new: NewRows = None, rng: Seed = None) -> RandomSet:
+        """The random set of the events over a new exposure.
+
+        Parameters
+        ----------
+        sets : RandomSet
+            Sets over this model's parameters, such as `sample` gives.
+        X_new : float, optional
+            The new exposure. By default the model's own.
+        rng : int or numpy.random.Generator, optional
+            The source of the noise.
+
+        Returns
+        -------
+        RandomSet
+            Named ``y``. Each set runs from the fewest to the most events.
+        """
         exposure = _one_number(as_positive, X_new, self.exposure, "exposure")
 
         def quantile(levels: Floats, rates: Floats) -> Floats:
@@ -128,12 +202,20 @@ class Poisson(_Counted):
 
 
 class Categorical(_Counted):
-    """Counts of K categories, with probabilities ``p0``, ``p1``, ... A table is read row by row.
+    """Counts of K categories, with probabilities ``p0``, ``p1``, ...
 
-    ``kind="simplex"`` is Dempster's model, which treats all categories alike: a uniform point of
-    the simplex falls in one of K sub-simplices that meet at p. ``kind="ordered"`` cuts the unit
-    interval into lengths p0, p1, ..., in that order. The data fix K, so `names` is empty.
+    The data are the counts, a table of them, which is read row by row, or a pandas categorical.
+    They fix K, so `names` is empty.
 
+    Parameters
+    ----------
+    kind : {"simplex", "ordered"}, default "simplex"
+        ``"simplex"`` is Dempster's model, which treats all categories alike: a uniform point of
+        the simplex falls in one of K sub-simplices that meet at p. ``"ordered"`` cuts the unit
+        interval into lengths p0, p1, ..., in that order.
+
+    Examples
+    --------
     >>> import randset as rs
     >>> rs.sample(Categorical(), [[16, 5], [14, 18]], rng=1).names
     ('p0', 'p1', 'p2', 'p3')
@@ -146,9 +228,9 @@ class Categorical(_Counted):
             raise ValueError(f"kind must be 'simplex' or 'ordered', not {kind!r}")
         self.kind = kind
 
-    def totals(self, data: Any) -> Floats:
+    def totals(self, data: ArrayLike) -> Floats:
         """The count of each category."""
-        labelled = getattr(data, "cat", data)
+        labelled: Any = getattr(data, "cat", data)
         if hasattr(labelled, "codes"):  # a pandas categorical holds observations, not counts
             refuse_rows(np.asarray(labelled.codes) < 0, "data", "is missing")
             data = np.bincount(labelled.codes, minlength=len(labelled.categories))
@@ -162,16 +244,46 @@ class Categorical(_Counted):
         return counts
 
     def simulate(self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None) -> Ints:
-        """The K counts of ``n`` observations."""
+        """Draw counts from the model.
+
+        Parameters
+        ----------
+        truth : dict
+            Each parameter's value, by name.
+        n : int
+            The number of observations.
+        rng : int or numpy.random.Generator, optional
+            The source of the noise.
+
+        Returns
+        -------
+        numpy.ndarray of int
+            The count of each category.
+        """
         size = len(truth) if hasattr(truth, "keys") else 0
         p = self._values(truth, category_names(max(size, 2)))
-        if (p < 0).any() or abs(p.sum() - 1) > 1e-6:
+        if (p < 0).any() or abs(p.sum() - 1) > _SUM_TOLERANCE:
             raise ValueError(f"truth must be probabilities that sum to one, not {truth!r}")
         total = as_integer(n, "n", most=MAX_COUNT)
         return variates.multinomial_counts(total, p / p.sum(), np.random.default_rng(rng))
 
-    def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
-        """The categories ``y`` = 0, 1, ... that one new observation may fall in, as points."""
+    def predict(self, sets: RandomSet, X_new: NewRows = None, rng: Seed = None) -> RandomSet:
+        """The random set of one new observation's category.
+
+        Parameters
+        ----------
+        sets : RandomSet
+            Sets over this model's parameters, such as `sample` gives.
+        X_new : None
+            There are no covariates.
+        rng : int or numpy.random.Generator, optional
+            The source of the noise.
+
+        Returns
+        -------
+        RandomSet
+            Named ``y``. Each set holds the possible categories 0, 1, ..., as points.
+        """
         if X_new is not None:
             raise ValueError("X_new must be None: Categorical has no covariates")
         size = sum(name in getattr(sets, "names", ()) for name in category_names(MAX_CATEGORIES))

@@ -4,9 +4,17 @@ from __future__ import annotations
 
 from copy import copy
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
+
+
+class Distribution(Protocol):
+    """A scipy distribution of any kind: ``stats.norm``, ``stats.t(4)`` or ``stats.Normal()``."""
+
+    def cdf(self, x: Any, /) -> Any: ...
+
+    def support(self) -> tuple[Any, Any]: ...
 
 
 def as_frozen(law: Any) -> Any:

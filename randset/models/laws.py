@@ -35,6 +35,7 @@ COMPILED = {
     "gumbel_r": _Compiled("gumbel_r", lambda rng, size: rng.gumbel(size=size), _GUMBEL_MEDIAN, 1.2),
 }
 _QUARTILES_OF_NORMAL = 1.349
+_STANDARD_NORMAL = ("StandardNormal()", "Normal(mu=0.0, sigma=1.0)")
 
 
 class Law:
@@ -100,6 +101,27 @@ class Law:
         if self.name is None:
             return self.distribution.rvs(size=shape, random_state=rng)
         return COMPILED[self.name].draw(rng, shape)
+
+    @property
+    def description(self) -> str:
+        """The same text however the law was written, such as ``t(4)`` or ``t(df=4.0)``."""
+        if self.name:
+            return self.name
+        law = self.distribution
+        if isinstance(law, RandomVariable):
+            return "normal" if repr(law) in _STANDARD_NORMAL else repr(law)
+        keys = [*(law.dist.shapes or "").replace(",", " ").split(), "loc", "scale"]
+        given = dict(zip(keys, law.args, strict=False)) | law.kwds
+        defaults = {"loc": 0, "scale": 1}
+        values = ", ".join(
+            f"{key}={float(given[key]):.12g}"
+            for key in keys
+            if given.get(key, defaults.get(key)) != defaults.get(key)
+        )
+        family = {known.scipy_name: name for name, known in COMPILED.items()}.get(
+            law.dist.name, law.dist.name
+        )
+        return f"{family}({values})" if values else family
 
     def __repr__(self) -> str:
         if self.name:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,9 +11,11 @@ from numpy.typing import ArrayLike
 from randset._checks import as_integer, as_positive, per_row, refuse_rows
 from randset._typing import Floats, Seed
 from randset.belief import Domain, RandomSet
-from randset.data import Intervals, as_intervals
-from randset.geometry import Batch
+from randset.data import Intervals, IntervalsLike, as_intervals
+from randset.geometry import Batch, FocalSet
+from randset.models.base import NewRows
 from randset.models.design import Regression, outcome_names
+from randset.models.distributions import Distribution
 from randset.models.images import set_or_sets, solutions
 from randset.models.laws import Law
 
@@ -22,14 +23,23 @@ from randset.models.laws import Law
 class Linear(Regression):
     """Regression, Y = X β + σ U, with parameters ``b0``, ``b1``, ..., ``sigma``.
 
-    ``X`` is used as given, so an intercept needs a column of ones. ``names``, or a DataFrame's
-    columns, name the coefficients. ``error`` is the law of U: ``"normal"``, ``"logistic"``,
-    ``"laplace"``, ``"cauchy"``, ``"gumbel_l"``, ``"gumbel_r"``, or a continuous scipy
-    distribution. ``scale`` is σ where that is known, one for all rows or one for each.
+    Parameters
+    ----------
+    X : array_like or DataFrame, shape (observations, coefficients)
+        The design, used as given: an intercept needs a column of ones.
+    error : str or scipy distribution, default "normal"
+        The law of U: ``"normal"``, ``"logistic"``, ``"laplace"``, ``"cauchy"``, ``"gumbel_l"``,
+        ``"gumbel_r"``, or a continuous scipy distribution such as ``scipy.stats.t(4)``.
+    log : bool, default False
+        Whether the equation is for log Y. The normal law then gives log-normal regression,
+        ``"gumbel_l"`` Weibull and ``"logistic"`` log-logistic.
+    scale : float or array_like, optional
+        σ where that is known, one for all rows or one for each. There is then no ``sigma``.
+    names : list of str, optional
+        The coefficients' names. By default a DataFrame's columns, or else ``b0``, ``b1``, ...
 
-    With ``log=True`` the equation is for log Y: the normal law then gives log-normal regression,
-    ``"gumbel_l"`` Weibull and ``"logistic"`` log-logistic.
-
+    Examples
+    --------
     >>> Linear([[1, 0], [1, 1], [1, 2]], names=["intercept", "slope"])
     <Linear: intercept, slope, sigma; error 'normal'>
     """
@@ -37,7 +47,7 @@ class Linear(Regression):
     def __init__(
         self,
         X: ArrayLike,
-        error: Any = "normal",
+        error: str | Distribution = "normal",
         log: bool = False,
         scale: ArrayLike | None = None,
         names: Sequence[str] | None = None,
@@ -49,6 +59,10 @@ class Linear(Regression):
         self.scale = None if scale is None else as_positive(scale, "scale")
 
     @property
+    def description(self) -> str:
+        return f"linear model{' of logarithms' * self.log} with {self.law.description} errors"
+
+    @property
     def domain(self) -> Domain | None:
         """Where the parameters may lie: σ is positive."""
         if self.scale is not None:
@@ -58,7 +72,7 @@ class Linear(Regression):
             np.where(is_sigma, 0, -np.inf), np.full(len(is_sigma), np.inf), open=is_sigma
         )
 
-    def checked(self, data: Any) -> Intervals:
+    def checked(self, data: IntervalsLike) -> Intervals:
         """``data`` as `Intervals`, once it is known to suit this model."""
         scales_differ = self.scale is not None and np.unique(self.scale).size > 1
         data = as_intervals(data, in_order=scales_differ or bool((self.X[1:] != self.X[0]).any()))
@@ -79,7 +93,22 @@ class Linear(Regression):
     def simulate(
         self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None
     ) -> Floats:
-        """Unrounded responses, given each parameter's value by name."""
+        """Draw responses from the model, before any rounding.
+
+        Parameters
+        ----------
+        truth : dict
+            Each parameter's value, by name.
+        n : int, optional
+            The number of observations, for a model that has no design to fix it.
+        rng : int or numpy.random.Generator, optional
+            The source of the noise.
+
+        Returns
+        -------
+        numpy.ndarray, shape (observations,)
+            The responses, not their logarithms.
+        """
         values, X = self._values(truth), self.design(None if n is None else as_integer(n, "n"))
         scale = (
             as_positive(values[-1], "sigma")
@@ -91,13 +120,24 @@ class Linear(Regression):
         )
         return np.exp(outcomes) if self.log else outcomes
 
-    def inverse_image(self, data: Any, u: ArrayLike) -> Any:
+    def inverse_image(self, data: IntervalsLike, u: ArrayLike) -> FocalSet | RandomSet:
         """Q(A, u): the parameters under which the noise ``u`` gives ``data`` (Hannig 2013, 2.1).
 
-        ``u`` has one value for each observation; a row with a count takes that many in turn.
-        The set has ``vertices``, ``rays`` and ``is_empty``. A matrix of noise, with a row for each
-        draw, gives a `RandomSet`, in which the empty sets stay.
+        Parameters
+        ----------
+        data : Intervals, scipy.stats.CensoredData or pandas intervals
+            The observations.
+        u : array_like, shape (observations,) or (draws, observations)
+            One noise value for each observation; a row with a count takes that many in turn.
 
+        Returns
+        -------
+        FocalSet or RandomSet
+            For a vector, one set, with ``vertices``, ``rays`` and ``is_empty``. For a matrix, a
+            `RandomSet`, in which the empty sets stay.
+
+        Examples
+        --------
         >>> Location().inverse_image(Intervals([0, 1], [2, 3]), u=[0.0, 0.5]).vertices.ravel()
         array([0.5, 2. ])
         """
@@ -119,10 +159,31 @@ class Linear(Regression):
         )
         return solutions(columns, lower, upper, last_is_scale=True)
 
-    def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
-        """The random set of a new, unrounded response ``y`` at ``X_new``.
+    def predict(self, sets: RandomSet, X_new: NewRows = None, rng: Seed = None) -> RandomSet:
+        """The random set of a new, unrounded response.
 
-        Several rows give ``y0``, ``y1``, ..., each with its own noise.
+        Parameters
+        ----------
+        sets : RandomSet
+            Sets over this model's parameters, such as `sample` gives.
+        X_new : array_like, DataFrame or dict, optional
+            One row of the design, or several. A model from a formula takes the formula's columns,
+            and a model without covariates takes none.
+        rng : int or numpy.random.Generator, optional
+            The source of the noise.
+
+        Returns
+        -------
+        RandomSet
+            Named ``y``. Several rows give ``y0``, ``y1``, ..., each with its own noise.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> model = Linear([[1, 0], [1, 1], [1, 2], [1, 3]])
+        >>> sets = rs.sample(model, rs.rounded([0.9, 2.1, 2.9, 4.2], 0.1), draws=1000, rng=1)
+        >>> model.predict(sets, [1, 4], rng=2).names
+        ('y',)
         """
         sets, rows = self._own(sets), self._new_rows(X_new)
         noise = self.law.draw((len(sets), len(rows)), np.random.default_rng(rng))
@@ -149,7 +210,7 @@ class _OneSample(Linear):
         """A column of ``n`` ones."""
         return np.broadcast_to(1.0, (as_integer(n, "n"), 1))
 
-    def _new_rows(self, X_new: Any) -> Floats:
+    def _new_rows(self, X_new: NewRows) -> Floats:
         if X_new is not None:
             raise TypeError(
                 f"X_new has no meaning for {type(self).__name__}, which has no covariates"
@@ -158,24 +219,46 @@ class _OneSample(Linear):
 
 
 class Location(_OneSample):
-    """Y = μ + ``scale`` × U, with the one parameter ``mu``. See `Linear` for the arguments.
+    """Y = μ + ``scale`` × U, with the one parameter ``mu``.
 
+    Parameters
+    ----------
+    error : str or scipy distribution, default "normal"
+        The law of U, as for `Linear`.
+    scale : float or array_like, default 1.0
+        The known scale, one for all observations or one for each.
+    log : bool, default False
+        Whether the equation is for log Y.
+
+    Examples
+    --------
     >>> Location("cauchy", scale=0.5)
     <Location: mu; error 'cauchy'; known scale>
     """
 
-    def __init__(self, error: Any = "normal", scale: ArrayLike = 1.0, log: bool = False) -> None:
+    def __init__(
+        self, error: str | Distribution = "normal", scale: ArrayLike = 1.0, log: bool = False
+    ) -> None:
         if scale is None:
             raise TypeError("scale must be a number: for an unknown scale use LocationScale")
         super().__init__([[1.0]], error, log, scale, names=["mu"])
 
 
 class LocationScale(_OneSample):
-    """Y = μ + σ U, with the parameters ``mu`` and ``sigma``. See `Linear` for the arguments.
+    """Y = μ + σ U, with the parameters ``mu`` and ``sigma``.
 
+    Parameters
+    ----------
+    error : str or scipy distribution, default "normal"
+        The law of U, as for `Linear`.
+    log : bool, default False
+        Whether the equation is for log Y.
+
+    Examples
+    --------
     >>> LocationScale("gumbel_l", log=True)  # Weibull
     <LocationScale: mu, sigma; error 'gumbel_l'; of logarithms>
     """
 
-    def __init__(self, error: Any = "normal", log: bool = False) -> None:
+    def __init__(self, error: str | Distribution = "normal", log: bool = False) -> None:
         super().__init__([[1.0]], error, log, names=["mu"])

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, Literal
+from collections.abc import Iterable, Mapping
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,20 +11,28 @@ from numpy.typing import ArrayLike
 from randset._checks import as_integer
 from randset._typing import Floats, Seed
 from randset.belief import RandomSet
-from randset.models.base import Model
+from randset.models.base import Model, NewRows
 from randset.models.pointwise import points_of, predicted
 
 MAX_VARIABLES = 50
 
 
 class MultivariateNormal(Model):
-    """X = μ + T Z, with Z standard normal and T a ``"lower"`` or ``"upper"`` triangular matrix.
+    """X = μ + T Z, with Z standard normal and T a triangular matrix.
 
     The data are a matrix or DataFrame of exact values, with a row for each observation. The
     parameters are the means ``mu0``, ``mu1``, ... and the entries ``cov0_0``, ``cov0_1``, ... of
-    Σ = T Tᵀ on and above its diagonal. The two groups describe the same data, and give different
-    laws for Σ. ``variables`` is the number of columns, which is otherwise taken from the data.
+    Σ = T Tᵀ on and above its diagonal.
 
+    Parameters
+    ----------
+    group : {"lower", "upper"}, default "lower"
+        Which triangle T fills. The two describe the same data, and give different laws for Σ.
+    variables : int, optional
+        The number of columns, which is otherwise taken from the data.
+
+    Examples
+    --------
     >>> MultivariateNormal("upper", variables=2).names
     ('mu0', 'mu1', 'cov0_0', 'cov0_1', 'cov1_1')
     """
@@ -53,23 +61,53 @@ class MultivariateNormal(Model):
     def simulate(
         self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None
     ) -> Floats:
-        """An (n, variables) matrix."""
+        """Draw rows from the model.
+
+        Parameters
+        ----------
+        truth : dict
+            Each parameter's value, by name.
+        n : int
+            The number of rows.
+        rng : int or numpy.random.Generator, optional
+            The source of the noise.
+
+        Returns
+        -------
+        numpy.ndarray, shape (n, variables)
+            The observations.
+        """
         model = self._named_by(truth)
         return model._outcomes(model._values(truth)[None], as_integer(n, "n"), rng, "truth")
 
-    def observe(self, outcomes: ArrayLike, resolution: float | None) -> Any:
+    def observe(self, outcomes: ArrayLike, resolution: float | None) -> ArrayLike:
         if resolution is not None:
             raise ValueError("resolution must be None: MultivariateNormal takes exact values only")
         return outcomes
 
-    def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
-        """A new row, named ``y0``, ``y1``, ..."""
+    def predict(self, sets: RandomSet, X_new: NewRows = None, rng: Seed = None) -> RandomSet:
+        """The random set of a new row.
+
+        Parameters
+        ----------
+        sets : RandomSet
+            Sets over this model's parameters, such as `sample` gives.
+        X_new : None
+            There are no covariates.
+        rng : int or numpy.random.Generator, optional
+            The source of the noise.
+
+        Returns
+        -------
+        RandomSet
+            Single points, named ``y0``, ``y1``, ...
+        """
         if X_new is not None:
             raise ValueError("X_new has no meaning for MultivariateNormal, which has no covariates")
         model = self._named_by(getattr(sets, "names", ()))
         return predicted(sets, model._outcomes(points_of(model._own(sets)), len(sets), rng, "sets"))
 
-    def _named_by(self, names: Any) -> MultivariateNormal:
+    def _named_by(self, names: Iterable[str]) -> MultivariateNormal:
         return self.sized(self.variables or sum(str(name).startswith("mu") for name in names) or 1)
 
     def _outcomes(self, points: Floats, count: int, rng: Seed, name: str) -> Floats:

@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike
 from randset._checks import as_counts, as_floats, as_integer, as_vector, per_row, refuse_rows
 from randset._typing import Floats, Ints, Seed
 from randset.belief import Domain, RandomSet
-from randset.geometry import Batch
+from randset.geometry import Batch, FocalSet
+from randset.models.base import NewRows
 from randset.models.design import MAX_COLUMNS, Regression, outcome_names
 from randset.models.images import set_or_sets, solutions
 from randset.models.laws import Law
@@ -45,11 +46,16 @@ class Thresholded(Regression):
             raise ValueError(f"link must be one of {', '.join(LINKS)}, not {link!r}")
         self.link, self.law = link, Law(LINKS[link])
 
+    @property
+    def description(self) -> str:
+        kind = "binary" if self._takes_intercept else "ordinal"
+        return f"{kind} regression with the {self.link} link"
+
     @abstractmethod
-    def thresholds(self, data: Any) -> Thresholds:
+    def thresholds(self, data: ArrayLike) -> Thresholds:
         """What ``data`` say about each observation's noise."""
 
-    def observe(self, outcomes: ArrayLike, resolution: float | None) -> Any:
+    def observe(self, outcomes: ArrayLike, resolution: float | None) -> ArrayLike:
         """The outcomes as they are: they have no rounding."""
         if resolution is not None:
             raise ValueError(
@@ -57,10 +63,20 @@ class Thresholded(Regression):
             )
         return outcomes
 
-    def inverse_image(self, data: Any, u: ArrayLike) -> Any:
-        """The parameters under which the noise ``u`` gives ``data``; see `Linear.inverse_image`.
+    def inverse_image(self, data: ArrayLike, u: ArrayLike) -> FocalSet | RandomSet:
+        """The parameters under which the noise ``u`` gives ``data``.
 
-        A row with several trials takes its successes' noise first.
+        Parameters
+        ----------
+        data : array_like
+            The outcome of each row of `X`.
+        u : array_like, shape (trials,) or (draws, trials)
+            One noise value for each trial. A row with several takes its successes' noise first.
+
+        Returns
+        -------
+        FocalSet or RandomSet
+            One set for a vector, and a `RandomSet` for a matrix, as in `Linear.inverse_image`.
         """
         limits = self.thresholds(data)
         return set_or_sets(
@@ -75,7 +91,7 @@ class Thresholded(Regression):
         real = ~np.isnan(columns).any(axis=1)
         return solutions(columns[real], np.full(real.sum(), -np.inf), upper[:, real])
 
-    def _outcomes(self, data: Any) -> Floats:
+    def _outcomes(self, data: ArrayLike) -> Floats:
         outcomes = as_counts(as_vector(data, "data"), "data")
         self.design(len(outcomes))
         return outcomes
@@ -95,9 +111,22 @@ class Thresholded(Regression):
 class Binary(Thresholded):
     """Yes/no regression: success when U <= x·β, so P(success) = F(x·β).
 
-    ``link`` is ``"logit"``, ``"probit"`` or ``"cloglog"``. The data are 0 or 1 for each row of
-    ``X``, or each row's successes out of its ``trials``. Separated data give unbounded sets.
+    The data are 0 or 1 for each row of ``X``, or each row's successes out of its ``trials``.
+    Separated data give unbounded sets.
 
+    Parameters
+    ----------
+    X : array_like or DataFrame, shape (rows, coefficients)
+        The design, used as given: an intercept needs a column of ones.
+    link : {"logit", "probit", "cloglog"}, default "logit"
+        The link, whose inverse is F.
+    trials : int or array_like, optional
+        The number of trials, one for all rows or one for each. By default 1.
+    names : list of str, optional
+        The coefficients' names. By default a DataFrame's columns, or else ``b0``, ``b1``, ...
+
+    Examples
+    --------
     >>> Binary([[1, 0.5], [1, 1.0]], trials=[20, 25])
     <Binary: b0, b1; link 'logit'>
     """
@@ -117,7 +146,7 @@ class Binary(Thresholded):
         if not self.trials.any() or not self.columns:
             raise ValueError("trials are all zero, or X has no columns: there are no data")
 
-    def thresholds(self, data: Any) -> Thresholds:
+    def thresholds(self, data: ArrayLike) -> Thresholds:
         """A row for the successes and a row for the failures at each row of `X`."""
         successes = self._outcomes(data)
         refuse_rows(successes > self.trials, "data", "has more successes than trials", successes)
@@ -130,24 +159,67 @@ class Binary(Thresholded):
         return Thresholds(self.names, low, high, counts, low[:0])
 
     def simulate(self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None) -> Ints:
-        """Each row's number of successes."""
+        """Draw the successes at each row of `X`.
+
+        Parameters
+        ----------
+        truth : dict
+            Each parameter's value, by name.
+        n : int, optional
+            If given, it must be the number of rows of `X`.
+        rng : int or numpy.random.Generator, optional
+            The source of the noise.
+
+        Returns
+        -------
+        numpy.ndarray of int, shape (rows,)
+            Each row's number of successes.
+        """
         chances = self.law.distribution.cdf(self.design(n) @ self._values(truth))
         return binomial_counts(self.trials, chances, np.random.default_rng(rng))
 
-    def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
-        """One new trial's outcome ``y`` at ``X_new``: 0, 1, or the interval between (either)."""
+    def predict(self, sets: RandomSet, X_new: NewRows = None, rng: Seed = None) -> RandomSet:
+        """The random set of one new trial's outcome.
+
+        Parameters
+        ----------
+        sets : RandomSet
+            Sets over this model's parameters, such as `sample` gives.
+        X_new : array_like, DataFrame or dict
+            One row of the design, or the formula's columns for a model from a formula.
+        rng : int or numpy.random.Generator, optional
+            The source of the noise.
+
+        Returns
+        -------
+        RandomSet
+            Named ``y``. Each set is 0, 1, or the interval between them, which means either.
+        """
         failures = self._count_below(self._own(sets), self._new_rows(X_new)[:, None], rng)
         return failures.map(y="1 - y")
 
 
 class Ordinal(Thresholded):
-    """Ordered outcomes 0, 1, ...: P(Y <= k) = F(cut_k − x·β). ``X`` has no intercept.
+    """Ordered outcomes 0, 1, ...: P(Y <= k) = F(cut_k − x·β).
 
-    ``link`` is as for `Binary`. The data may be an ordered pandas categorical; otherwise the
-    largest outcome is the last category, unless ``categories`` gives their number. A category
-    that was never observed has no least width; if it is the first or the last, its cut is
-    unbounded on the outer side.
+    The data are the outcomes, or an ordered pandas categorical. A category that was never
+    observed has no least width; if it is the first or the last, its cut is unbounded on the
+    outer side.
 
+    Parameters
+    ----------
+    X : array_like or DataFrame, shape (observations, coefficients)
+        The design, with no intercept: the cuts ``cut0``, ``cut1``, ... take its place.
+    link : {"logit", "probit", "cloglog"}, default "logit"
+        The link, whose inverse is F.
+    categories : int, optional
+        The number of categories. By default a categorical's own, or else the largest outcome is
+        the last category.
+    names : list of str, optional
+        The coefficients' names. By default a DataFrame's columns, or else ``b0``, ``b1``, ...
+
+    Examples
+    --------
     >>> Ordinal([[0.1], [0.7], [1.3]], categories=3)
     <Ordinal: b0, cut0, cut1; link 'logit'>
     """
@@ -169,9 +241,10 @@ class Ordinal(Thresholded):
         self._set_design(X, names, _cuts(self.categories or 0))
         self._set_link(link)
 
-    def thresholds(self, data: Any) -> Thresholds:
+    def thresholds(self, data: ArrayLike) -> Thresholds:
         """Outcome k puts the noise between cut k − 1 and cut k, less x·β."""
-        given, labelled = self.categories, getattr(data, "cat", data)
+        given = self.categories
+        labelled: Any = getattr(data, "cat", data)
         if getattr(labelled, "ordered", False):  # a pandas categorical
             refuse_rows(np.asarray(labelled.codes) < 0, "data", "is missing")
             given, data = given or max(len(labelled.categories), 2), labelled.codes
@@ -190,7 +263,22 @@ class Ordinal(Thresholded):
         return Thresholds(self._names(categories), low, high, np.ones(len(outcomes)), order)
 
     def simulate(self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None) -> Ints:
-        """An outcome for each row of `X`."""
+        """Draw an outcome for each row of `X`.
+
+        Parameters
+        ----------
+        truth : dict
+            Each parameter's value, by name.
+        n : int, optional
+            If given, it must be the number of rows of `X`.
+        rng : int or numpy.random.Generator, optional
+            The source of the noise.
+
+        Returns
+        -------
+        numpy.ndarray of int, shape (rows,)
+            The categories, counted from 0.
+        """
         values, X = self.sized_for(truth)._values(truth), self.design(n)
         cuts = as_floats(values[X.shape[1] :], "truth")
         if (np.diff(cuts) < 0).any():
@@ -198,8 +286,23 @@ class Ordinal(Thresholded):
         latent = X @ values[: X.shape[1]] + self.law.draw(len(X), np.random.default_rng(rng))
         return np.searchsorted(cuts, latent)
 
-    def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
-        """A new outcome ``y`` at ``X_new``, from the lowest to the highest possible category."""
+    def predict(self, sets: RandomSet, X_new: NewRows = None, rng: Seed = None) -> RandomSet:
+        """The random set of a new outcome.
+
+        Parameters
+        ----------
+        sets : RandomSet
+            Sets over this model's parameters, such as `sample` gives.
+        X_new : array_like, DataFrame or dict
+            One row of the design, or the formula's columns for a model from a formula.
+        rng : int or numpy.random.Generator, optional
+            The source of the noise.
+
+        Returns
+        -------
+        RandomSet
+            Named ``y``. Each set runs from the lowest to the highest possible category.
+        """
         categories = self.categories or max(
             sum(name in sets.names for name in _cuts(MAX_COLUMNS)) + 1, 2
         )

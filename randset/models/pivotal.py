@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from randset._checks import as_integer, as_vector
 from randset._typing import Floats, Seed
 from randset.belief import RandomSet
-from randset.models.base import Model
+from randset.models.base import Model, NewRows
+from randset.models.distributions import Distribution
 from randset.models.functions import MAX_VALUES, Function, as_function, as_limits, as_noise, within
 
 
@@ -19,13 +20,25 @@ class Pivotal(Model):
     """A number ``pivot(x, theta)`` whose ``law`` is the same whatever the one parameter is.
 
     Each draw is a fresh t from that law, and its set is every theta with ``pivot(x, theta) = t``.
-    If there is none the set is empty, and `RandomSet.masses` reports that mass as ``empty``. With
-    ``unsolvable="limit"`` it goes instead to the limit of the parameter at which the pivot is
-    nearer to t, if that limit is finite.
 
-    ``x``, ``theta`` and ``parameters`` are as in `Structural`. A pivot does not say how data
-    arise, so `simulate` and coverage studies need ``simulator(theta, n, rng)``, which returns x.
+    Parameters
+    ----------
+    pivot : callable
+        ``pivot(x, theta)``, with ``x`` and ``theta`` as in `Structural`.
+    law : str or scipy distribution
+        The law of the pivot.
+    parameters : dict
+        The parameter's name, with its limits ``(low, high)``.
+    unsolvable : {"empty", "limit"}, default "empty"
+        What becomes of a draw with no solution. Its set is empty, and `RandomSet.masses` reports
+        that mass as ``empty``; or it goes to the limit of the parameter at which the pivot is
+        nearer to t, if that limit is finite.
+    simulator : callable, optional
+        ``simulator(theta, n, rng)``, which returns x. A pivot does not say how data arise, so
+        `simulate` and coverage studies need this.
 
+    Examples
+    --------
     >>> import randset as rs
     >>> model = Pivotal(lambda x, mu: 2 * (x.mean() - mu), "normal", {"mu": (0, np.inf)})
     >>> sets = rs.sample(model, rs.exact([0.9, -0.3, 0.6, -0.2]), draws=100_000, rng=1)
@@ -36,7 +49,7 @@ class Pivotal(Model):
     def __init__(
         self,
         pivot: Function,
-        law: Any,
+        law: str | Distribution,
         parameters: Mapping[str, tuple[float, float]],
         *,
         unsolvable: Literal["empty", "limit"] = "empty",
@@ -63,7 +76,22 @@ class Pivotal(Model):
     def simulate(
         self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None
     ) -> Floats:
-        """The values that ``simulator`` gives."""
+        """Draw data with ``simulator``.
+
+        Parameters
+        ----------
+        truth : dict
+            Each parameter's value, by name.
+        n : int
+            The number of observations.
+        rng : int or numpy.random.Generator, optional
+            The source of the noise.
+
+        Returns
+        -------
+        numpy.ndarray
+            The values that ``simulator`` gives.
+        """
         if self.simulator is None:
             raise ValueError("a pivot does not say how data arise: give Pivotal simulator= as well")
         theta = within(self._values(truth), self.limits, "truth")
@@ -72,8 +100,19 @@ class Pivotal(Model):
         )
         return as_vector(values, "simulator's result")
 
-    def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
-        """Not defined for a pivot."""
+    def predict(self, sets: RandomSet, X_new: NewRows = None, rng: Seed = None) -> RandomSet:
+        """Refuse: a pivot gives the law of one statistic, not that of a new observation.
+
+        Parameters
+        ----------
+        sets, X_new, rng
+            As for `Model.predict`.
+
+        Raises
+        ------
+        ValueError
+            Always.
+        """
         raise ValueError(
             "predict has no meaning for Pivotal: a pivot gives the law of one statistic, not that "
             "of a new observation. Use Structural or Family"
