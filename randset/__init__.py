@@ -1,6 +1,7 @@
 """Random sets and Dempster-Shafer belief functions for rounded, binned and censored data."""
 
 from randset import models, plots, rules
+from randset._native import vector_paths
 from randset.belief import (
     ConvergenceWarning,
     Domain,
@@ -38,4 +39,5 @@ __all__ = [
     "rules",
     "sample",
     "survival",
+    "vector_paths",
 ]

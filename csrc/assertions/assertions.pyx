@@ -4,22 +4,18 @@ Arrays come from randset/assertions/{kernel,program}.py, contiguous and of the C
 """
 
 cimport numpy as cnp
-from cpython.exc cimport PyErr_Occurred
 from libc.stdint cimport int8_t, int64_t
 from libc.stdlib cimport free
+
+from common.status cimport TOO_LARGE, Poll, check, poll
 
 import numpy as np
 
 cnp.import_array()
 
-cdef extern from "Python.h":
-    int check_signals "PyErr_CheckSignals"() noexcept
-
 cdef extern from "assertions/search.h" nogil:
-    enum: NO_MEMORY
     ctypedef enum PieceKind:
         pass
-    ctypedef int (*Interrupted)() noexcept nogil
     ctypedef struct Step
     ctypedef struct Term
     ctypedef struct Clause
@@ -41,12 +37,11 @@ cdef extern from "assertions/search.h" nogil:
     ctypedef struct Limits:
         double tolerance
         int64_t effort
-        Interrupted interrupted
+        Poll poll
     int search_findings(const Pieces *, const Program *, int, int, Limits, int8_t *)
     int search_bounds(const Pieces *, const Program *, int, int, Limits, double *)
 
 cdef extern from "assertions/cover.h" nogil:
-    enum: TOO_MANY
     ctypedef struct Cover:
         double *rows
         int64_t *parts
@@ -55,19 +50,7 @@ cdef extern from "assertions/cover.h" nogil:
                      Cover *)
 
 cdef extern from "assertions/region.h" nogil:
-    int region_findings(const Pieces *, const double *, int64_t, int64_t, Interrupted, int8_t *)
-
-
-cdef int interrupted() noexcept nogil:
-    # The exception stays pending, and `finish` raises it.
-    with gil:
-        return check_signals()
-
-
-cdef int finish(int status) except -1:
-    if status == NO_MEMORY:
-        raise MemoryError("out of memory while deciding an assertion")
-    return -1 if PyErr_Occurred() else 0
+    int region_findings(const Pieces *, const double *, int64_t, int64_t, Poll, int8_t *)
 
 
 cdef void *data(cnp.ndarray array) noexcept:
@@ -98,7 +81,7 @@ cdef Program read_program(tuple tables):
 
 cdef Limits read_limits(double tolerance, int64_t effort) noexcept:
     cdef Limits limits
-    limits.tolerance, limits.effort, limits.interrupted = tolerance, effort, interrupted
+    limits.tolerance, limits.effort, limits.poll = tolerance, effort, poll
     return limits
 
 
@@ -111,7 +94,7 @@ def findings(tuple arrays, tuple tables, int inside, int outside, double toleran
     cdef int status
     with nogil:
         status = search_findings(&pieces, &program, inside, outside, limits, out)
-    finish(status)
+    check(status)
     return result
 
 
@@ -124,7 +107,7 @@ def bounds(tuple arrays, tuple tables, int step, int condition, double tolerance
     cdef int status
     with nogil:
         status = search_bounds(&pieces, &program, step, condition, limits, out)
-    finish(status)
+    check(status)
     return result
 
 
@@ -145,9 +128,9 @@ def cover(tuple arrays, tuple tables, cnp.ndarray steps, int condition, cnp.ndar
     with nogil:
         status = cover_pieces(&pieces, &program, outputs, axes, condition, sides, limits, &found)
     try:
-        finish(status)
-        if status == TOO_MANY:
+        if status == TOO_LARGE:
             return None
+        check(status)
         rows = copied(found.rows, found.row_count, 2 if axes == 2 else pieces.rank + 1, cnp.NPY_FLOAT64)
         return copied(found.parts, found.part_count, 2, cnp.NPY_INT64), rows
     finally:
@@ -163,6 +146,6 @@ def region(tuple arrays, cnp.ndarray edges, int64_t ring_edges):
     cdef int8_t *out = <int8_t *>data(result)
     cdef int status
     with nogil:
-        status = region_findings(&pieces, ends, count, ring_edges, interrupted, out)
-    finish(status)
+        status = region_findings(&pieces, ends, count, ring_edges, poll, out)
+    check(status)
     return result

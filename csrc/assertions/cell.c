@@ -7,7 +7,7 @@ int reserve(void *pointer_to_array, int64_t *capacity, int64_t needed, size_t it
     void *array;
     memcpy(&array, pointer_to_array, sizeof array);
     array = realloc(array, (2 * needed + 16) * item);
-    if (!array) return -1;
+    if (!array) return OUT_OF_MEMORY;
     memcpy(pointer_to_array, &array, sizeof array);
     *capacity = 2 * needed + 16;
     return 0;
@@ -16,7 +16,7 @@ int reserve(void *pointer_to_array, int64_t *capacity, int64_t needed, size_t it
 int cell_create(Cell *cell, const Pieces *pieces) {
     *cell = (Cell){.pieces = pieces, .rank = pieces->rank};
     cell->scratch = malloc((pieces->rank + 1) * sizeof(double));
-    return cell->scratch ? 0 : -1;
+    return cell->scratch ? FINISHED : OUT_OF_MEMORY;
 }
 
 void cell_free(Cell *cell) {
@@ -45,7 +45,7 @@ static int load_polyhedron(Cell *cell, int64_t tip) {
     const int64_t start = pieces->starts[cell->index],
                   rows = pieces->starts[cell->index + 1] - start;
     const int depth = tip == NO_CUT ? 0 : cell->cuts[tip].depth;
-    if (simplex_start(&cell->walk, cell->rank, rows + depth)) return -1;
+    if (simplex_start(&cell->walk, cell->rank, rows + depth)) return OUT_OF_MEMORY;
     if (depth)
         memcpy(simplex_point(&cell->walk), cut_point(cell, tip), cell->rank * sizeof(double));
     cell->size[0] = depth ? cell->cuts[tip].size : 0;
@@ -69,7 +69,7 @@ static int clip_polygon(Cell *cell, const double *normal, double level) {
     const int64_t count = cell->vertex_count;
     const int spare = cell->vertices == cell->buffers[0];
     if (reserve(&cell->buffers[spare], &cell->buffer_capacity[spare], 4 * count, sizeof(double)))
-        return -1;
+        return OUT_OF_MEMORY;
     const double *from = cell->vertices, *last = from + 2 * (count - 1);
     /* Below the tolerance of comparisons, so that a cut settles the comparison that asked for it.
      */
@@ -115,13 +115,13 @@ static int load(Cell *cell, int64_t tip) {
     for (int64_t cut = tip; cut != NO_CUT; cut = cell->cuts[cut].parent)
         path[cell->cuts[cut].depth - 1] = cut;
     for (int step = 0; step < cell->cuts[tip].depth; step++)
-        if (clip(cell, path[step])) return -1;
+        if (clip(cell, path[step])) return OUT_OF_MEMORY;
     return 0;
 }
 
 int cell_open(Cell *cell, int64_t index) {
     cell->index = index, cell->cut_count = 0, cell->is_stalled = 0;
-    if (load(cell, NO_CUT)) return -1;
+    if (load(cell, NO_CUT)) return OUT_OF_MEMORY;
     if (cell->pieces->kind == POLYGONS) {
         double across = 0, up = 0;
         for (int64_t i = 0; i < cell->vertex_count; i++) {
@@ -135,8 +135,9 @@ int cell_open(Cell *cell, int64_t index) {
 
 int64_t cell_plan(Cell *cell, const double *normal, double sign, double level, int note) {
     const int64_t cut = cell->cut_count, values = 2 * (cut + 1) * cell->rank + 1;
-    if (reserve(&cell->cuts, &cell->cut_capacity, cut + 1, sizeof(Cut))) return -1;
-    if (reserve(&cell->cut_vectors, &cell->vector_capacity, values, sizeof(double))) return -1;
+    if (reserve(&cell->cuts, &cell->cut_capacity, cut + 1, sizeof(Cut))) return OUT_OF_MEMORY;
+    if (reserve(&cell->cut_vectors, &cell->vector_capacity, values, sizeof(double)))
+        return OUT_OF_MEMORY;
     cell->cuts[cut] = (Cut){cell->tip, sign * level, 0, cell_depth(cell) + 1, note};
     for (int k = 0; k < cell->rank; k++) cut_normal(cell, cut)[k] = sign * normal[k];
     return cell->cut_count++;
@@ -165,7 +166,7 @@ static void anchor_cut(Cell *cell, int64_t index) {
 
 int cell_enter(Cell *cell, int64_t cut) {
     const int64_t parent = cut == NO_CUT ? NO_CUT : cell->cuts[cut].parent;
-    if (cell->tip != parent && load(cell, parent)) return -1;
+    if (cell->tip != parent && load(cell, parent)) return OUT_OF_MEMORY;
     if (cut == NO_CUT) return 0;
     if (cell->pieces->kind == POLYHEDRA) {
         anchor_cut(cell, cut);

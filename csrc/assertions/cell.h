@@ -64,7 +64,7 @@ INLINE double size_of(const double *vector, int rank) {
     return size;
 }
 
-/* Functions that return an int return -1 if memory runs out. */
+/* Functions that return an int give a Status. */
 int reserve(void *pointer_to_array, int64_t *capacity, int64_t needed, size_t item);
 
 int cell_create(Cell *cell, const Pieces *pieces);
@@ -72,7 +72,7 @@ void cell_free(Cell *cell);
 /* Start on the whole of a piece, and forget all cuts. */
 int cell_open(Cell *cell, int64_t index);
 
-/* Plan a cut of the current cell, and return its number, or -1. */
+/* Plan a cut of the current cell, and return its number, or OUT_OF_MEMORY. */
 int64_t cell_plan(Cell *cell, const double *normal, double sign, double level, int note);
 /* Go to the cell that a planned cut leaves. One that would leave nothing leaves the nearest face.
  */

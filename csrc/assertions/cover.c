@@ -54,7 +54,7 @@ static void add_row(Painter *self, const double *values, int count, double last)
     Cover *cover = self->cover;
     const size_t size = (count + 1) * sizeof(double);
     if (reserve(&cover->rows, &cover->row_capacity, cover->row_count + 1, size)) {
-        self->search.status = NO_MEMORY;
+        self->search.status = OUT_OF_MEMORY;
         return;
     }
     double *row = cover->rows + (count + 1) * cover->row_count++;
@@ -95,13 +95,13 @@ static void add_part(Painter *self) {
         for (int64_t cut = cell->tip; cut != NO_CUT; cut = cell->cuts[cut].parent)
             add_row(self, cut_normal(cell, cut), cell->rank, cell->cuts[cut].level);
     if (reserve(&cover->parts, &cover->part_capacity, cover->part_count + 1, 2 * sizeof(int64_t))) {
-        self->search.status = NO_MEMORY;
+        self->search.status = OUT_OF_MEMORY;
         return;
     }
     cover->parts[2 * cover->part_count] = cell->index;
     cover->parts[2 * cover->part_count++ + 1] = cover->row_count;
     if (cover->part_count > self->search.limits.effort && !self->search.status)
-        self->search.status = TOO_MANY;
+        self->search.status = TOO_LARGE;
 }
 
 /* Work on an open comparison, in a cell whose image spans the share `size` of the box. */
@@ -181,14 +181,14 @@ int cover_pieces(const Pieces *pieces, const Program *program, const int *steps,
     Search *search = &self.search;
     explore_create(search, pieces, program, limits);
     if (!(self.direction = calloc(2 * pieces->rank + 1, sizeof(double))))
-        search->status = NO_MEMORY;
+        search->status = OUT_OF_MEMORY;
     for (int64_t i = 0; i < pieces->count && open_piece(search, i); i++) {
         self.box = (const Interval *)boxes + axes * i;
         const int64_t deadline = search->judge.encloser.work + MAX_WORK;
         for (explore_begin(search); !search->status;) {
             if (refine(&self) && search->judge.encloser.work < deadline) continue;
             if (!search->status && search->judge.encloser.work >= deadline)
-                search->status = TOO_MANY;
+                search->status = TOO_LARGE;
             if (!search->waiting) break;
             explore_enter(search, explore_next(search));
         }

@@ -22,7 +22,7 @@ static void add_entry(EdgeNode *level, int64_t place, Point a, Point b) {
 int edges_create(Edges *edges, const double *ends, int64_t count, int64_t ring_count) {
     *edges = (Edges){.ends = (const Point *)ends, .count = count, .ring_count = ring_count};
     EdgeNode *level = edges->levels[0] = calloc(count / (FAN - 1) + MAX_LEVELS, sizeof(EdgeNode));
-    if (!level) return -1;
+    if (!level) return OUT_OF_MEMORY;
     for (int64_t e = 0; e < count; e++)
         add_entry(level, e, edges->ends[2 * e], edges->ends[2 * e + 1]);
     for (; count > FAN; level += count) {
@@ -79,7 +79,7 @@ INLINE uint64_t meeting_lines(const EdgeNode *leaf, const EdgeSearch *search) {
     return found;
 }
 
-VECTORISED static void visit(Edges *edges, EdgeSearch *search) {
+static void visit(Edges *edges, EdgeSearch *search) {
     const EdgeNode *node = edges->levels[search->level] + search->node;
     uint64_t found = meeting_boxes(node, search->box);
     if (found && search->level == 0 && search->vertex_count) found &= meeting_lines(node, search);

@@ -3,6 +3,7 @@
 #define RANDSET_EDGES_H
 
 #include "assertions/interval.h"
+#include "common/status.h"
 
 #define FAN 16
 #define MAX_LEVELS 16

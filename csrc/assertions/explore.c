@@ -14,7 +14,7 @@
 
 void explore_later(Search *self, int64_t cut, double priority) {
     if (cut < 0 || reserve(&self->heap, &self->heap_capacity, self->waiting + 1, sizeof(Waiting))) {
-        self->status = NO_MEMORY;
+        self->status = OUT_OF_MEMORY;
         return;
     }
     int64_t at = self->waiting++;
@@ -43,13 +43,13 @@ static void poll_user(Search *self) {
                              : 1 + self->cell.vertex_count / 64;
     if (encloser->work < self->next_poll) return;
     self->next_poll = encloser->work + POLL_EVERY / cost;
-    if (!self->status && self->limits.interrupted()) self->status = STOPPED;
+    if (!self->status && self->limits.poll()) self->status = INTERRUPTED;
 }
 
 void explore_enter(Search *self, int64_t cut) {
     Cell *cell = &self->cell;
     if (self->status || (cut == NO_CUT && cell->tip == NO_CUT)) return;
-    if (cell_enter(cell, cut)) self->status = NO_MEMORY;
+    if (cell_enter(cell, cut)) self->status = OUT_OF_MEMORY;
     self->judge.encloser.stamp++, self->judge.encloser.work++;
     self->outward_cuts = 0;
     for (; cut != NO_CUT; cut = cell->cuts[cut].parent) {
@@ -68,7 +68,7 @@ void explore_branch(Search *self, Split split, double sign, int other_note, doub
                       priority);
     }
     const int64_t cut = cell_plan(&self->cell, split.normal, sign, split.level, note);
-    if (cut < 0) self->status = NO_MEMORY;
+    if (cut < 0) self->status = OUT_OF_MEMORY;
     explore_enter(self, cut);
 }
 
@@ -150,7 +150,7 @@ void explore_create(Search *self, const Pieces *pieces, const Program *program, 
     judge->stamps = calloc(clauses, sizeof(int64_t));
     if (cell_create(&self->cell, pieces) || !self->spreads || !judge->encloser.enclosures ||
         !judge->encloser.slopes || !judge->findings || !judge->stamps)
-        self->status = NO_MEMORY;
+        self->status = OUT_OF_MEMORY;
 }
 
 int explore_destroy(Search *self) {
@@ -161,7 +161,7 @@ int explore_destroy(Search *self) {
 }
 
 int open_piece(Search *self, int64_t index) {
-    if (!self->status && cell_open(&self->cell, index)) self->status = NO_MEMORY;
+    if (!self->status && cell_open(&self->cell, index)) self->status = OUT_OF_MEMORY;
     self->judge.encloser.stamp++, self->outward_cuts = 0;
     poll_user(self);
     return !self->status;

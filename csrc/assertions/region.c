@@ -19,7 +19,7 @@ typedef struct {
     Edges edges;
     double *breaks;
     int64_t break_count, break_capacity;
-    Interrupted interrupted;
+    Poll poll;
     int status;
 } Region;
 
@@ -51,7 +51,7 @@ INLINE Point edge_end(const Region *region, int64_t edge, int end, Point origin)
 /* The next edge of a search; -1 at its end, and once the work has been stopped. */
 INLINE int64_t next_edge(Region *region, EdgeSearch *search) {
     if (region->edges.work > POLL_EVERY && !region->status)
-        region->edges.work = 0, region->status = region->interrupted() ? STOPPED : FINISHED;
+        region->edges.work = 0, region->status = region->poll() ? INTERRUPTED : FINISHED;
     return region->status ? -1 : edges_next(&region->edges, search);
 }
 
@@ -153,7 +153,7 @@ static int covers_segment(Region *region, const Shape *shape, Point from, Point 
         if (!contact(shape, ends[0], ends[1])) continue;
         if (reserve(&region->breaks, &region->break_capacity, region->break_count + 2,
                     sizeof(double)))
-            return region->status = NO_MEMORY, 0;
+            return region->status = OUT_OF_MEMORY, 0;
         for (int end = 0; end < 2; end++) {
             const double t = inner(minus(ends[end], from), along) / inner(along, along);
             if (t > 0 && t < 1) region->breaks[region->break_count++] = t;
@@ -214,8 +214,8 @@ static int find_parts(Region *region, const Shape *whole, const Point *first, co
 }
 
 /* Without a branch on each set's side, which no processor could predict. */
-VECTORISED static void find_clear(const Raster *raster, const Pieces *polygons, int64_t first,
-                                  int64_t end, int8_t *restrict findings) {
+static void find_clear(const Raster *raster, const Pieces *polygons, int64_t first,
+                       int64_t end, int8_t *restrict findings) {
     const Point *origins = (const Point *)polygons->origins,
                 *vertices = (const Point *)polygons->shape;
     const int64_t *starts = polygons->starts;
@@ -238,9 +238,9 @@ static int find_unclear(Region *region, const Raster *raster, const Pieces *poly
 }
 
 int region_findings(const Pieces *polygons, const double *edges, int64_t edge_count,
-                    int64_t ring_edges, Interrupted interrupted, int8_t *findings) {
-    Region region = {.interrupted = interrupted};
-    if (edges_create(&region.edges, edges, edge_count, ring_edges)) return NO_MEMORY;
+                    int64_t ring_edges, Poll poll, int8_t *findings) {
+    Region region = {.poll = poll};
+    if (edges_create(&region.edges, edges, edge_count, ring_edges)) return OUT_OF_MEMORY;
     /* Without memory for it, the raster is simply not used. */
     Raster *raster = polygons->count >= MANY_SETS && raster_suits(region.edges.box)
                          ? malloc(sizeof(Raster))

@@ -73,8 +73,8 @@ static void step_signs(const Pieces *pieces, const Program *program, const Step 
     polygon_signs(pieces, normal, step->constant, first, count, signs);
 }
 
-VECTORISED static void clause_truths(const Clause *clause, const uint8_t *signs,
-                                     const uint8_t *truths, uint8_t *restrict out) {
+static void clause_truths(const Clause *clause, const uint8_t *signs,
+                          const uint8_t *truths, uint8_t *restrict out) {
     const Relation relation = clause->relation;
     if (relation == NEVER || relation == ALWAYS) {
         memset(out, relation == ALWAYS ? EVERYWHERE | EACH : NOWHERE, BLOCK);
@@ -100,7 +100,7 @@ VECTORISED static void clause_truths(const Clause *clause, const uint8_t *signs,
 }
 
 int screen_findings(const Pieces *pieces, const Program *program, int inside, int outside,
-                    Interrupted interrupted, int8_t *findings) {
+                    Poll poll, int8_t *findings) {
     int is_linear = pieces->kind != POLYHEDRA;
     for (int s = 0; s < program->step_count; s++)
         is_linear &= program->steps[s].operation == LINEAR;
@@ -109,7 +109,7 @@ int screen_findings(const Pieces *pieces, const Program *program, int inside, in
         return FINISHED;
     }
     uint8_t *signs = calloc(program->step_count + program->clause_count, BLOCK);
-    if (!signs) return NO_MEMORY;
+    if (!signs) return OUT_OF_MEMORY;
     uint8_t *truths = signs + program->step_count * BLOCK;
     int status = FINISHED;
     for (int64_t first = 0, work = 0; first < pieces->count && !status; first += BLOCK) {
@@ -122,7 +122,7 @@ int screen_findings(const Pieces *pieces, const Program *program, int inside, in
         for (int i = 0; i < count; i++)
             findings[first + i] = flags_of(in[i] & WHOLE, out[i] & WHOLE);
         if ((work += program->clause_count) > POLL_EVERY)
-            work = 0, status = interrupted() ? STOPPED : FINISHED;
+            work = 0, status = poll() ? INTERRUPTED : FINISHED;
     }
     free(signs);
     return status;

@@ -12,6 +12,6 @@ INLINE int8_t flags_of(Truth inside, Truth outside) {
 
 /* Pieces that it cannot settle get MAY_MEET or MAY_LEAVE. */
 int screen_findings(const Pieces *pieces, const Program *program, int inside, int outside,
-                    Interrupted interrupted, int8_t *findings);
+                    Poll poll, int8_t *findings);
 
 #endif

@@ -134,7 +134,7 @@ int search_findings(const Pieces *pieces, const Program *program, int inside, in
     explore_create(&self, pieces, program, limits);
     if (!self.status)
         self.status =
-            screen_findings(pieces, program, inside, outside, limits.interrupted, findings);
+            screen_findings(pieces, program, inside, outside, limits.poll, findings);
     for (int64_t i = 0; i < pieces->count && !self.status; i++) {
         if (!(findings[i] & (MAY_MEET | MAY_LEAVE)) || !open_piece(&self, i)) continue;
         Truth in = judge_clause(&self.judge, inside).truth,

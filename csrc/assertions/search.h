@@ -9,7 +9,7 @@
 typedef struct {
     double tolerance; /* relative to an expression's spread over the piece, or its size if less */
     int64_t effort;   /* the most steps enclosed for one question about one piece */
-    Interrupted interrupted;
+    Poll poll;
 } Limits;
 
 /* Per piece, the Findings flags: `inside` holds at points that MEET, and `outside` at those that

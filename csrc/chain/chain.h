@@ -87,7 +87,7 @@ typedef struct {
     int64_t proposed, accepted;
 } Chain;
 
-/* Functions that return int give 0, OUT_OF_MEMORY or LOST_PRECISION. */
+/* Functions that return int give a Status. */
 int chain_alloc(Chain *chain); /* once `model` and `rows` are set */
 void chain_free(Chain *chain);
 int chain_start(Chain *chain, const double *theta);

@@ -6,6 +6,8 @@ from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport int64_t
 from numpy.random cimport bitgen_t
 
+from common.status cimport check as check_status
+
 import numpy as np
 
 cnp.import_array()
@@ -13,7 +15,6 @@ cnp.import_array()
 cdef extern from "chain/chain.h" nogil:
     ctypedef enum LawKind: pass
     ctypedef enum Shape: pass
-    enum: OUT_OF_MEMORY
     ctypedef struct Law:
         LawKind kind
         int64_t knots
@@ -112,12 +113,10 @@ cdef class Holder:
 
 
 cdef check(int64_t status):
-    if status == OUT_OF_MEMORY:
-        raise MemoryError("no memory for the sampler's work space")
-    if status < 0:
-        raise ValueError(
-            "data span more orders of magnitude than the sampler can resolve: give bounds that "
-            "stand for infinity as inf, and check for extreme widths or outliers")
+    check_status(
+        status,
+        "data span more orders of magnitude than the sampler can resolve: give bounds that "
+        "stand for infinity as inf, and check for extreme widths or outliers")
 
 
 cdef class Likelihood(Holder):

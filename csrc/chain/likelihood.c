@@ -18,8 +18,8 @@ INLINE void apply(const double *restrict map, int dim, int64_t count, const doub
     }
 }
 
-VECTORISED double likelihood_weigh(const Likelihood *model, const double *theta,
-                                   const double *powers, Cells *cells) {
+double likelihood_weigh(const Likelihood *model, const double *theta,
+                        const double *powers, Cells *cells) {
     apply(model->edges, model->dim, 2 * model->span, theta, cells->edges);
     apply(model->widths, model->dim, model->span, theta, cells->widths);
     return cells_weigh(cells, &model->law, powers);

@@ -38,7 +38,7 @@ INLINE int64_t follow(Chain *chain, int64_t row, int64_t last, double turn, Corn
 }
 
 /* List the corners anticlockwise from the anchor. An unbounded set has two rays among them. */
-VECTORISED int64_t trace_polygon(Chain *chain) {
+int64_t trace_polygon(Chain *chain) {
     const int swap = cross(&chain->rows, chain->tight[0], chain->tight[1]) < 0;
     const int64_t before = chain->tight[swap], after = chain->tight[!swap], room = chain->rows.rows;
     Corner *corners = chain->corners;

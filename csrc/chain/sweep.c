@@ -42,7 +42,7 @@ static void count_tight(Chain *chain, double change) {
             chain->loose[cell_of(chain, chain->tight[k])] += change;
 }
 
-VECTORISED static void draw_noise(Chain *chain) {
+static void draw_noise(Chain *chain) {
     const Likelihood *model = &chain->model;
     double *restrict slacks = chain->slacks;
     const double *restrict scales = chain->rows.scales;

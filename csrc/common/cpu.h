@@ -1,17 +1,28 @@
-/* Vector instructions are chosen when the library loads, so one wheel suits every processor. */
+/* What depends on the compiler or the processor.
+ *
+ * Every kernel is compiled once for each vector path (see setup.py), so a hot loop needs nothing
+ * but `#pragma omp simd`, and one wheel suits every processor.
+ */
 #ifndef RANDSET_CPU_H
 #define RANDSET_CPU_H
 
 #include <stdint.h>
 
-/* Put VECTORISED before a function whose `#pragma omp simd` loops are hot. */
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
-#define VECTORISED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#ifdef __x86_64__
+#define HAS(feature) (__builtin_cpu_supports(feature) != 0)
 #else
-#define VECTORISED
+#define HAS(feature) 0
 #endif
 
-/* Helpers of such a function must be INLINE to share its instruction set. */
+static inline int has_avx2(void) {
+    return HAS("avx2") && HAS("fma") && HAS("bmi") && HAS("bmi2") && HAS("popcnt");
+}
+static inline int has_avx512(void) {
+    return has_avx2() && HAS("avx512f") && HAS("avx512bw") && HAS("avx512cd") && HAS("avx512dq") &&
+           HAS("avx512vl");
+}
+
+/* A loop vectorises only if the helpers that it calls are inlined. */
 #define INLINE static inline __attribute__((always_inline))
 
 /* Arrays padded to whole vectors need no scalar remainder loops. */

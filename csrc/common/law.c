@@ -21,11 +21,11 @@
     case TABLE: call(TABLE); break;                                                                \
     }
 
-int cells_alloc(Cells *cells, int64_t count) {
+Status cells_alloc(Cells *cells, int64_t count) {
     const int64_t span = padded(count > 0 ? count : 1);
     double *memory = aligned_alloc(LANES * sizeof(double), 15 * span * sizeof(double));
     *cells = (Cells){.span = span, .repeated = span, .edges = memory};
-    if (!memory) return -1;
+    if (!memory) return OUT_OF_MEMORY;
     cells->below = memory + 2 * span, cells->above = memory + 4 * span;
     cells->density = memory + 6 * span, cells->shares = memory + 8 * span;
     cells->widths = memory + 10 * span, cells->mass = memory + 11 * span;
@@ -85,7 +85,7 @@ INLINE void find_tails(LawKind kind, Cells *cells, const Law *law) {
     }
 }
 
-VECTORISED double cells_weigh(Cells *cells, const Law *law, const double *powers) {
+double cells_weigh(Cells *cells, const Law *law, const double *powers) {
 #define FIND_TAILS(kind) find_tails(kind, cells, law)
     FOR_EACH_LAW(law->kind, FIND_TAILS)
     const int64_t span = padded(cells->span);
@@ -186,8 +186,7 @@ static void place_far(const Cells *cells, const Law *law, int64_t i, int single,
     slacks[far] = larger(cells->widths[i] - deepest, 0);
 }
 
-VECTORISED void cells_draw(Cells *cells, const Law *law, const double *counts, bitgen_t *rng,
-                           double *slacks) {
+void cells_draw(Cells *cells, const Law *law, const double *counts, bitgen_t *rng, double *slacks) {
     const int64_t span = cells->span, repeated = padded(cells->repeated);
     double *shares = cells->shares;
     for (int64_t i = 0; i < span; i++) shares[i] = counts[i] > 0 ? open_uniform(rng) : 0.5;

@@ -9,6 +9,7 @@
 #include <numpy/random/bitgen.h>
 
 #include "common/cpu.h"
+#include "common/status.h"
 
 typedef enum { NORMAL, LOGISTIC, LAPLACE, CAUCHY, GUMBEL_L, GUMBEL_R, TABLE } LawKind;
 
@@ -33,7 +34,7 @@ typedef struct {
     double *shares, *values; /* scratch, per row */
 } Cells;
 
-int cells_alloc(Cells *cells, int64_t count); /* -1 if memory runs out */
+Status cells_alloc(Cells *cells, int64_t count);
 void cells_free(Cells *cells);
 
 /* Weigh every cell. Returns the sum of powers[i] * log_mass[i] over positive powers. */

@@ -48,8 +48,8 @@ INLINE int is_outside(const Law *law, double t) {
     return !(t > law->at[0] && t < law->at[law->knots - 1]);
 }
 
-VECTORISED void table_tails(const Law *law, const double *points, int64_t total, double *below,
-                            double *above, double *density) {
+void table_tails(const Law *law, const double *points, int64_t total, double *below,
+                 double *above, double *density) {
     for (int64_t first = 0; first < total; first += BLOCK) {
         const int count = total - first < BLOCK ? total - first : BLOCK;
         int64_t segments[BLOCK];
@@ -90,8 +90,8 @@ FarTail table_far_tail(const Law *law, double t, int upper) {
     return (FarTail){log_unit + log(tail), exp(log_density - log_unit) / tail};
 }
 
-VECTORISED void table_points(const Law *law, const double *below, const double *above,
-                             int64_t total, double *points) {
+void table_points(const Law *law, const double *below, const double *above,
+                  int64_t total, double *points) {
     for (int64_t first = 0; first < total; first += BLOCK) {
         const int count = total - first < BLOCK ? total - first : BLOCK;
         int64_t segments[BLOCK];

@@ -79,7 +79,7 @@ static int find_box(Polytope *set, double *direction, double *low, double *high)
 }
 
 /* The nearest rows alone give a box that holds the set, since more rows only shrink it. */
-VECTORISED int polytope_prune(Polytope *set) {
+int polytope_prune(Polytope *set) {
     const int dim = set->dim;
     const int64_t rows = padded(set->rows), wanted = 8 * dim + dim * dim / 2;
     double *spare = set->scratch, *direction = spare + rows, *low = direction + dim,

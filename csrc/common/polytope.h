@@ -8,9 +8,6 @@
 
 #include "common/simplex.h"
 
-#define OUT_OF_MEMORY (-1)
-#define LOST_PRECISION (-2)
-
 typedef struct {
     /* The caller sets these. */
     int dim;
@@ -26,7 +23,7 @@ typedef struct {
     int64_t *kept_partner;
 } Polytope;
 
-/* Functions that return int give 0, OUT_OF_MEMORY or LOST_PRECISION. */
+/* Functions that return int give a Status. */
 int polytope_alloc(Polytope *set, int dim, int64_t rows);
 void polytope_free(Polytope *set);
 

@@ -21,13 +21,13 @@
 /* A column that comes down from where a leap ended. */
 #define CEILING (-2)
 
-int simplex_start(Simplex *walk, int dim, int64_t rows) {
+Status simplex_start(Simplex *walk, int dim, int64_t rows) {
     int64_t head = padded(dim), stride = head + padded(rows);
     int64_t needed = (dim + 2) * stride + head + LANES;
     if (needed > walk->capacity) {
         simplex_free(walk);
         walk->table = aligned_alloc(LANES * sizeof(double), 2 * needed * sizeof(double));
-        if (!walk->table) return -1;
+        if (!walk->table) return OUT_OF_MEMORY;
         walk->capacity = 2 * needed;
     }
     walk->dim = dim, walk->rows = rows, walk->head = head, walk->stride = stride;
@@ -64,7 +64,7 @@ INLINE void pivot(Simplex *walk, int k, int64_t row) {
     walk->tight[k] = row, walk->pivots++;
 }
 
-VECTORISED void simplex_pivot(Simplex *walk, int k, int64_t row) { pivot(walk, k, row); }
+void simplex_pivot(Simplex *walk, int k, int64_t row) { pivot(walk, k, row); }
 
 INLINE double squared_length(const double *vector, int dim) {
     double sum = 0;
@@ -154,14 +154,14 @@ INLINE WalkStatus restore(Simplex *walk, double tolerance, const double *directi
     return WALK_STALLED;
 }
 
-VECTORISED WalkStatus simplex_restore(Simplex *walk, double tolerance) {
+WalkStatus simplex_restore(Simplex *walk, double tolerance) {
     return restore(walk, tolerance, NULL, 1000 * (patience_of(walk) + walk->rows));
 }
 
 /* Round a set with thousands of faces, a walk meets every one on its way. So rise by `height`,
  * right out of the set, and come back by the dual method, whose worst row about halves what is left
  * each time. Returns how far that went; if it fails, nothing has changed. */
-VECTORISED static double leap(Simplex *walk, const double *direction, double height) {
+static double leap(Simplex *walk, const double *direction, double height) {
     const int dim = walk->dim;
     const size_t bytes = (char *)(walk->tight + dim) - (char *)walk->table;
     double *before = malloc(bytes), *point = simplex_point(walk), steepest = 0, square = 0;
@@ -198,7 +198,7 @@ VECTORISED static double leap(Simplex *walk, const double *direction, double hei
     return sqrt(square);
 }
 
-VECTORISED WalkStatus simplex_maximise(Simplex *walk, const double *direction) {
+WalkStatus simplex_maximise(Simplex *walk, const double *direction) {
     const int dim = walk->dim;
     const double size = squared_length(direction, dim);
     double level = LEVEL * LEVEL * size;

@@ -14,6 +14,7 @@
 #include <math.h>
 
 #include "common/cpu.h"
+#include "common/status.h"
 
 #define NO_ROW (-1)
 /* An entry of a direction below this share of the largest might pass for level. */
@@ -38,8 +39,8 @@ typedef struct {
 } Simplex;
 
 /* Start from a zeroed struct. Size it for a problem, at z = 0 with every column free; then give
- * each row with simplex_set_row. Returns -1 if memory runs out. Memory is reused across calls. */
-int simplex_start(Simplex *walk, int dim, int64_t rows);
+ * each row with simplex_set_row. Memory is reused across calls. */
+Status simplex_start(Simplex *walk, int dim, int64_t rows);
 void simplex_free(Simplex *walk);
 
 /* The first `dim` entries of a column are its edge's direction in z. */

@@ -3,6 +3,8 @@
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport int64_t
 
+from common.status cimport check
+
 cdef extern from "counts/ratios.h" nogil:
     ctypedef struct bitgen_t:
         pass
@@ -31,19 +33,13 @@ cdef RatioSets view(pieces) except *:
     return sets
 
 
-cdef int require_memory(int status) except -1:
-    if status:
-        raise MemoryError
-    return 0
-
-
 def draw(pieces, counts, capsule):
     cdef RatioSets sets = view(pieces)
     cdef double *seen = <double *>address(counts)
     cdef bitgen_t *rng = <bitgen_t *>PyCapsule_GetPointer(capsule, "BitGenerator")
     with nogil:
         status = ratios_draw(sets, seen, rng)
-    require_memory(status)
+    check(status)
 
 
 def excess(pieces, out):
@@ -67,7 +63,7 @@ def box(pieces, out):
     cdef double *result = <double *>address(out)
     with nogil:
         status = ratios_box(sets, result)
-    require_memory(status)
+    check(status)
 
 
 def support(pieces, directions, bint in_logs, out):
@@ -78,4 +74,4 @@ def support(pieces, directions, bint in_logs, out):
     cdef int64_t step = queries * sets.size if directions.ndim == 3 else 0
     with nogil:
         status = ratios_support(sets, along, queries, step, in_logs, result)
-    require_memory(status)
+    check(status)

@@ -29,7 +29,7 @@ void ratios_excess(RatioSets sets, int64_t i, int64_t stride, double *excess) {
 }
 
 /* Floyd-Warshall on products of (1 + excess), without the ones: excesses can be 1e-12. */
-VECTORISED static void shorten(int64_t size, int64_t stride, double *excess) {
+static void shorten(int64_t size, int64_t stride, double *excess) {
     for (int64_t via = 0; via < size; via++) {
         const double *onward = excess + via * stride;
         for (int64_t k = 0; k < size; k++) {
@@ -52,11 +52,11 @@ void ratios_tightest(RatioSets sets, double *tightest) {
 }
 
 /* p_k is smallest where every p_l / p_k is largest, and that is a single vertex. */
-int ratios_box(RatioSets sets, double *box) {
+Status ratios_box(RatioSets sets, double *box) {
     const int64_t size = sets.size, stride = padded(size);
     const size_t bytes = size * stride * sizeof(double);
     double *excess = aligned_alloc(LANES * sizeof(double), bytes);
-    if (!excess) return -1;
+    if (!excess) return OUT_OF_MEMORY;
     memset(excess, 0, bytes);
     for (int64_t i = 0; i < sets.count; i++) {
         const double *origin = sets.origins + i * size;

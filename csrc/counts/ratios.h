@@ -11,6 +11,7 @@
 
 #include <stdint.h>
 
+#include "common/status.h"
 #include "numpy/random/bitgen.h"
 
 #define ROOT (-1)
@@ -21,10 +22,8 @@ typedef struct {
     int64_t *parents, *seeds;
 } RatioSets;
 
-/* Every function that returns an int gives -1 if memory runs out, and otherwise 0. */
-
 /* Fill `sets` with independent draws given the K `counts`, of which one at least is positive. */
-int ratios_draw(RatioSets sets, const double *counts, bitgen_t *rng);
+Status ratios_draw(RatioSets sets, const double *counts, bitgen_t *rng);
 
 /* Set i's K x K excesses, in rows of `stride` numbers. */
 void ratios_excess(RatioSets sets, int64_t i, int64_t stride, double *excess);
@@ -33,11 +32,11 @@ void ratios_excess(RatioSets sets, int64_t i, int64_t stride, double *excess);
 void ratios_tightest(RatioSets sets, double *tightest);
 
 /* Per set and category, the smallest and the largest p - origin. */
-int ratios_box(RatioSets sets, double *box);
+Status ratios_box(RatioSets sets, double *box);
 
 /* Per set and direction d, the largest d . (p - origin), or, if `in_logs`, d . log(p / origin),
  * for which d must sum to zero. Set i's directions start at directions[i * step]. */
-int ratios_support(RatioSets sets, const double *directions, int64_t queries, int64_t step,
-                   int in_logs, double *support);
+Status ratios_support(RatioSets sets, const double *directions, int64_t queries, int64_t step,
+                      int in_logs, double *support);
 
 #endif

@@ -45,10 +45,10 @@ static void decode(const int64_t *code, int64_t size, int64_t root, int64_t *chi
     parent[root] = ROOT;
 }
 
-int ratios_draw(RatioSets sets, const double *counts, bitgen_t *rng) {
+Status ratios_draw(RatioSets sets, const double *counts, bitgen_t *rng) {
     const int64_t size = sets.size;
     double *cumulative = malloc(size * (sizeof(double) + 2 * sizeof(int64_t)));
-    if (!cumulative) return -1;
+    if (!cumulative) return OUT_OF_MEMORY;
     int64_t *code = (int64_t *)(cumulative + size), *children = code + size, root = 0;
     for (int64_t k = 1; k < size; k++) root = counts[k] > counts[root] ? k : root;
     for (int64_t k = 0; k < size; k++)

@@ -115,11 +115,11 @@ static double maximise(Tree *tree, RatioSets sets, int64_t i, const double *d, i
     return gain(tree, origin, d, in_logs);
 }
 
-int ratios_support(RatioSets sets, const double *directions, int64_t queries, int64_t step,
-                   int in_logs, double *support) {
+Status ratios_support(RatioSets sets, const double *directions, int64_t queries, int64_t step,
+                      int in_logs, double *support) {
     const int64_t size = sets.size;
     double *numbers = malloc(size * ((size + 3) * sizeof(double) + 4 * sizeof(int64_t)));
-    if (!numbers) return -1;
+    if (!numbers) return OUT_OF_MEMORY;
     int64_t *nodes = (int64_t *)(numbers + (size + 3) * size);
     Tree tree = {
         .size = size,

@@ -15,7 +15,6 @@ INLINE double sum_over_supersets(const uint64_t *bits, const double *values, int
     return sum;
 }
 
-VECTORISED
 Status superset_sums(Subsets family, double *out, bool inverse, Poll poll) {
     const double *values = inverse ? out : family.weights;
     for (int64_t i = 0, steps = 0; i < family.count; i++) {
@@ -28,7 +27,6 @@ Status superset_sums(Subsets family, double *out, bool inverse, Poll poll) {
 }
 
 /* The sets are distinct, so only a set paired with itself can have an empty union. */
-VECTORISED
 Status jaccard_form(Subsets sets, double *out, Poll poll) {
     *out = 0;
     for (int64_t i = 0, steps = 0; i < sets.count; i++) {

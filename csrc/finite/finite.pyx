@@ -1,8 +1,9 @@
 """Weighted subsets of a finite frame, as rows of 64-bit words."""
 
-from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset
+
+from common.status cimport INTERRUPTED, TOO_LARGE, Poll, Status, check, poll
 
 cimport numpy as cnp
 import numpy as np
@@ -11,11 +12,8 @@ cnp.import_array()
 
 
 cdef extern from "finite/subsets.h" nogil:
-    ctypedef enum Status:
-        FINISHED, OUT_OF_MEMORY, TOO_MANY_SETS, INTERRUPTED
     ctypedef enum Operation:
         pass
-    ctypedef int (*Poll)() except -1
     ctypedef struct Subsets:
         int64_t count, words
         const uint64_t *bits
@@ -36,10 +34,6 @@ cdef extern from "finite/subsets.h" nogil:
     ) except INTERRUPTED
     Status superset_sums(Subsets, double *, bint, Poll) except INTERRUPTED
     Status jaccard_form(Subsets, double *, Poll) except INTERRUPTED
-
-
-cdef int poll() except -1 with gil:
-    return PyErr_CheckSignals()
 
 
 cdef void *start(cnp.ndarray array, int kind, int dimensions) except NULL:
@@ -81,10 +75,9 @@ def tally(a, b, int operation, int64_t limit, bint logarithmic):
                 status = tally_pairs(&found, first, second, <Operation>operation, poll)
             else:
                 status = tally_rows(&found, first, poll)
-        if status == OUT_OF_MEMORY:
-            raise MemoryError
-        if status == TOO_MANY_SETS:
+        if status == TOO_LARGE:
             return None
+        check(status)
         bits, weights = np.empty((found.count, found.words), np.uint64), np.empty(found.count)
         if found.count:
             memcpy(start(bits, cnp.NPY_UINT64, 2), found.bits, bits.nbytes)

@@ -5,11 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef enum { FINISHED, OUT_OF_MEMORY, TOO_MANY_SETS, INTERRUPTED } Status;
-typedef enum { INTERSECTION, UNION, INTERSECTION_ELSE_UNION } Operation;
+#include "common/status.h"
 
-/* Long loops call this now and then, and stop if it returns non-zero. */
-typedef int (*Poll)(void);
+typedef enum { INTERSECTION, UNION, INTERSECTION_ELSE_UNION } Operation;
 
 typedef struct {
     int64_t count, words;

@@ -19,7 +19,6 @@ Status table_pairs(double *table, Subsets a, Subsets b, Operation operation, Pol
 /* Split on the last element: it is in the intersection only if it is in both sets. That takes
  * 3^k steps. Multiplying commonalities would take k 2^k, but their inversion subtracts, which
  * ruins small masses and invents focal sets. */
-VECTORISED
 Status table_intersections(double *restrict table, const double *a, const double *b, int64_t length,
                            double *scratch, Poll poll) {
     enum { BLOCK = 16, POLLED_LENGTH = 1 << 13 };

@@ -48,7 +48,7 @@ INLINE Status add(Tally *tally, const uint64_t *set, double weight, int64_t word
         tally->weights[*slot - 1] = plus(tally, tally->weights[*slot - 1], weight);
         return FINISHED;
     }
-    if (tally->count >= tally->limit) return TOO_MANY_SETS;
+    if (tally->count >= tally->limit) return TOO_LARGE;
     memcpy(tally->bits + tally->count * words, set, words * sizeof *set);
     tally->weights[tally->count] = weight;
     *slot = (uint32_t)++tally->count;

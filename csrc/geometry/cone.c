@@ -106,7 +106,7 @@ INLINE int has_third(const Cone *cone, int64_t count, int64_t a, int64_t b) {
 }
 
 /* Add a ray on each edge from an outside ray to one of the first `count` that is inside. */
-VECTORISED static void cut_edges(Job *job, Cone *cone, int64_t count, int64_t outside) {
+static void cut_edges(Job *job, Cone *cone, int64_t count, int64_t outside) {
     const int64_t words = cone->words, shared = cone->dim - cone->line_count - 1;
     const uint64_t *own = cone->tight + outside * words;
     const uint64_t folded = cone->folds[outside];
@@ -177,7 +177,7 @@ static int cut_rays(Job *job, Cone *cone, const double *normal, double slack) {
     if (!lost) return 0;
     for (int64_t i = 0; i < count; i++) {
         if (cone->values[i] < 0) cut_edges(job, cone, count, i);
-        if (cone->ray_count - lost > job->limit) job_fail(job, JOB_TOO_LARGE);
+        if (cone->ray_count - lost > job->limit) job_fail(job, TOO_LARGE);
     }
     for (int64_t i = cone->ray_count - 1; i >= 0; i--) {
         if (cone->values[i] == 0) make_tight(cone, i, cone->constraints);

@@ -63,7 +63,7 @@ int find_feasible(Job *job, Search *search) {
         const double *step = simplex_point(walk),
                      error = ROUND_ERROR * (worst + largest(step, dim));
         for (int k = 0; k < dim; k++) exact_add(search->high + k, search->low + k, step[k]);
-        if (status == WALK_STALLED && round == ROUNDS - 1) job_fail(job, JOB_STALLED);
+        if (status == WALK_STALLED && round == ROUNDS - 1) job_fail(job, LOST_PRECISION);
         if (status == WALK_EMPTY &&
             (round == ROUNDS - 1 || is_proven_empty(walk, search, error, &relax)))
             return 0;

@@ -7,11 +7,11 @@ from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, realloc
 
+from common.status cimport Poll, Status, check, poll
+
 cnp.import_array()
 
 cdef extern from "geometry/kernels.h" nogil:
-    ctypedef enum JobStatus:
-        JOB_DONE, JOB_NO_MEMORY, JOB_INTERRUPTED, JOB_STALLED, JOB_TOO_LARGE
     enum: JOB_OUTPUTS
     ctypedef struct Pieces:
         int64_t count, basis_stride
@@ -45,9 +45,9 @@ cdef extern from "geometry/kernels.h" nogil:
         int absolute
         double *result
         Output *outputs
-        int (*interrupted)() noexcept nogil
+        Poll poll
     ctypedef void (*Kernel)(Job *) noexcept nogil
-    JobStatus job_run(Job *job, Kernel kernel)
+    Status job_run(Job *job, Kernel kernel)
     void polygon_support(Job *)
     void polygon_cut(Job *)
     void polygon_halfspaces(Job *)
@@ -72,18 +72,6 @@ cdef extern from "geometry/kernels.h" nogil:
     void overlapping_boxes(Job *)
     void covering_weights(Job *)
 
-cdef extern from "Python.h":
-    int check_signals "PyErr_CheckSignals"()
-
-
-cdef int interrupted() noexcept nogil:
-    with gil:
-        return check_signals()
-
-
-cdef int raise_pending() except -1:
-    return -1
-
 
 cdef void release(object capsule) noexcept:
     free(PyCapsule_GetPointer(capsule, NULL))
@@ -97,7 +85,7 @@ cdef class Call:
 
     def __cinit__(self):
         self.arrays = []
-        self.job.interrupted = interrupted
+        self.job.poll = poll
 
     def __dealloc__(self):
         for i in range(JOB_OUTPUTS):
@@ -106,7 +94,7 @@ cdef class Call:
     cdef void *hold(self, values, shape, dtype=np.float64) except? NULL:
         if values is None:
             return NULL
-        cdef cnp.ndarray array = np.require(values, dtype, "CA")
+        cdef cnp.ndarray array = np.require(values, dtype, ["C", "A"])
         if (<object>array).shape != shape:
             raise ValueError(f"an array has shape {(<object>array).shape} where {shape} is needed")
         self.arrays.append(array)
@@ -191,18 +179,11 @@ cdef class Call:
 
     cdef run(self, Kernel kernel, str dtypes="", int64_t limit=0):
         """The kernel's flat outputs. `OverflowError` carries the piece that passed the limit."""
-        cdef JobStatus status
+        cdef Status status
         self.job.limit = limit
         with nogil:
             status = job_run(&self.job, kernel)
-        if status == JOB_INTERRUPTED:
-            raise_pending()
-        if status == JOB_NO_MEMORY:
-            raise MemoryError("the sets do not fit in memory")
-        if status == JOB_TOO_LARGE:
-            raise OverflowError(self.job.piece)
-        if status == JOB_STALLED:
-            raise ValueError(f"the set in row {self.job.piece} is too badly conditioned to solve")
+        check(status, "the set in row {} is too badly conditioned to solve", self.job.piece)
         return [self.adopt(i, np.int64 if kind == "i" else np.float64) for i, kind in enumerate(dtypes)]
 
     def support(self, directions, absolute):

@@ -128,7 +128,7 @@ static int push_facet(Job *job, Growth *growth, const double *facet, double sign
     const double scale = normalise(growth->normal, rank);
     const int grew = cone_add(job, &growth->facets, growth->normal, bounded ? scale : 0);
     growth->hull.count -= !grew;
-    if (growth->hull.count > job->limit) job_fail(job, JOB_TOO_LARGE);
+    if (growth->hull.count > job->limit) job_fail(job, TOO_LARGE);
     return grew;
 }
 

@@ -11,7 +11,7 @@ struct Block {
     max_align_t data[];
 };
 
-JobStatus job_run(Job *job, Kernel kernel) {
+Status job_run(Job *job, Kernel kernel) {
     if (!setjmp(job->escape)) {
         job_borrow(job, 0);
         kernel(job);
@@ -21,7 +21,7 @@ JobStatus job_run(Job *job, Kernel kernel) {
     return job->status;
 }
 
-_Noreturn void job_fail(Job *job, JobStatus status) {
+_Noreturn void job_fail(Job *job, Status status) {
     job->status = status;
     longjmp(job->escape, 1);
 }
@@ -31,7 +31,7 @@ void *job_borrow(Job *job, size_t bytes) {
     bytes = (bytes + 15) & ~(size_t)15;
     if (!block || block->used + bytes > block->capacity) {
         size_t capacity = bytes > FIRST_BLOCK ? bytes : FIRST_BLOCK;
-        if (!(block = malloc(sizeof(Block) + capacity))) job_fail(job, JOB_NO_MEMORY);
+        if (!(block = malloc(sizeof(Block) + capacity))) job_fail(job, OUT_OF_MEMORY);
         block->previous = job->blocks, block->used = 0, block->capacity = capacity;
         job->blocks = block;
     }
@@ -69,7 +69,7 @@ void *job_extend(Job *job, int output, size_t bytes) {
     if (!out->data || out->used + bytes > out->capacity) {
         size_t capacity = 2 * out->capacity + bytes + 256;
         char *data = realloc(out->data, capacity);
-        if (!data) job_fail(job, JOB_NO_MEMORY);
+        if (!data) job_fail(job, OUT_OF_MEMORY);
         out->data = data, out->capacity = capacity;
     }
     out->used += bytes;

@@ -10,8 +10,6 @@
 
 #include "common/simplex.h"
 
-typedef enum { JOB_DONE, JOB_NO_MEMORY, JOB_INTERRUPTED, JOB_STALLED, JOB_TOO_LARGE } JobStatus;
-
 /* Piece i owns rows starts[i] to starts[i + 1] of `vertices`, or of `normals` and `slacks`. */
 typedef struct {
     int64_t count;
@@ -61,27 +59,27 @@ typedef struct {
     double *result;               /* for results whose size is known beforehand */
     Output outputs[JOB_OUTPUTS];
 
-    int (*interrupted)(void);
+    Poll poll;
     int64_t piece, work;
     Simplex walk;
     Polyhedron loaded; /* what the walk is on, if walk_load put it there */
     double furthest;   /* the largest coordinate at which that walk has stopped */
     Block *blocks;
-    JobStatus status;
+    Status status;
     jmp_buf escape;
 } Job;
 
 typedef void (*Kernel)(Job *job);
 
 /* Run a kernel on a job that was zeroed and then given its inputs. The caller frees the outputs. */
-JobStatus job_run(Job *job, Kernel kernel);
-_Noreturn void job_fail(Job *job, JobStatus status);
+Status job_run(Job *job, Kernel kernel);
+_Noreturn void job_fail(Job *job, Status status);
 
 /* Count roughly so many operations, and now and then look for Ctrl-C. */
 INLINE void job_tick(Job *job, int64_t work) {
     if ((job->work += work) < 20000000) return;
     job->work = 0;
-    if (job->interrupted()) job_fail(job, JOB_INTERRUPTED);
+    if (job->poll()) job_fail(job, INTERRUPTED);
 }
 
 /* Scratch memory lasts until `job_release` is given a mark from before it was borrowed. */

@@ -125,8 +125,8 @@ INLINE double add_corner(Job *job, Pulling *state, int depth, int32_t vertex) {
     return height;
 }
 
-VECTORISED static void pull(Job *job, Pulling *state, const uint64_t *face, const Faces *candidates,
-                            int depth, double weight, double share) {
+static void pull(Job *job, Pulling *state, const uint64_t *face, const Faces *candidates,
+                 int depth, double weight, double share) {
     const int64_t words = state->hull->words;
     const int dim = state->mesh.dim - depth;
     int32_t apex = next_vertex(face, words, 0);
@@ -138,7 +138,7 @@ VECTORISED static void pull(Job *job, Pulling *state, const uint64_t *face, cons
         const int64_t done = state->mesh.count, limit = job->simplex_limit;
         state->progress += share;
         if (done == limit || (done > limit / 50 && done > 100 * state->progress * limit))
-            job_fail(job, JOB_TOO_LARGE);
+            job_fail(job, TOO_LARGE);
         add_simplex(job, &state->mesh, state->corners, weight);
         return;
     }
@@ -166,7 +166,7 @@ static int affine_dimension(Job *job, const Polyhedron *set, int *bounded) {
         for (int i = 0; length * length * rank < 0.5; i++) {
             fill(normal, 0, rank), normal[(done + i) % rank] = 1;
             length = orthogonalise(normal, seen, done, rank, NULL);
-            if (i > rank) job_fail(job, JOB_STALLED);
+            if (i > rank) job_fail(job, LOST_PRECISION);
         }
         rescale(normal, 1 / length, rank), fill(direction, 0, dim), fill(chord, 0, rank);
         for (int i = 0; i < rank; i++)

@@ -124,7 +124,7 @@ static Chain by_walking(Job *job, const Polyhedron *set, const Frame *frame, Cha
             const double along[2] = {-normal[1], normal[0]}, place = dot(along, corner.y, 2);
             if (place > dot(along, from.y, 2) - tolerance &&
                 place < dot(along, to.y, 2) + tolerance) {
-                if (done.count + ahead.count > job->limit) job_fail(job, JOB_TOO_LARGE);
+                if (done.count + ahead.count > job->limit) job_fail(job, TOO_LARGE);
                 push(job, &ahead, corner);
                 continue;
             }

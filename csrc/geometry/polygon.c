@@ -1,7 +1,7 @@
 /* Supports, boxes and linear images of polygons. */
 #include "geometry/polygon.h"
 
-VECTORISED void polygon_support(Job *job) {
+void polygon_support(Job *job) {
     const Pieces all = job->pieces;
     const int64_t count = job->query_count, stride = job->query_stride;
     const int absolute = job->absolute;

@@ -204,7 +204,7 @@ static void halfspaces_of(Job *job, int64_t piece) {
 
 void polygon_halfspaces(Job *job) { job_each(job, halfspaces_of); }
 
-VECTORISED void polygon_intersections(Job *job) {
+void polygon_intersections(Job *job) {
     const Mark mark = job_mark(job);
     for (int64_t pair = 0; pair < job->query_count; pair++) {
         const Polygon a = polygon_at(&job->pieces, job->pairs[2 * pair]);

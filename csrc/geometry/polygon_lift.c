@@ -38,7 +38,7 @@ INLINE void lift(const Polygon *polygon, int axis, double sign, double level, do
     }
 }
 
-VECTORISED void polygon_lift(Job *job) {
+void polygon_lift(Job *job) {
     const Pieces all = job->pieces;
     const double *normal = job->queries, offset = job->queries[2], rounding = job->queries[3];
     const int axis = normal[1] != 0;

@@ -6,11 +6,11 @@
 
 void walk_start(Job *job, int dim, int64_t rows) {
     job->loaded.rows = 0, job->furthest = 0;
-    if (simplex_start(&job->walk, dim, rows)) job_fail(job, JOB_NO_MEMORY);
+    if (simplex_start(&job->walk, dim, rows)) job_fail(job, OUT_OF_MEMORY);
     job_tick(job, (rows + dim) * dim);
 }
 
-VECTORISED static void load_rows(Simplex *walk, const Polyhedron *set) {
+static void load_rows(Simplex *walk, const Polyhedron *set) {
     const int dim = set->local_dim;
     double *slacks = simplex_slacks(walk);
     for (int64_t row = 0; row < set->rows; row++) {
@@ -62,7 +62,7 @@ INLINE int maximise(Job *job, const double *direction) {
     job->furthest = larger(job->furthest, size);
     for (int tries = 0; tries < 3 && job->loaded.rows && is_worn(walk); tries++)
         renew(job), status = simplex_maximise(walk, direction);
-    if (status == WALK_STALLED) job_fail(job, JOB_STALLED);
+    if (status == WALK_STALLED) job_fail(job, LOST_PRECISION);
     job_tick(job, walk->stride * walk->dim * walk->pivots + 50), walk->pivots = 0;
     return status == WALK_OPTIMAL;
 }
@@ -106,7 +106,7 @@ double pull_back(const Polyhedron *set, const double *direction, double *local) 
     return most;
 }
 
-VECTORISED static void optimise(Job *job, int want_points) {
+static void optimise(Job *job, int want_points) {
     const Pieces *all = &job->pieces;
     const int dim = all->dim, local_dim = all->local_dim;
     const int64_t count = job->query_count;
@@ -143,7 +143,7 @@ VECTORISED static void optimise(Job *job, int want_points) {
 void polyhedron_support(Job *job) { optimise(job, 0); }
 void polyhedron_furthest(Job *job) { optimise(job, 1); }
 
-VECTORISED void polyhedron_boxes(Job *job) {
+void polyhedron_boxes(Job *job) {
     const Pieces *all = &job->pieces;
     const int dim = all->dim, local_dim = all->local_dim;
     double *axes = BORROW(job, double, 2 * dim * local_dim), *lengths = BORROW(job, double, dim);

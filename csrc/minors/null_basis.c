@@ -101,9 +101,8 @@ INLINE void substitute(Elimination *e, int64_t slot, double *vector) {
     }
 }
 
-VECTORISED double null_basis(const double *bands, int64_t width, int64_t below,
-                             const double *border, int64_t n, int64_t p, double *work,
-                             double *basis) {
+double null_basis(const double *bands, int64_t width, int64_t below,
+                  const double *border, int64_t n, int64_t p, double *work, double *basis) {
     Elimination e = {bands, border, n, p, width, width - 1 - below, p + width - below};
     e.entries = work;
     e.coefficients = e.entries + e.slots * n;

@@ -15,7 +15,7 @@ int64_t minors_workspace(int64_t n, int64_t p) { return n * (p * (p + 1) / 2 + p
 
 /* Orthonormal columns with the same span. Every minor shrinks by the factor whose log is returned,
  * so what follows can neither overflow nor depend on the parameters' units. */
-VECTORISED static double orthonormalise(const double *columns, int64_t n, int64_t p, double *out) {
+static double orthonormalise(const double *columns, int64_t n, int64_t p, double *out) {
     double log_factor = 0;
     for (int64_t k = 0; k < p; k++) {
         const double *given = columns + k * n;
@@ -118,7 +118,7 @@ INLINE double lengths_of(const double *rows, int64_t n, int64_t p, double *lengt
 
 /* One step towards coordinates in which the rows' lengths, not their squares, are spread evenly
  * over all directions (Lewis's position). A few long rows then no longer flatten the others. */
-VECTORISED static double even_out(double *rows, int64_t n, int64_t p, double *roots) {
+static double even_out(double *rows, int64_t n, int64_t p, double *roots) {
     lengths_of(rows, n, p, roots);
     for (int64_t i = 0; i < n; i++) roots[i] = sqrt(roots[i]) + 1e-100;
     for (int64_t k = 0; k < p; k++)
@@ -132,8 +132,8 @@ VECTORISED static double even_out(double *rows, int64_t n, int64_t p, double *ro
 /* A determinant is the product of each row's distance from the span of the rows before it. Drawing
  * each row in proportion to that distance leaves the product of the distances' totals as the
  * importance weight, which varies little and is never zero. */
-VECTORISED static double one_estimate(double *rows, int64_t n, int64_t p, const double *uniforms,
-                                      double *distance, double *along) {
+static double one_estimate(double *rows, int64_t n, int64_t p, const double *uniforms,
+                           double *distance, double *along) {
     double log_estimate = 0;
     for (int64_t stage = 0;; stage++) {
         double total = lengths_of(rows, n, p, distance);

@@ -140,7 +140,7 @@ int redraw_noise(Chain *chain, int r, int whole, int *accepted) {
 
 /* Weigh the rows at random. Their sum is bounded on the set whatever the effects are, and the
  * weights' tail is so heavy that a few rows lead, so the sum points anywhere even if n is large. */
-VECTORISED static void draw_objective(Chain *chain) {
+static void draw_objective(Chain *chain) {
     const Problem *problem = &chain->problem;
     const int64_t count = problem->observations, span = padded(chain->span);
     double *restrict low = chain->sums, *restrict pulls = chain->factors[problem->factors].pulls;

@@ -64,7 +64,7 @@ INLINE double weigh_cells(Chain *chain) {
     return total;
 }
 
-VECTORISED int draw_noise(Chain *chain) {
+int draw_noise(Chain *chain) {
     const Problem *problem = &chain->problem;
     const int64_t count = problem->observations, span = chain->span;
     const int last = chain->dim - 1;
@@ -162,7 +162,7 @@ INLINE void step_sigma(Chain *chain, int r, double *restrict log_masses) {
     tune(chain, &factor->sigma_reach, accepted);
 }
 
-VECTORISED void move_without_noise(Chain *chain) {
+void move_without_noise(Chain *chain) {
     const Problem *problem = &chain->problem;
     const int rounds =
         (int)(smaller(problem->observations / 8.0, MOST_ROUNDS) * chain->coarseness + 0.7);

@@ -104,7 +104,7 @@ typedef struct {
     int owned_count, failed;
 } Chain;
 
-/* Functions that return int give 0, OUT_OF_MEMORY or LOST_PRECISION. */
+/* Functions that return int give a Status. */
 
 /* Start a zeroed chain at random effects, with γ = 0 and every σ near one. */
 int mixed_start(Chain *chain, const Problem *problem, bitgen_t *rng);

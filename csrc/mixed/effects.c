@@ -169,7 +169,7 @@ INLINE void move(Chain *chain, const int dim) {
 }
 
 /* One factor and an intercept is the commonest model, and its small loops unroll. */
-VECTORISED void move_effects(Chain *chain) {
+void move_effects(Chain *chain) {
     if (chain->dim == 3) move(chain, 3);
     else move(chain, chain->dim);
 }

@@ -6,12 +6,13 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 from numpy.random cimport bitgen_t
 
+from common.status cimport check as check_status
+
 import numpy as np
 
 cnp.import_array()
 
 cdef extern from "mixed/chain.h" nogil:
-    enum: OUT_OF_MEMORY
     ctypedef struct Problem:
         int64_t observations
         int fixed, factors, nests, ridges
@@ -43,13 +44,10 @@ cdef extern from "mixed/chain.h" nogil:
 
 
 cdef check(int status):
-    if status == OUT_OF_MEMORY:
-        raise MemoryError("no memory for the sampler's work space")
-    if status:
-        raise ValueError(
-            "data span more orders of magnitude than floats resolve in a mixed model: "
-            "give a missing bound as infinity, not as a huge number, and tied values as rounded"
-        )
+    check_status(
+        status,
+        "data span more orders of magnitude than floats resolve in a mixed model: "
+        "give a missing bound as infinity, not as a huge number, and tied values as rounded")
 
 
 cdef class Chain:

@@ -26,7 +26,7 @@ enum { ROWS, LIFTED, VECTORS, INDICES, SQUARE, FEATURES, REDUCED, BUFFERS };
 typedef struct {
     Buffer buffers[BUFFERS];
     double work;
-    int (*stop)(void);
+    Poll poll;
 } Workspace;
 
 typedef struct {
@@ -49,7 +49,7 @@ INLINE void *reserve(Workspace *space, int which, int64_t size) {
 INLINE int stopped(Workspace *space, double work) {
     if ((space->work += work) < WORK_BETWEEN_STOPS) return 0;
     space->work = 0;
-    return space->stop();
+    return space->poll();
 }
 
 /* Rows (1, x), with each coordinate of x moved and scaled to [0, 1]. */
@@ -118,16 +118,16 @@ INLINE int maximise_determinant(Design *design, int64_t rank, Workspace *space) 
     int blocked = 0;
     for (int64_t round = 0; round < 1000 + 100 * rank * rank; round++) {
         int64_t size = design->supported + 1;
-        if (!(design->square = reserve(space, SQUARE, size * size))) return DISPERSION_NO_MEMORY;
+        if (!(design->square = reserve(space, SQUARE, size * size))) return OUT_OF_MEMORY;
         if (stopped(space, (double)design->count * rank * rank + (double)size * size * size))
-            return DISPERSION_STOPPED;
+            return INTERRUPTED;
         int64_t best = whiten(design, rank, design->support, design->supported);
         double excess = leverages[best] - 1, residual = 0;
         for (int64_t a = 0; a < design->supported; a++) {
             double gap = fabs(leverages[design->support[a]] - 1);
             residual = gap > residual ? gap : residual;
         }
-        if (excess <= CONVERGED && residual <= CONVERGED) return DISPERSION_DONE;
+        if (excess <= CONVERGED && residual <= CONVERGED) return FINISHED;
         if (weights[best] == 0 && excess > 2 * residual && (!blocked || residual <= CONVERGED)) {
             weights[best] = excess / leverages[best]; /* the exact optimum of this weight alone */
             design->support[design->supported++] = best;
@@ -135,17 +135,17 @@ INLINE int maximise_determinant(Design *design, int64_t rank, Workspace *space) 
         }
         blocked = newton_step(design, rank);
     }
-    return DISPERSION_STUCK;
+    return LOST_PRECISION;
 }
 
 /* Newton's method on the dual: shares exp(features . multipliers) with the moments `target`. */
 static int match_moments(Design *design, const double *features, int64_t count, int64_t rank,
                          const double *target, double *shares, Workspace *space) {
     double *square = reserve(space, SQUARE, rank * rank), *change = design->leverages;
-    if (!square) return DISPERSION_NO_MEMORY;
+    if (!square) return OUT_OF_MEMORY;
     for (int64_t i = 0; i < count; i++) shares[i] = 1;
     for (int round = 0; round < 200; round++) {
-        if (stopped(space, (double)count * rank * rank)) return DISPERSION_STOPPED;
+        if (stopped(space, (double)count * rank * rank)) return INTERRUPTED;
         double residual = 0, growth = 0;
         for (int64_t a = 0; a < rank; a++) {
             design->gradient[a] = target[a];
@@ -153,7 +153,7 @@ static int match_moments(Design *design, const double *features, int64_t count, 
                 design->gradient[a] -= shares[i] * features[i * rank + a];
             residual = fmax(residual, fabs(design->gradient[a]));
         }
-        if (residual < CONVERGED * (double)count) return DISPERSION_DONE;
+        if (residual < CONVERGED * (double)count) return FINISHED;
         moments(features, rank, NULL, count, shares, square);
         solve(square, rank, design->gradient, design->step);
         for (int64_t i = 0; i < count; i++) {
@@ -163,25 +163,25 @@ static int match_moments(Design *design, const double *features, int64_t count, 
         double length = growth > 1 ? fmax(log1p(growth), 1) / growth : 1;
         for (int64_t i = 0; i < count; i++) shares[i] *= exp(length * change[i]);
     }
-    return DISPERSION_STUCK;
+    return LOST_PRECISION;
 }
 
 static int maximise_entropy(Design *design, int64_t rank, Workspace *space) {
     int64_t count = 0, width = rank * (rank + 1) / 2;
     for (int64_t i = 0; i < design->count; i++)
         if (design->leverages[i] > 1 - TOUCHING) design->touching[count++] = i;
-    if (count <= rank + 1) return DISPERSION_DONE;
+    if (count <= rank + 1) return FINISHED;
 
     double *products = reserve(space, FEATURES, count * width);
     double *features = reserve(space, REDUCED, count * width), *next = products;
-    if (!products || !features) return DISPERSION_NO_MEMORY;
+    if (!products || !features) return OUT_OF_MEMORY;
     for (int64_t k = 0; k < count; k++) {
         const double *z = design->whitened + design->touching[k] * rank;
         for (int64_t a = 0; a < rank; a++)
             for (int64_t b = 0; b <= a; b++) *next++ = z[a] * z[b];
     }
     int64_t conditions = span(products, count, width, DEPENDENT, features, design->support);
-    if (conditions == count) return DISPERSION_DONE;
+    if (conditions == count) return FINISHED;
 
     double *target = products, *shares = design->whitened, scale = (double)count / (double)rank;
     for (int64_t a = 0; a < conditions; a++) {
@@ -198,11 +198,11 @@ static int maximise_entropy(Design *design, int64_t rank, Workspace *space) {
 INLINE int optimise(Design *design, int64_t rank, Workspace *space) {
     double count = (double)design->count, *weights = design->weights, total = 0;
     for (int64_t i = 0; i < design->count; i++) weights[i] = 1 / count;
-    if (design->count == rank) return DISPERSION_DONE;
+    if (design->count == rank) return FINISHED;
     /* Where equal weights are optimal, none have more entropy. */
-    if (!(design->square = reserve(space, SQUARE, rank * rank))) return DISPERSION_NO_MEMORY;
+    if (!(design->square = reserve(space, SQUARE, rank * rank))) return OUT_OF_MEMORY;
     int64_t greatest = whiten(design, rank, NULL, design->count);
-    if (design->leverages[greatest] <= (double)rank * (1 + TOUCHING)) return DISPERSION_DONE;
+    if (design->leverages[greatest] <= (double)rank * (1 + TOUCHING)) return FINISHED;
 
     int status = maximise_determinant(design, rank, space);
     if (status || (status = maximise_entropy(design, rank, space))) return status;
@@ -211,7 +211,7 @@ INLINE int optimise(Design *design, int64_t rank, Workspace *space) {
         total += weights[i];
     }
     for (int64_t i = 0; i < design->count; i++) weights[i] /= total;
-    return DISPERSION_DONE;
+    return FINISHED;
 }
 
 INLINE int weigh(const double *points, int64_t count, int64_t dim, double *weights,
@@ -220,8 +220,8 @@ INLINE int weigh(const double *points, int64_t count, int64_t dim, double *weigh
     double *lifted = reserve(space, LIFTED, count * (dim + 1));
     double *vectors = reserve(space, VECTORS, 3 * count);
     int64_t *indices = reserve(space, INDICES, 2 * count);
-    if (!rows || !lifted || !vectors || !indices) return DISPERSION_NO_MEMORY;
-    if (stopped(space, 100 + (double)count * dim * dim)) return DISPERSION_STOPPED;
+    if (!rows || !lifted || !vectors || !indices) return OUT_OF_MEMORY;
+    if (stopped(space, 100 + (double)count * dim * dim)) return INTERRUPTED;
     lift(points, count, dim, rows);
     int64_t rank = span(rows, count, dim + 1, FLAT, lifted, indices);
     Design design = {
@@ -239,9 +239,9 @@ INLINE int weigh(const double *points, int64_t count, int64_t dim, double *weigh
 }
 
 int dispersion_weights(const double *points, int64_t dim, const int64_t *starts, int64_t sets,
-                       double *weights, int (*stop)(void), int64_t *reached) {
-    Workspace space = {.stop = stop};
-    int status = DISPERSION_DONE;
+                       double *weights, Poll poll, int64_t *reached) {
+    Workspace space = {.poll = poll};
+    int status = FINISHED;
     for (int64_t i = 0; i < sets && !status; i++) {
         int64_t first = starts[i], count = starts[i + 1] - first;
         *reached = i;

@@ -5,16 +5,11 @@
 
 #include <stdint.h>
 
-enum {
-    DISPERSION_DONE = 0,
-    DISPERSION_STOPPED = -1,
-    DISPERSION_NO_MEMORY = 1,
-    DISPERSION_STUCK = 2
-};
+#include "common/status.h"
 
 /* Set i is rows starts[i]:starts[i+1] of `points`, and gets those entries of `weights`.
- * `stop` is asked every few milliseconds; `reached` is the set at which a failure happened. */
+ * `reached` is the set at which a failure happened. */
 int dispersion_weights(const double *points, int64_t dim, const int64_t *starts, int64_t sets,
-                       double *weights, int (*stop)(void), int64_t *reached);
+                       double *weights, Poll poll, int64_t *reached);
 
 #endif

@@ -2,23 +2,15 @@
 
 from libc.stdint cimport int64_t
 
+from common.status cimport Poll, check, poll
+
 import numpy as np
 
 
-cdef extern from "Python.h":
-    int PyErr_CheckSignals()
-
 cdef extern from "rules/dispersion.h":
-    enum:
-        DISPERSION_NO_MEMORY
-        DISPERSION_STUCK
     int c_dispersion_weights "dispersion_weights"(
         const double *points, int64_t dim, const int64_t *starts, int64_t sets,
-        double *weights, int (*stop)() noexcept nogil, int64_t *reached) except -1 nogil
-
-
-cdef int interrupted() noexcept with gil:
-    return PyErr_CheckSignals()  # leaves its exception set, for the kernel's -1 to raise
+        double *weights, Poll poll, int64_t *reached) nogil
 
 
 def dispersion_weights(const double[:, ::1] points, const int64_t[::1] starts):
@@ -32,9 +24,6 @@ def dispersion_weights(const double[:, ::1] points, const int64_t[::1] starts):
     if points.shape[0]:
         with nogil:
             status = c_dispersion_weights(
-                &points[0, 0], points.shape[1], &starts[0], sets, &weights[0], interrupted, &reached)
-        if status == DISPERSION_NO_MEMORY:
-            raise MemoryError(f"no memory for the D-optimal weights of set {reached}")
-        if status == DISPERSION_STUCK:
-            raise FloatingPointError(f"the D-optimal weights of set {reached} did not converge")
+                &points[0, 0], points.shape[1], &starts[0], sets, &weights[0], poll, &reached)
+        check(status, "the D-optimal weights of set {} did not converge", reached)
     return result
