@@ -13,7 +13,7 @@ from scipy.stats import sampling
 import randset as rs
 from benchmarks.harness import Row, effective_rate, seconds
 from examples import autoregression, uniform_study
-from randset.samplers.limit.differences import partial_slopes
+from randset.numerics.differences import partial_slopes
 
 GAMMA = rs.models.Family(stats.gamma, loc=0)
 

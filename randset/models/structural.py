@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from randset._checks import as_integer
-from randset._typing import Floats, Seed
+from randset._typing import Floats, Ints, Seed
 from randset.belief import RandomSet
 from randset.models.base import Model
 from randset.models.functions import (
@@ -21,6 +21,7 @@ from randset.models.functions import (
     within,
 )
 from randset.models.pointwise import points_of, predicted
+from randset.numerics.roots import solve_between
 
 _SIZES = np.r_[1e-300, 10.0 ** np.arange(-12, 13, 2), 1e300]
 _LADDER = np.r_[-_SIZES[::-1], _SIZES]
@@ -132,7 +133,7 @@ def _solve(inverse: Callable[[Floats], Floats], noise: Floats, *, coupled: bool 
         )
 
     with np.errstate(all="ignore"):
-        x = _bisect(lambda x: inverse(x) - noise, len(noise))
+        x = _greatest_roots(lambda x: inverse(x) - noise, len(noise))
         if coupled and not solves(x):
             x = optimize.root(lambda x: inverse(x) - noise, np.ones(len(noise)), tol=1e-12).x
         if not solves(x):
@@ -140,18 +141,20 @@ def _solve(inverse: Callable[[Floats], Floats], noise: Floats, *, coupled: bool 
     return x
 
 
-def _bisect(excess: Callable[[Floats], Floats], count: int) -> Floats:
+def _greatest_roots(excess: Callable[[Floats], Floats], count: int) -> Floats:
     """Each entry's greatest root. It may lie just beside where the function becomes undefined."""
-    signs = np.sign([excess(np.full(count, rung)) for rung in _LADDER])
+    signs = np.sign([excess(np.full(count, step)) for step in _LADDER])
     undefined = np.isnan(signs)
     promise = 2 * (signs[:-1] * signs[1:] <= 0) + (undefined[:-1] != undefined[1:])
-    rung = len(promise) - 1 - promise[::-1].argmax(axis=0)
-    at_low, at_high = signs[rung, np.arange(count)], signs[rung + 1, np.arange(count)]
-    low, high = _LADDER[rung], _LADDER[rung + 1]
-    for _ in range(64):
-        geometric = np.sign(low) * np.sqrt(np.abs(low)) * np.sqrt(np.abs(high))
-        middle = np.where((high / low > 2) | (low / high > 2), geometric, (low + high) / 2)
-        found = np.sign(excess(middle))
-        rises = np.where(np.isnan(at_low), found != at_high, found == at_low)
-        low, high = np.where(rises, middle, low), np.where(rises, high, middle)
-    return np.where(np.isnan(at_low), high, low)
+    step = len(promise) - 1 - promise[::-1].argmax(axis=0)
+    at_low, at_high = signs[step, np.arange(count)], signs[step + 1, np.arange(count)]
+    rising, x = np.where(np.isnan(at_low) | (at_low == 0), at_high, -at_low), _LADDER[step]
+
+    def oriented(moved: Floats, which: Ints) -> Floats:
+        x[which] = moved
+        found = (rising * excess(x))[which]
+        beyond = np.where(np.isnan(at_low[which]), -np.inf, np.inf)
+        return np.where(np.isnan(found), beyond, found)
+
+    x[:] = solve_between(oriented, _LADDER[step], _LADDER[step + 1], 0.0)
+    return np.where(np.isnan(excess(x)), np.nextafter(x, _LADDER[step + np.isnan(at_low)]), x)

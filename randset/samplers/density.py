@@ -114,7 +114,7 @@ def density(
         return Density(target, equation.log_integral, 0.0, None)
     log_integral, error, mode = integral.log_integral(target)
     if jacobian == "hannig":
-        top = target.chart.points(mode.centre[None])[0]
+        top = target.coordinates.points(mode.centre[None])[0]
         error = float(np.hypot(error, jacobians.hannig_error(equation, top)))
     return Density(target, log_integral, error, None)
 

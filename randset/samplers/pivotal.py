@@ -14,6 +14,7 @@ from randset.data import as_intervals
 from randset.geometry import Batch, PointPieces
 from randset.models.functions import Batched, exact_rows
 from randset.models.pivotal import Pivotal
+from randset.numerics.roots import solve_between
 from randset.samplers.limit.knots import at_every_scale
 from randset.samplers.run import Run, Stream
 
@@ -112,16 +113,15 @@ class _Table:
         owner, cell = np.concatenate(owners), np.concatenate(cells)
         if not len(owner):
             return np.empty(0), owner
-        from scipy.optimize import elementwise
+        signs, targets = np.sign(self._values[cell + 1] - self._values[cell]), wanted[owner]
 
-        found = elementwise.find_root(
-            lambda theta, t: np.clip(self._pivot(theta), -1e300, 1e300) - t,
-            (self._knots[cell], self._knots[cell + 1]),
-            args=(wanted[owner],),
-            tolerances={"fatol": 1e-3 * self._grain},
-        )
-        solved = np.abs(found.f_x) < 1e6 * self._grain + 1e-6 * np.abs(wanted[owner])  # not a jump
-        return found.x[solved], owner[solved]
+        def excess(theta: Floats, which: Ints) -> Floats:
+            return signs[which] * (np.clip(self._pivot(theta), -1e300, 1e300) - targets[which])
+
+        roots = solve_between(excess, self._knots[cell], self._knots[cell + 1], 1e-3 * self._grain)
+        misses = np.abs(excess(roots, np.arange(len(roots))))
+        solved = misses < 1e6 * self._grain + 1e-6 * np.abs(targets)  # not a jump
+        return roots[solved], owner[solved]
 
     def nearer_end(self, wanted: Floats) -> Ints:
         """0 or 1 for each: whether the pivot is nearer to it at the low limit or the high."""

@@ -7,7 +7,7 @@ from scipy import stats
 import randset as rs
 from randset.models import Family
 from randset.samplers.family import draw_curved
-from randset.samplers.family.plane import PlaneProblem
+from randset.samplers.family.plane import PlaneSampler
 from randset.samplers.run import Run
 from tests.support import assert_same_law, assert_share, same_law
 
@@ -191,7 +191,7 @@ def test_gamma_agrees_with_brute_force(brute_force):
 
 
 def test_anchors_from_the_likelihood_alone_are_wrong(brute_force, monkeypatch):
-    monkeypatch.setattr(PlaneProblem, "tightness", lambda self, anchors: 1.0 * ~anchors.on_face)
+    monkeypatch.setattr(PlaneSampler, "tightness", lambda self, anchors: 1.0 * ~anchors.on_face)
     sets = rs.sample(GAMMA, rs.rounded([1, 2, 4], 1), 3000, rng=1)
     assert not same_law(sets.bounds("a")[:, 0], brute_force["a"][0])
 

@@ -9,8 +9,8 @@ from randset.geometry import contains, volumes
 from randset.geometry.ragged import owners_of
 from randset.models import Family
 from randset.models.family import MAX_SCALE
-from randset.samplers.family.cells import HAIR, Cells
-from randset.samplers.family.plane import PlaneProblem
+from randset.samplers.family.cells import Cells
+from randset.samplers.family.plane import PlaneSampler
 from tests.support import Z, assert_same_law, shared_csv
 
 INF = np.inf
@@ -25,7 +25,7 @@ def test_polygons_follow_the_curves_to_the_tolerance(tolerance):
     noise = np.sort(rng.uniform(0.05, 0.95, size=(60, 3)))
     z, none = stats.logistic.ppf(noise), np.full((60, 1), INF)
     with np.errstate(all="ignore"):
-        problem = PlaneProblem(model, Cells.of(model, THREE))
+        problem = PlaneSampler(model, Cells.of(model, THREE))
         floors = np.hstack([-none, z[:, :2], -none, z[:, 2:]])
         batch = problem.inverse_images(floors, np.hstack([z[:, :2], none, z[:, 2:], none]))
     assert 20 < (~batch.is_empty).sum() < 60
@@ -71,7 +71,7 @@ def test_one_exact_value_gives_arcs():
     assert not volumes(batch, dim=2).any()
     corners = batch.generators()
     u = stats.gamma.cdf(1.3, corners.points[:, 0], scale=corners.points[:, 1])
-    assert np.allclose(u, u[corners.starts[:-1]][owners_of(corners.starts)], atol=HAIR)
+    assert np.allclose(u, u[corners.starts[:-1]][owners_of(corners.starts)], atol=1e-4)
 
 
 def test_equal_readings_leave_the_spread_open():

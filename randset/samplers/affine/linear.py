@@ -11,11 +11,10 @@ from randset._typing import Bools, Floats
 from randset.data import Intervals
 from randset.models.far_ends import open_far_ends, scatter
 from randset.models.linear import Linear
+from randset.numerics.exact_values import stand_in_widths
 from randset.samplers.affine.problem import Chart, Problem, affine_rows, distinct_rows
 from randset.samplers.affine.whiten import whiten
 
-#: An exact value is sampled as a cell this many times narrower than the residuals.
-EXACT_WIDTH = 1e-9
 #: Beyond this ratio of lengths, a set's small features are lost in rounding.
 FAR_END = 1e10
 
@@ -56,8 +55,8 @@ def linear_problem(model: Linear, data: Intervals) -> Problem:
             data.widths[rows][exact] / scales[exact] / (data.lower[rows][exact] if model.log else 1)
         )
         low[exact], size = _exact_residuals(design[exact], low[exact], noise / scales[exact])
-        tiny = EXACT_WIDTH * ((size or spread) if model.scale is None else model.law.spread)
-        widths[exact] = tiny * relative / relative.max()
+        typical = (size or spread) if model.scale is None else model.law.spread
+        widths[exact] = stand_in_widths(typical, relative)
         low[exact] -= widths[exact] / 2
         high[exact] = low[exact] + widths[exact]
 

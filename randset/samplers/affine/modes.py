@@ -1,47 +1,41 @@
-"""Where the anchor's density is high, and how wide it is there.
-
-Only values of the density are used, on a stencil about one deviation wide, so kinks, walls and
-flat directions need no special care.
-"""
+"""The modes of the anchor's density."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cache, partial
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from randset._typing import Floats
+from randset.numerics.modes import Mode, climb
 from randset.samplers.affine.problem import Problem
 
 MAX_MODES = 32
 #: Beyond this a log likelihood's rounding error would change the answer.
 MAX_LOG_LIKELIHOOD = 3e13
-_STEP_SIZES = np.array([0, 1, 0.5, 2, 0.2, 8, 0.03])
-
-Heights = Callable[[Floats], Floats]
 
 
-class Mode(NamedTuple):
-    """A Gaussian hill: the columns of `axes` are one deviation long."""
+@dataclass(frozen=True, kw_only=True)
+class AnchorMode(Mode):
+    """A mode of the anchor's density. Its ``height`` is that of the likelihood at `peak`."""
 
-    centre: Floats
-    axes: Floats
-    height: float
-    #: Whether the density was seen to fall as the axes say: not so along a wall or a flat.
-    is_settled: bool
     #: The likelihood's own peak nearby, which unlike `centre` is never pressed against a guard.
     peak: Floats
-    log_mass: float = 0.0
+    #: The log of the volume that the rows' rates span: about the sum over choices of tight rows.
+    log_span: float
     #: Whether it falls far more slowly than a Gaussian, as around a kink.
-    is_long_tailed: bool = False
+    is_long_tailed: bool
+
+    @property
+    def log_mass(self) -> float:
+        return self.height + self.log_span
 
 
-def find_modes(problem: Problem, rng: np.random.Generator) -> list[Mode]:
+def find_modes(problem: Problem, rng: np.random.Generator) -> list[AnchorMode]:
     """The modes that hold any mass, the largest first."""
     heights, start = problem.likelihood.heights, _nearer(problem, _first_point(problem))
-    peak = _climb(heights, start, _first_axes(problem, start))
+    peak = climb(heights, start, _first_axes(problem, start))
     if abs(peak.height) > MAX_LOG_LIKELIHOOD:
         raise ValueError(
             f"data have a log likelihood of {peak.height:.1e} at best, and floats resolve "
@@ -78,7 +72,7 @@ def _nearer(problem: Problem, start: Floats) -> Floats:
         if level > -2:
             break
         best = max(
-            (_climb(shallowness, start, axes) for axes in strides), key=lambda top: top.height
+            (climb(shallowness, start, axes) for axes in strides), key=lambda top: top.height
         )
         start, level, gain = best.centre, best.height, best.height - level
         if gain < 0.1:
@@ -101,7 +95,7 @@ def rates(problem: Problem, theta: Floats) -> Floats:
         )
 
 
-def _anchor_mode(problem: Problem, peak: Mode) -> Mode:
+def _anchor_mode(problem: Problem, peak: Mode) -> AnchorMode:
     """Climb the anchor's density, with each row tight to the degree that its leverage suggests.
 
     Unlike the likelihood, this has a peak even for separated data or readings that are all equal.
@@ -119,22 +113,27 @@ def _anchor_mode(problem: Problem, peak: Mode) -> Mode:
     tilts /= np.maximum(tilts.sum(axis=0) / np.maximum(room, 0.5), 1)
     powers = np.maximum(problem.padded_counts - tilts.sum(axis=0), 0)
     heights = partial(problem.likelihood.heights, powers=powers, tilts=tilts.ravel())
-    mode = _climb(heights, peak.centre, peak.axes)
+    mode = climb(heights, peak.centre, peak.axes)
     has_drifted = problem.chart.scaled and mode.centre[-1] < peak.centre[-1] / 2
     if has_drifted and not (mode.is_settled or problem.law.is_log_concave):
         # Around ties it can be level in τ up to the cells' own scale. Per unit of log τ it is not.
         def per_fold(points: Floats) -> Floats:
             return heights(points) + np.log(np.maximum(points[:, -1], 1e-300))
 
-        mode = _climb(per_fold, peak.centre, peak.axes)
-        mode = mode._replace(height=float(heights(mode.centre[None])[0]), is_settled=False)
+        mode = climb(per_fold, peak.centre, peak.axes)
+        mode = Mode(mode.centre, mode.axes, float(heights(mode.centre[None])[0]))
     # A Gaussian is 8 lower at four deviations, and a kink only 2.
     far = heights(mode.centre + 4 * np.concatenate([mode.axes.T, -mode.axes.T]))
-    mode = mode._replace(is_long_tailed=bool(far.max() > mode.height - 4))
-    # The sum over all choices of tight rows is about the volume that their rates span.
     spans = np.linalg.svd(closeness * (problem.edges[:, :-1] @ mode.axes), compute_uv=False)
-    log_mass = peak.height + np.log(np.maximum(spans, 1e-300)).sum()
-    return mode._replace(height=peak.height, peak=peak.centre, log_mass=float(log_mass))
+    return AnchorMode(
+        mode.centre,
+        mode.axes,
+        peak.height,
+        mode.is_settled,
+        peak=peak.centre,
+        log_span=float(np.log(np.maximum(spans, 1e-300)).sum()),
+        is_long_tailed=bool(far.max() > mode.height - 4),
+    )
 
 
 def _first_point(problem: Problem) -> Floats:
@@ -177,45 +176,6 @@ def _inside_support(problem: Problem) -> Floats | None:
     return best.x[:-1] * law.spread if best.success else None
 
 
-@cache
-def _stencil(dim: int) -> tuple[Floats, tuple[np.ndarray, ...]]:
-    """Zero, each axis both ways, and half of each pair of axes both ways."""
-    unit, pairs = np.eye(dim), np.triu_indices(dim, 1)
-    steps = np.concatenate([unit, (unit[pairs[0]] + unit[pairs[1]]) / 2])
-    return np.concatenate([np.zeros((1, dim)), steps, -steps]), pairs
-
-
-def _climb(heights: Heights, centre: Floats, axes: Floats) -> Mode:
-    """Newton's method, with the axes refitted to the curvature at every step."""
-    dim, still, walls, settled = len(centre), 0, 0, False
-    stencil, pairs = _stencil(dim)
-    for _ in range(100):
-        values = heights(centre + stencil @ axes.T)
-        height = values[0]
-        if values.min() == -np.inf:
-            axes, walls = axes / 3, walls + 1
-            if walls > 25:
-                break
-            continue
-        forwards, backwards = (values[1:] - height).reshape(2, -1)
-        bends, slope = -(forwards + backwards), (forwards - backwards)[:dim] / 2
-        curvature = np.diag(bends[:dim])
-        curvature[pairs] = 2 * bends[dim:] - (bends[pairs[0]] + bends[pairs[1]]) / 2
-        strengths, turn = np.linalg.eigh(curvature, UPLO="U")
-        turn /= np.sqrt(np.clip(np.abs(strengths), 1 / 9, 1e4))
-        axes = axes @ turn
-        candidates = centre + np.outer(_STEP_SIZES, axes @ (slope @ turn))
-        gains = heights(candidates) - height
-        # Along a flat direction the gains dwindle without end: stop early, and take the short step.
-        best = np.argmax(gains > gains.max() - 0.01)
-        centre, height = candidates[best], height + gains[best]
-        still = still + 1 if gains[best] < 0.1 else 0
-        settled = bool(gains[best] < 0.5 and strengths[0] > 0.6 and strengths[-1] < 1.6)
-        if settled or still > (0 if walls else 3):
-            break
-    return Mode(centre, axes, float(height), settled, centre)
-
-
 def _other_peaks(problem: Problem, peak: Mode, rng: np.random.Generator) -> list[Mode]:
     """Climb from fits through a few cells at a time, unless a known peak is straight uphill."""
     heights, peaks = problem.likelihood.heights, [peak]
@@ -232,11 +192,8 @@ def _other_peaks(problem: Problem, peak: Mode, rng: np.random.Generator) -> list
         starts = starts[possible][dips.max(axis=0) > 0.5]
         if not len(starts):
             break
-        top, starts = _climb(heights, starts[0], _first_axes(problem, starts[0])), starts[1:]
-        if all(
-            np.linalg.norm(np.linalg.solve(known.axes, top.centre - known.centre)) > 1.5
-            for known in peaks
-        ):
+        top, starts = climb(heights, starts[0], _first_axes(problem, starts[0])), starts[1:]
+        if all(known.distance(top.centre) > 1.5 for known in peaks):
             peaks.append(top)
     return peaks
 

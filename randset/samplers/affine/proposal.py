@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from randset._typing import Floats
-from randset.samplers.affine.modes import Mode
+from randset.numerics.mixture import StudentMixture
+from randset.samplers.affine.modes import AnchorMode
 from randset.samplers.affine.problem import Problem
 
 #: Rounds of slice moves in a sweep, tried in turn until the pilot mixes well.
@@ -18,27 +18,12 @@ _ROUNDS = (1 / 4, 1, 3, 9, 27, 64)
 
 
 @dataclass(frozen=True)
-class Proposal:
-    """A mixture of Student laws. A sweep makes `tries` jumps, and `rounds` of slice moves."""
+class Proposal(StudentMixture):
+    """A sweep makes `tries` jumps to draws from the mixture, and `rounds` of slice moves."""
 
-    centres: Floats
-    axes: Floats
-    shares: Floats
     freedom: float
     tries: int
     rounds: float
-
-    @cached_property
-    def cumulative(self) -> Floats:
-        return self.shares.cumsum()
-
-    @cached_property
-    def log_heights(self) -> Floats:
-        return np.log(self.shares) - np.linalg.slogdet(self.axes)[1]
-
-    @cached_property
-    def inverse_axes(self) -> Floats:
-        return np.asarray(np.linalg.inv(self.axes), dtype=np.float64)
 
     @property
     def burn_in(self) -> int:
@@ -46,23 +31,23 @@ class Proposal:
 
     def overdispersed(self, count: int, rng: np.random.Generator) -> Floats:
         """Starting points, so that chains which cannot reach each other disagree."""
-        picks = rng.choice(len(self.shares), size=count, p=self.shares)
-        steps = 1.5 * self.axes[picks] @ rng.standard_normal((count, self.centres.shape[1], 1))
-        return self.centres[picks] + steps[..., 0]
+        picks = self.component_at(rng.random(count))
+        normals = rng.standard_normal((count, self.centres.shape[1]))
+        return self.centres[picks] + 1.5 * self.shaped(picks, normals)
 
 
 #: Runs the pilot chain on for some sweeps, and gives its anchors and its acceptance rate.
 Pilot = Callable[[Proposal, int], tuple[Floats, float]]
 
 
-def tune(problem: Problem, modes: list[Mode], bounded: bool, pilot: Pilot) -> Proposal:
+def tune(problem: Problem, modes: list[AnchorMode], bounded: bool, pilot: Pilot) -> Proposal:
     """Settle every choice before the real chains start, so that they are plain Markov chains."""
     dim, observations, is_concave = problem.dim, problem.counts.sum(), problem.law.is_log_concave
     shares = np.exp([0.7 * (mode.log_mass - modes[0].log_mass) for mode in modes])
     proposal = Proposal(
+        shares / shares.sum(),
         np.array([mode.centre for mode in modes]),
         np.array([mode.axes for mode in modes]),
-        shares / shares.sum(),
         freedom=min(8 + 2 * observations if is_concave else 1 + observations / 2, 40 + 15 * dim),
         tries=2,
         rounds=0,
@@ -119,25 +104,11 @@ def _refitted(proposal: Proposal, anchors: Floats) -> Proposal:
     order = anchors[np.argsort(np.square(anchors).sum(axis=1))]
     count, dim = anchors.shape
     groups = [order, order[: count // 2], order[-count // 3 :]] if dim < 6 else [order]
-    centres, axes = zip(*(_student_fit(proposal, group) for group in groups), strict=True)
+    first = StudentMixture(np.ones(1), proposal.centres[:1], proposal.axes[:1], proposal.freedom)
+    fits = [first.fitted(group, steps=3, afresh=True) for group in groups]
     return replace(
         proposal,
-        centres=np.vstack([proposal.centres, *centres]),
-        axes=np.concatenate([proposal.axes, axes]),
+        centres=np.concatenate([part.centres for part in (proposal, *fits)]),
+        axes=np.concatenate([part.axes for part in (proposal, *fits)]),
         shares=np.append(proposal.shares, np.ones(len(groups))) / (1 + len(groups)),
     )
-
-
-def _student_fit(proposal: Proposal, anchors: Floats) -> tuple[Floats, Floats]:
-    """A centre and axes, by a few EM steps in the coordinates of the first component."""
-    dim, axes = anchors.shape[1], proposal.axes[0]
-    points = (anchors - proposal.centres[0]) @ proposal.inverse_axes[0].T
-    weights = np.ones(len(points))
-    for _ in range(3):
-        centre = weights @ points / weights.sum()
-        offsets = points - centre
-        strengths, turn = np.linalg.eigh(offsets.T * weights @ offsets / weights.sum())
-        deviations = np.sqrt(np.maximum(strengths, 1e-14 * strengths[-1] + 1e-6))
-        distances = np.square(offsets @ turn / deviations).sum(axis=1)
-        weights = (proposal.freedom + dim) / (proposal.freedom + distances)
-    return proposal.centres[0] + axes @ centre, axes @ turn * deviations

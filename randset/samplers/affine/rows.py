@@ -9,7 +9,7 @@ import numpy as np
 
 from randset._typing import Bools, Floats, Ints
 from randset.geometry import PolyhedronPieces
-from randset.samplers.affine.modes import Mode, rates
+from randset.samplers.affine.modes import AnchorMode, rates
 from randset.samplers.affine.problem import Problem, padded
 
 
@@ -33,7 +33,7 @@ class Rows:
     spread: float
 
 
-def frame_rows(problem: Problem, mode: Mode) -> Rows:
+def frame_rows(problem: Problem, mode: AnchorMode) -> Rows:
     span, dim = problem.span, problem.dim
     constants = np.concatenate([problem.edges, problem.guards])[:, -1]
     finite = np.flatnonzero(np.isfinite(constants))

@@ -14,19 +14,18 @@ from randset.data import Intervals, as_intervals
 from randset.geometry import Batch, PointPieces
 from randset.geometry.arrays import exact_origins
 from randset.models.family import Family
+from randset.numerics.exact_values import RESOLVED_WIDTH
 from randset.samplers import sample
-from randset.samplers.family.anchors import Problem
+from randset.samplers.family.anchors import CurvedSampler
 from randset.samplers.family.cells import Cells
-from randset.samplers.family.line import LineProblem
-from randset.samplers.family.plane import PlaneProblem
+from randset.samplers.family.line import LineSampler
+from randset.samplers.family.plane import PlaneSampler
 from randset.samplers.limit.family import draw_family
 from randset.samplers.rejection import keep_non_empty
 from randset.samplers.run import Run
 
 MAX_PIECES = 20_000_000
 PILOT_DRAWS = 16
-#: Two exact values are drawn as cells with this share of their distance from loc, or each other.
-NARROW = 1e-7
 MAX_REJECTED_VALUES = 10_000
 
 
@@ -49,7 +48,7 @@ def draw(model: Family, data: Any, run: Run) -> RandomSet:
 
 def _through_two_values(model: Family, data: Intervals, gap: float, run: Run) -> RandomSet:
     """Points, from narrow cells. Two values leave scales beyond the floats, and so the density."""
-    widths = NARROW * np.minimum(np.abs(data.lower - model.fixed["loc"]), gap)
+    widths = RESOLVED_WIDTH * np.minimum(np.abs(data.lower - model.fixed["loc"]), gap)
     upper = np.where(data.is_exact, data.upper + widths, data.upper)
     sets = draw_curved(model, Intervals(data.lower, upper, data.counts), run)
     return RandomSet(
@@ -109,7 +108,7 @@ def reject(model: Family, data: Any, run: Run) -> RandomSet:
     return _random_set(model, batch, shift, Weights.independent(run.draws))
 
 
-def _problem(model: Family, data: Intervals) -> tuple[Problem, float]:
+def _problem(model: Family, data: Intervals) -> tuple[CurvedSampler, float]:
     """The problem, and what was taken from the data so that a free ``loc`` keeps its digits."""
     if len(model.names) > 2:
         raise ValueError(
@@ -122,7 +121,7 @@ def _problem(model: Family, data: Intervals) -> tuple[Problem, float]:
     if "loc" in model.names and len(edges):
         shift = float(exact_origins(edges.min(), edges.max()))
         data = Intervals(data.lower - shift, data.upper - shift, data.counts, widths=data.widths)
-    kind = LineProblem if len(model.names) == 1 else PlaneProblem
+    kind = LineSampler if len(model.names) == 1 else PlaneSampler
     return kind(model, Cells.of(model, data)), shift
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from randset._typing import Bools, Floats, Ints
 from randset.geometry import Batch
 from randset.models.family import MAX_LOGIT, Family
-from randset.samplers.family.axis import Axis
+from randset.samplers.family.axis import ParameterAxis
 from randset.samplers.family.cells import Cells, Fit
 from randset.samplers.family.table import Table, chain_through
 from randset.samplers.run import Stream
@@ -45,13 +45,13 @@ class Anchors:
         )
 
 
-class Problem(ABC):
+class CurvedSampler(ABC):
     """A family and its data. Subclasses supply the geometry of one or of two parameters."""
 
     model: Family
     cells: Cells
     #: The first coordinate, and the places on it between which sets can be followed.
-    axis: Axis
+    axis: ParameterAxis
     rungs: Floats
     #: How much more than usual one set costs.
     effort: float = 1.0
@@ -127,7 +127,7 @@ class Problem(ABC):
 
     def refuse_if_cut_off(self, batch: Batch) -> None:
         """Sets wholly beyond the rungs cannot be drawn. About as many lie just short of them."""
-        ends = np.sort(self.axis.place(batch.box()[:, self.model.names.index(self.axis.name)]))
+        ends = np.sort(self.axis.free(batch.box()[:, self.model.names.index(self.axis.name)]))
         near = (ends[:, 1] < self.rungs[0] + np.log(2)) | (ends[:, 0] > self.rungs[-1] - np.log(2))
         allowed = MAX_CUT_OFF * len(batch)
         if near.sum() > allowed + 4 * np.sqrt(allowed) + 2:

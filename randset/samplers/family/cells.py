@@ -13,10 +13,9 @@ from randset._checks import refuse_rows
 from randset._typing import Bools, Floats, Ints
 from randset.data import Intervals
 from randset.models.family import Family
+from randset.numerics.exact_values import RESOLVED_WIDTH
 
 MAX_CELLS = 100_000
-#: A lone exact value is given this share of its distance from the next edge as a width.
-HAIR = 1e-4
 
 
 @dataclass(frozen=True)
@@ -24,14 +23,14 @@ class Cells:
     """Cell i holds ``counts[i]`` values between the edges ``lower[i]`` and ``upper[i]``.
 
     The finite edges are numbered from 1; 0 and ``len(edges) + 1`` are the ends of the support.
-    ``hair`` is the width that stands in for an exact value, or zero if there is none.
+    ``stand_in`` is the width that stands in for an exact value, or zero if there is none.
     """
 
     edges: Floats
     lower: Ints
     upper: Ints
     counts: Floats
-    hair: float
+    stand_in: float
 
     @classmethod
     def of(cls, model: Family, data: Intervals) -> Cells:
@@ -48,9 +47,9 @@ class Cells:
                 "Theorem 2 assumes at least as many edges as free parameters, but data has "
                 f"{inside} inside the support, which cannot identify {model.names}"
             )
-        lone, centre, hair = _lone_value(lower, upper, data.counts[seen], (start, end))
-        if hair:
-            halves = hair / 2 * data.widths[seen][lone] / data.widths[seen][lone].max()
+        lone, centre, stand_in = _lone_value(lower, upper, data.counts[seen], (start, end))
+        if stand_in:
+            halves = stand_in / 2 * data.widths[seen][lone] / data.widths[seen][lone].max()
             lower[lone], upper[lone] = centre - halves, centre + halves
         rows = np.empty(len(lower), dtype=complex)
         rows.real, rows.imag = lower, upper
@@ -62,7 +61,7 @@ class Cells:
             )
         edges, places = np.unique(np.r_[start, end, distinct.view(float)], return_inverse=True)
         counts = np.bincount(cell, data.counts[seen]).astype(np.float64)
-        return cls(edges[1:-1], places[2::2], places[3::2], counts, hair)
+        return cls(edges[1:-1], places[2::2], places[3::2], counts, stand_in)
 
     def middle(self) -> tuple[int, float]:
         """The index of the edge nearest to the median, and the logit of the share below it."""
@@ -104,8 +103,8 @@ def _lone_value(
     others = np.r_[support, lower, upper]
     distances = np.abs(others[(others < low) | (others > high)] - centre)
     room = min(distances.min(initial=np.inf), (upper - lower)[~lone].min())
-    hair = max(HAIR * room, 8 * np.spacing(abs(centre)))
-    return lone, centre, hair if high - low < hair < np.inf else 0.0
+    stand_in = max(RESOLVED_WIDTH * room, 8 * np.spacing(abs(centre)))
+    return lone, centre, stand_in if high - low < stand_in < np.inf else 0.0
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ import numpy as np
 
 from randset._typing import Floats, Ints
 from randset.models.family import MAX_LOGIT, MAX_SCALE, Family
-from randset.samplers.family.axis import REACH, SHAPE_REACH, Axis
+from randset.numerics.roots import solve_near
+from randset.samplers.family.axis import REACH, SHAPE_REACH, ParameterAxis
 from randset.samplers.family.cells import Cells
-from randset.samplers.family.roots import solve_near
 
 RUNG = 0.25
 STAGE = 8
@@ -40,13 +40,13 @@ FAR_SCALE = np.log(MAX_SCALE)
 
 
 @dataclass(frozen=True)
-class Chart:
+class PlaneChart:
     """``rungs`` spans the t that can be followed. There, w = 0 at y = ``centres``, and a unit of
     w is ``units`` of y."""
 
     model: Family
-    steepness: Axis
-    height: Axis
+    steepness: ParameterAxis
+    height: ParameterAxis
     middle: float
     rungs: Floats
     centres: Floats
@@ -55,19 +55,23 @@ class Chart:
     typical_unit: float = 1.0
 
     @classmethod
-    def of(cls, model: Family, cells: Cells) -> Chart:
+    def of(cls, model: Family, cells: Cells) -> PlaneChart:
         """Choose the parameter that plays y, and find how far the chart holds."""
         index, _ = cells.middle()
         last, middle = len(cells.edges) - 1, cells.edges[index]
         some = np.r_[np.linspace(0, last, 9), index + np.arange(-2, 3)].astype(int).clip(0, last)
         probes = cells.edges[np.unique(some)]
-        probes = probes[(np.abs(probes - middle) > 1.5 * cells.hair) | (probes == middle)]
+        probes = probes[(np.abs(probes - middle) > 1.5 * cells.stand_in) | (probes == middle)]
         preferred = [*model.names[:: 1 if model.names[0] == "loc" else -1]]  # loc, scale, shape
         best, widest = None, -np.inf
         for names in (preferred, preferred[::-1]):
-            height, steepness = (Axis.of(model, name, cells.edges, middle) for name in names)
+            height, steepness = (
+                ParameterAxis.of(model, name, cells.edges, middle) for name in names
+            )
             zero = np.zeros(1)
-            blank = cls(model, steepness, replace(height, straight=True), middle, zero, zero, zero)
+            blank = cls(
+                model, steepness, replace(height, stretched=False), middle, zero, zero, zero
+            )
             chart, coverage = blank._upright()._survey(probes)
             if coverage > widest:
                 best, widest = chart, coverage
@@ -138,20 +142,20 @@ class Chart:
     def _by_quantile(self, edges: Floats, t: Floats, logits: Floats) -> Floats:
         model, other = self.model, {self.steepness.name: self.steepness.value(t), "loc": 0.0}
         if self.height.name == "loc":
-            return self.height.place(edges - model.quantiles(logits, other))
+            return self.height.free(edges - model.quantiles(logits, other))
         scale = (edges - model.fixed["loc"]) / model.quantiles(logits, {**other, "scale": 1.0})
-        return self.height.place(np.where(scale > 0, scale, np.inf)).clip(-REACH, REACH)
+        return self.height.free(np.where(scale > 0, scale, np.inf)).clip(-REACH, REACH)
 
     def in_order(self, steep: Floats, high: Floats) -> Floats:
         """Two coordinates along a last axis, in the order of the model's names."""
         first = self.model.names[0] == self.steepness.name
         return np.stack([steep, high] if first else [high, steep], axis=-1)
 
-    def _upright(self) -> Chart:
+    def _upright(self) -> PlaneChart:
         low, high = self.logits(np.array([self.middle]), np.zeros(2), np.array([-1.0, 1.0]))[:, 0]
         return self if high > low else replace(self, height=replace(self.height, sign=-1.0))
 
-    def _survey(self, probes: Floats) -> tuple[Chart, float]:
+    def _survey(self, probes: Floats) -> tuple[PlaneChart, float]:
         """The chart with its rungs, and the log of how much steeper the last is than the first.
 
         That is -inf if F does not rise with y at every probe.

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from randset._typing import Floats, Ints
-from randset.samplers.family.roots import solve
+from randset.numerics.roots import solve
 
 NO_EDGE = -1
 #: A set shorter than this is straight to the precision at which it could be traced.

@@ -7,21 +7,23 @@ import numpy as np
 from randset._typing import Bools, Floats, Ints
 from randset.geometry import Batch, IntervalPieces
 from randset.models.family import Family
-from randset.samplers.family.anchors import Anchors, Problem, choose_columns
-from randset.samplers.family.axis import SHAPE_REACH, Axis
+from randset.numerics.roots import solve_near
+from randset.samplers.family.anchors import Anchors, CurvedSampler, choose_columns
+from randset.samplers.family.axis import SHAPE_REACH, ParameterAxis
 from randset.samplers.family.cells import Cells, Fit
 from randset.samplers.family.crossing import TINY, Bounds, first_crossing
-from randset.samplers.family.roots import solve_near
 
 STEP = 1e-7
 
 
-class LineProblem(Problem):
+class LineSampler(CurvedSampler):
     """``signs`` says at which edges F rises with the parameter, falls, or stays as it is."""
 
     def __init__(self, model: Family, cells: Cells) -> None:
         self.model, self.cells = model, cells
-        self.axis = Axis.of(model, model.names[0], cells.edges, cells.edges[cells.middle()[0]])
+        self.axis = ParameterAxis.of(
+            model, model.names[0], cells.edges, cells.edges[cells.middle()[0]]
+        )
         near = np.arange(-SHAPE_REACH, SHAPE_REACH + 1)
         rungs = np.unique(np.r_[near, np.linspace(-1, 1, 11) * self.axis.reach])
         logits = self._logits(rungs, cells.edges)

@@ -7,14 +7,14 @@ import numpy as np
 from randset._typing import Floats
 from randset.geometry import PolyhedronPieces
 from randset.models.family import MAX_SCALE
-from randset.samplers.family.chart import Chart
+from randset.samplers.family.chart import PlaneChart
 from randset.samplers.family.sides import Nodes
 
 STEP = 0.5
 
 
 def slabs(
-    chart: Chart, s: Floats, v: Floats, run: Floats, rise: Floats, ends: bool
+    chart: PlaneChart, s: Floats, v: Floats, run: Floats, rise: Floats, ends: bool
 ) -> PolyhedronPieces:
     """Regions from s on, between two lines that start at ``v`` (low, high; may be infinite).
 
@@ -35,7 +35,7 @@ def slabs(
     return PolyhedronPieces(chart.in_order(s, base), basis, starts, normals[kept], slacks[kept])
 
 
-def beyond(chart: Chart, nodes: Nodes, way: float, flat: bool) -> PolyhedronPieces:
+def beyond(chart: PlaneChart, nodes: Nodes, way: float, flat: bool) -> PolyhedronPieces:
     """The rest of the sets that reach the chart's first (``way`` = -1) or last rung, at ``nodes``.
 
     A side whose steps shrink is taken to its limit, by Aitken's formula. One that runs off goes

@@ -11,7 +11,7 @@ import numpy as np
 from randset._typing import Bools, Floats, Ints
 from randset.geometry import Batch, Pieces, PolygonPieces
 from randset.geometry.ragged import owners_of, starts_of
-from randset.samplers.family.chart import Chart
+from randset.samplers.family.chart import PlaneChart
 from randset.samplers.family.open_ends import beyond, slabs
 from randset.samplers.family.sides import Nodes
 
@@ -25,7 +25,7 @@ SPREAD, NOISE = 4.0, 1e-11
 WIDE = 1e6
 
 
-def outline(chart: Chart, nodes: Nodes, flat: bool) -> Batch:
+def outline(chart: PlaneChart, nodes: Nodes, flat: bool) -> Batch:
     """The sets through ``nodes``. ``flat`` ones are arcs, whose two sides are one."""
     nodes, y = _refine(chart, nodes)
     if flat:
@@ -51,7 +51,7 @@ def outline(chart: Chart, nodes: Nodes, flat: bool) -> Batch:
     return Batch.from_owners(Pieces.concatenate(parts), np.concatenate(owners), int(last.sum()))
 
 
-def _refine(chart: Chart, nodes: Nodes) -> tuple[Nodes, Floats]:
+def _refine(chart: PlaneChart, nodes: Nodes) -> tuple[Nodes, Floats]:
     """More nodes, and the heights at them.
 
     The tolerance is a share of the set's thickness in y, counted up to the spread of the
@@ -76,7 +76,7 @@ def _refine(chart: Chart, nodes: Nodes) -> tuple[Nodes, Floats]:
         s, halfway, end = (chart.steepness.value(t) for t in (some.t, middle, nodes.t[at + 1]))
         share = ((halfway - s) / (end - s))[:, None]
         chord = (1 - share) * chart.height.value(y[at]) + share * chart.height.value(y[at + 1])
-        error = np.fmax.reduce(np.abs(chart.height.place(chord) - true), axis=1, initial=0)
+        error = np.fmax.reduce(np.abs(chart.height.free(chord) - true), axis=1, initial=0)
         scale = np.maximum(thickest[some.draws], thickness(some.draws, middle, true))
         allowed = np.maximum(chart.model.tolerance * scale, NOISE * chart.unit(middle))
         parts = np.ones(len(y), dtype=np.int64)
@@ -95,7 +95,7 @@ def _refine(chart: Chart, nodes: Nodes) -> tuple[Nodes, Floats]:
     return nodes, y
 
 
-def _polygons(chart: Chart, s: Floats, v: Floats, last: Bools) -> tuple[PolygonPieces, Bools]:
+def _polygons(chart: PlaneChart, s: Floats, v: Floats, last: Bools) -> tuple[PolygonPieces, Bools]:
     """Convex runs of trapezoids, and the nodes at which they begin. ``v`` is (low, high)."""
     slopes = np.diff(v, axis=0, append=0) / np.abs(np.diff(s, append=0))[:, None]
     turn = (slopes - np.roll(slopes, 1, axis=0)) * (1, -1)

@@ -11,23 +11,23 @@ import numpy as np
 from randset._typing import Bools, Floats, Ints
 from randset.geometry import Batch, Pieces, PointPieces, PolyhedronPieces
 from randset.models.family import Family
-from randset.samplers.family.anchors import Anchors, Problem, choose_columns
+from randset.numerics.roots import solve
+from randset.samplers.family.anchors import Anchors, CurvedSampler, choose_columns
 from randset.samplers.family.cells import Cells, Fit
-from randset.samplers.family.chart import STEP, Chart
+from randset.samplers.family.chart import STEP, PlaneChart
 from randset.samplers.family.crossing import TINY, Bounds
 from randset.samplers.family.outline import outline
-from randset.samplers.family.roots import solve
 from randset.samplers.family.sides import levels, outermost, trace
 
 #: On a set shorter than this in t, the tangents at the anchor tell which bounds can matter.
 SHORT = 0.05
 
 
-class PlaneProblem(Problem):
+class PlaneSampler(CurvedSampler):
     """Points are the chart's (t, w)."""
 
     def __init__(self, model: Family, cells: Cells) -> None:
-        self.model, self.cells, self.chart = model, cells, Chart.of(model, cells)
+        self.model, self.cells, self.chart = model, cells, PlaneChart.of(model, cells)
         self.middle, self.share = cells.middle()
         self.axis, self.rungs = self.chart.steepness, self.chart.rungs
         self.effort = 1 if self.chart.is_explicit else 8
@@ -140,7 +140,7 @@ class PlaneProblem(Problem):
 
     def _curved(self, bounds: Bounds, start: Floats, first: Ints, steps: Floats) -> Batch:
         return outline(
-            self.chart, trace(self.chart, bounds, start, first, steps), self.cells.hair > 0
+            self.chart, trace(self.chart, bounds, start, first, steps), self.cells.stand_in > 0
         )
 
     def _straight(self, tangents: Pieces, points: Floats) -> Batch:

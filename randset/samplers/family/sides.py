@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from randset._typing import Bools, Floats, Ints
-from randset.samplers.family.chart import Chart
+from randset.samplers.family.chart import PlaneChart
 from randset.samplers.family.crossing import NO_EDGE, Bounds, first_crossing
 
 
@@ -24,7 +24,7 @@ class Nodes:
     def take(self, rows: Ints | Bools) -> Nodes:
         return Nodes(*(array[rows] for array in vars(self).values()))
 
-    def heights(self, chart: Chart, t: Floats) -> Floats:
+    def heights(self, chart: PlaneChart, t: Floats) -> Floats:
         """The y (n, 2) of each node's cap and floor at ``t``."""
         return chart.within_floats(_level_or_infinity(chart, self.edges, t, self.logits))
 
@@ -33,13 +33,13 @@ class Nodes:
         return np.diff(self.draws, append=-1) != 0
 
 
-def _level_or_infinity(chart: Chart, edges: Floats, t: Floats, logits: Floats) -> Floats:
+def _level_or_infinity(chart: PlaneChart, edges: Floats, t: Floats, logits: Floats) -> Floats:
     y, real = logits.copy(), np.isfinite(logits)
     y[real] = chart.level(edges[real], t[np.nonzero(real)[0]], logits[real])
     return y
 
 
-def levels(chart: Chart, bounds: Bounds, t: Floats) -> Floats:
+def levels(chart: PlaneChart, bounds: Bounds, t: Floats) -> Floats:
     """The y of every cap and of every floor, as (2, n, k)."""
     pair = bounds.caps, bounds.floors
     return np.stack([_level_or_infinity(chart, bounds.edges, t, logits) for logits in pair])
@@ -51,7 +51,7 @@ def outermost(levels: Floats) -> Ints:
     return np.column_stack([caps.argmin(axis=1), floors.shape[1] - 1 - floors[:, ::-1].argmax(1)])
 
 
-def trace(chart: Chart, bounds: Bounds, start: Floats, first: Ints, steps: Floats) -> Nodes:
+def trace(chart: PlaneChart, bounds: Bounds, start: Floats, first: Ints, steps: Floats) -> Nodes:
     """Every corner of each set, from t = ``start``, where its cap and floor are ``first`` (n, 2).
 
     Along one edge's curve F rises at later edges and falls at earlier ones. So the caps hand on

@@ -12,8 +12,8 @@ from randset._typing import Bools, Floats, Ints
 from randset.belief import RandomSet
 from randset.data import Intervals
 from randset.models.family import Family
-from randset.samplers.limit.chart import Chart
-from randset.samplers.limit.differences import partial_slopes
+from randset.numerics.coordinates import Coordinates
+from randset.numerics.differences import partial_slopes
 from randset.samplers.limit.points import draw_points
 from randset.samplers.limit.target import GeneralEquation, Rng, beyond, log_cell_masses
 from randset.samplers.run import Run
@@ -36,7 +36,7 @@ class FamilyEquation(GeneralEquation):
     starts_suffice = True
 
     def __init__(self, model: Family, data: Intervals) -> None:
-        self.names, self.chart = model.names, Chart(model.limits)
+        self.names, self.coordinates = model.names, Coordinates.within(model.limits)
         self._law, self._fixed = model.distribution, dict(model.fixed)
         exact = np.flatnonzero(data.is_exact & (data.counts > 0))
         self.rows, self.counts = _merge(data.lower, data.widths, data.counts, exact)
@@ -97,7 +97,7 @@ class FamilyEquation(GeneralEquation):
 
     def _columns(self, points: Floats, values: Floats, log_densities: Floats) -> Floats:
         """-(dF/dξ) / f. Shapes are differenced on the logit scale, which is smooth in the tails."""
-        arguments, room = self._arguments(points), self.chart.room(points)
+        arguments, room = self._arguments(points), self.coordinates.room(points)
         columns = np.ones((len(points), len(self.names), len(values)))
         if "scale" in self.names:
             standard = (values - arguments.get("loc", 0)) / arguments["scale"]
@@ -210,7 +210,7 @@ class FamilyEquation(GeneralEquation):
     def _matched_starts(self) -> Floats:
         """Random shapes, each with the loc and scale that match two of the data's quantiles."""
         free = np.random.default_rng(0).normal(0.3, 1.2, (_SHAPES_TRIED, len(self.names)))
-        points = self.chart.points(free)
+        points = self.coordinates.points(free)
         if not {"loc", "scale"} & set(self.names):
             return points
         total, starts = self.counts.sum(), []

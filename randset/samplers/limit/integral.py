@@ -6,8 +6,9 @@ import numpy as np
 import scipy
 
 from randset._typing import Floats
-from randset.samplers.limit.mixture import Mixture
-from randset.samplers.limit.modes import Mode, find_modes, stretched
+from randset.numerics.mixture import StudentMixture
+from randset.numerics.modes import Mode
+from randset.samplers.limit.modes import find_modes, stretched
 from randset.samplers.limit.target import Target, effective_share
 from randset.samplers.limit.walkers import tune
 
@@ -40,7 +41,7 @@ def _on_lattice(target: Target, mode: Mode) -> tuple[float, float]:
 
     def log_terms(sites: np.ndarray) -> Floats:
         place = np.c_[sites.real, sites.imag] / _EVEN
-        free = mode.centre + _EVEN * np.sinh(place) @ mode.root.T
+        free = mode.centre + _EVEN * np.sinh(place) @ mode.axes.T
         return target.free_log_density(free) + np.log(np.cosh(place)).sum(axis=1)
 
     fresh, value, error = np.array([0j]), -np.inf, np.inf
@@ -65,7 +66,9 @@ def _by_importance(target: Target, modes: list[Mode]) -> tuple[float, float]:
     """Scrambled Sobol points from a mixture; independent scramblings give the error."""
     rng = np.random.default_rng(0)
     true, target = target, target.stand_in
-    mixture = Mixture.around(modes).blend(Mixture.around(modes, widen=1.5, freedom=1.5), 0.05)
+    mixture = StudentMixture.around(modes).blend(
+        StudentMixture.around(modes, widen=1.5, freedom=1.5), 0.05
+    )
     trial = mixture.draw(256, rng)
     share = effective_share(target.free_log_density(trial, rng) - mixture.log_density(trial))
     if share < 0.7 or target.equation.cost < 1_000:
@@ -90,11 +93,10 @@ def _by_importance(target: Target, modes: list[Mode]) -> tuple[float, float]:
     return float(value), float(error)
 
 
-def _transform(mixture: Mixture, uniforms: Floats) -> Floats:
+def _transform(mixture: StudentMixture, uniforms: Floats) -> Floats:
     uniforms = uniforms + 2.0**-31  # the middle of each Sobol cell, which is never 0
-    which = np.searchsorted(np.cumsum(mixture.shares)[:-1], uniforms[:, 0])
-    freedom = mixture.freedom[which]
+    which = mixture.component_at(uniforms[:, 0])
+    freedom = mixture.degrees[which]
     stretch = np.sqrt(freedom / scipy.special.chdtri(freedom, uniforms[:, -1]))
-    return mixture.centres[which] + mixture.shaped(
-        which, scipy.special.ndtri(uniforms[:, 1:-1]), stretch
-    )
+    standard = scipy.special.ndtri(uniforms[:, 1:-1]) * stretch[:, None]
+    return mixture.centres[which] + mixture.shaped(which, standard)

@@ -119,28 +119,30 @@ def fraser(equation: GeneralEquation) -> Target:
 
 def _maximum_likelihood(equation: GeneralEquation) -> tuple[Floats, Floats]:
     """The maximum in free coordinates, and the root of its covariance."""
-    chart = equation.chart
+    coordinates = equation.coordinates
 
     def formula(points: Floats, rng: Rng | None) -> Floats:
         total = equation.log_likelihood(points, equation.values).sum(axis=1)
-        return total - chart.log_slope(chart.free(points))  # a maximum is not a density's mode
+        return total - coordinates.log_slope(
+            coordinates.free(points)
+        )  # a maximum is not a density's mode
 
     target = Target(equation, formula)
     mode = max(find_modes(target), key=lambda mode: mode.height)
     best = scipy.optimize.minimize(
-        lambda shift: -target.free_log_density((mode.centre + mode.root @ shift)[None])[0],
+        lambda shift: -target.free_log_density((mode.centre + mode.axes @ shift)[None])[0],
         np.zeros(target.dim),
         method="BFGS",
         options={"eps": 1e-5, "gtol": 1e-4},
     )
-    return mode.centre + mode.root @ best.x, mode.root
+    return mode.centre + mode.axes @ best.x, mode.axes
 
 
 def _cross_derivative(equation: GeneralEquation, free: Floats, root: Floats, step: float) -> Floats:
     """H, (p, n), up to a constant p × p factor, which normalising removes."""
-    values, chart = equation.values, equation.chart
+    values, coordinates = equation.values, equation.coordinates
     axes = root.T * np.sqrt(equation.counts.sum())  # as far as one observation can tell
-    points = chart.points(np.concatenate([free + step * axes, free - step * axes]))
+    points = coordinates.points(np.concatenate([free + step * axes, free - step * axes]))
 
     def scores(moved: Floats) -> Floats:
         up, down = np.split(equation.log_likelihood(points, moved)[:, : len(values)], 2)
@@ -150,7 +152,7 @@ def _cross_derivative(equation: GeneralEquation, free: Floats, root: Floats, ste
         nudge = step * values.std()
         moves = (nudge * (np.arange(len(values)) == row) for row in range(len(values)))
         return np.hstack([scores(values + move) - scores(values - move) for move in moves]) / nudge
-    _, columns = equation.terms(chart.points(free[None]), np.ones(len(values)))
+    _, columns = equation.terms(coordinates.points(free[None]), np.ones(len(values)))
     spans = np.abs(points[: len(free)] - points[len(free) :]).max(axis=0) / 2
     nudges = spans @ np.abs(columns[0])  # how far each value moves with the parameters
     nudges = np.where(nudges > 0, nudges, np.median(nudges))

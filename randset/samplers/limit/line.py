@@ -11,7 +11,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from randset._typing import Bools, Floats
+from randset._typing import Bools, Floats, Ints
+from randset.numerics.roots import solve_between
 from randset.samplers.limit.knots import at_every_scale
 from randset.samplers.limit.target import Target
 
@@ -51,7 +52,7 @@ class Line:
         self._ends, values, error = _refine(lambda at: np.exp(log_density(at) - top), panels)
         values *= np.diff(self._ends, axis=1) / 2
         total = (values @ _TO_INTEGRAL).sum()
-        self._series, self._integrals = values @ _TO_SERIES / total, values @ _TO_INTEGRAL / total
+        self._integrals = values @ _TO_INTEGRAL / total
         self._before = np.r_[0, np.cumsum(self._integrals.sum(axis=1))[:-1]]
         self.log_integral = float(top + np.log(total))
         self.error = float(error / total)
@@ -69,22 +70,17 @@ class Line:
         return np.where(at <= self._ends[0, 0], 0, np.where(at >= self._ends[-1, 1], 1, inside))
 
     def ppf(self, shares: Floats) -> Floats:
-        """Newton's method, kept between the two nodes that bracket each share."""
+        """Each share is solved for between the two nodes that bracket it."""
         table = self._before[:, None] + self._integrals @ _INTEGRAL_AT_NODES
         table = np.maximum.accumulate(table[:, :-1].ravel())
         cell = np.maximum(np.searchsorted(table, shares) - 1, 0)
         panel, node = np.divmod(cell, _DEGREE)
-        series, integrals = self._series[panel], self._integrals[panel]
-        low, high = _NODES[node], _NODES[node + 1]
-        place, wanted = (low + high) / 2, shares - self._before[panel]
-        for _ in range(12):
-            excess = _sum_series(integrals, place) - wanted
-            if np.all(np.abs(excess) < 1e-13):
-                break
-            low, high = np.where(excess < 0, place, low), np.where(excess > 0, place, high)
-            with np.errstate(all="ignore"):
-                step = place - excess / _sum_series(series, place)
-            place = np.where((step >= low) & (step <= high), step, (low + high) / 2)
+        integrals, wanted = self._integrals[panel], shares - self._before[panel]
+
+        def excess(place: Floats, which: Ints) -> Floats:
+            return _sum_series(integrals[which], place) - wanted[which]
+
+        place = solve_between(excess, _NODES[node], _NODES[node + 1], _NEGLIGIBLE)
         start, end = self._ends[panel].T
         return start + (end - start) * (place + 1) / 2
 
@@ -95,7 +91,7 @@ def _sum_series(series: Floats, place: Floats) -> Floats:
 
 def _first_knots(target: Target, log_density: Curve) -> tuple[Floats, Floats]:
     """Knots at every scale, of which at least one has a positive density."""
-    equation, (low,), (high,) = target.equation, target.chart.low, target.chart.high
+    equation, (low,), (high,) = target.equation, target.coordinates.low, target.coordinates.high
     count = target.affordable(2e4, 24, 256)
     values = np.sort(equation.values)[:: 1 + len(equation.values) // count]
     anchors = np.r_[equation.starts[:, 0], values]
@@ -179,7 +175,9 @@ def _support(target: Target, knots: Floats, heights: Floats) -> list[float]:
     ends = np.flatnonzero(np.isfinite(heights))[[0, -1]]
     outside = target.violation(knots.take(np.add(ends, [-1, 1]), mode="clip")[:, None])
     is_edge = (outside > 0) & np.isfinite(outside)
-    return np.where(is_edge, knots[ends], np.r_[target.chart.low, target.chart.high]).tolist()
+    return np.where(
+        is_edge, knots[ends], np.r_[target.coordinates.low, target.coordinates.high]
+    ).tolist()
 
 
 def _first_panels(knots: Floats, heights: Floats, matters: Bools) -> Floats:

@@ -11,7 +11,7 @@ import scipy
 from randset._typing import Floats
 from randset.data import Intervals
 from randset.models.linear import Linear
-from randset.samplers.limit.chart import Chart
+from randset.numerics.coordinates import Coordinates
 from randset.samplers.limit.target import Equation, beyond, log_cell_masses
 
 _SUBSET_FITS = 64
@@ -27,7 +27,7 @@ class LinearEquation(Equation):
         X, self._law, self.names = model.design(len(data)), model.law.distribution, model.names
         self._free_scale = model.scale is None
         limits = [(-np.inf, np.inf)] * X.shape[1] + [(0, np.inf)] * self._free_scale
-        self.chart = Chart(np.array(limits))
+        self.coordinates = Coordinates.within(np.array(limits))
         scale = np.broadcast_to(1.0 if model.scale is None else model.scale, len(data))
         lower, upper = (model.transformed(ends) / scale for ends in (data.lower, data.upper))
         X = X / scale[:, None]

@@ -21,7 +21,7 @@ _BLOCK = 50_000
 
 def draw_points(equation: Equation, run: Run) -> RandomSet:
     """Independent draws of one parameter, or chains of several."""
-    target, chart = hannig(equation), equation.chart
+    target, coordinates = hannig(equation), equation.coordinates
     if target.dim == 1:
         line = Line(target)
 
@@ -34,7 +34,7 @@ def draw_points(equation: Equation, run: Run) -> RandomSet:
     else:
         target, modes = stretched(target, find_modes(target))
         free = np.concatenate(run.in_parallel(partial(tune(target, run.rng, modes).stream, target)))
-        points, weights = target.chart.points(free), Weights.chains(run.lengths)
+        points, weights = target.coordinates.points(free), Weights.chains(run.lengths)
         weights.warn_if_unconverged(free)
-    domain = Domain.box(chart.low, chart.high, open=np.ones(target.dim, dtype=bool))
+    domain = Domain.box(coordinates.low, coordinates.high, open=np.ones(target.dim, dtype=bool))
     return RandomSet(Batch(PointPieces(points)), target.names, weights, domain)

@@ -9,8 +9,8 @@ from randset._typing import Bools, Floats, Ints
 from randset.data import Intervals
 from randset.models.functions import Batched, Function, exact_rows
 from randset.models.structural import Structural
-from randset.samplers.limit.chart import Chart
-from randset.samplers.limit.differences import STEP, partial_slopes, slopes
+from randset.numerics.coordinates import Coordinates
+from randset.numerics.differences import STEP, partial_slopes, slopes
 from randset.samplers.limit.target import GeneralEquation, beyond
 
 #: Where a noise value depends on several values: the most values, and the most entries in the
@@ -22,7 +22,11 @@ class StructuralEquation(GeneralEquation):
     """du/dx is held as bands, so that a recursion costs little more than independent rows do."""
 
     def __init__(self, model: Structural, data: Intervals) -> None:
-        self.model, self.names, self.chart = model, model.names, Chart(model.limits)
+        self.model, self.names, self.coordinates = (
+            model,
+            model.names,
+            Coordinates.within(model.limits),
+        )
         self.rows = exact_rows(data)
         self.values, self.widths = data.lower[self.rows], data.widths[self.rows]
         self.counts, self.starts = np.ones(len(self.rows)), model.starts
@@ -34,8 +38,8 @@ class StructuralEquation(GeneralEquation):
         self._size = np.maximum(np.abs(self.values), np.std(self.values)) + (self.values == 0).all()
         with np.errstate(all="ignore"):
             for count in (64, 64 + 1_000_000 // (250 + len(self.rows))):
-                scattered = self.chart.points(self.scatter(count, np.random.default_rng(0)))
-                tried = np.concatenate([self.starts, scattered[self.chart.inside(scattered)]])
+                scattered = self.coordinates.points(self.scatter(count, np.random.default_rng(0)))
+                tried = np.concatenate([self.starts, scattered[self.coordinates.inside(scattered)]])
                 self._inverse = Batched(model.inverse, "inverse", self.values, tried)
                 if len(self._inverse.probes) > 2:
                     break
@@ -87,7 +91,7 @@ class StructuralEquation(GeneralEquation):
                 _given(self.model.du_dtheta, "du_dtheta", self.values, at, shape) for at in points
             ]
             return np.ascontiguousarray(np.transpose(given, (0, 2, 1)))
-        room = self.chart.room(points).T
+        room = self.coordinates.room(points).T
         columns = [partial_slopes(self._noise, points, noise, room[k], k) for k in range(len(room))]
         return np.stack(columns, axis=1)
 

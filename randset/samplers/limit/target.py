@@ -11,7 +11,7 @@ import numpy as np
 import scipy
 
 from randset._typing import Floats, Ints
-from randset.samplers.limit.chart import Chart
+from randset.numerics.coordinates import Coordinates
 
 #: Entries of dx/dξ that are held at once. It also bounds the time between checks for Ctrl-C.
 _CHUNK = 100_000
@@ -23,7 +23,7 @@ class Equation(ABC):
     """A structural equation together with its data. Points are (m, p) arrays inside the limits."""
 
     names: tuple[str, ...]
-    chart: Chart
+    coordinates: Coordinates
     #: The exact values, the data's row of each, how often it was seen, and its relative width w.
     values: Floats
     rows: Ints
@@ -73,9 +73,13 @@ class Equation(ABC):
         anywhere = np.sign(noise) * 10 ** rng.uniform(-6, 6, shape)
         kinds = rng.choice(4, shape, p=[0.35, 0.25, 0.25, 0.15])
         points = np.choose(kinds, [2 * noise, beside, spread * noise, anywhere])
-        free = np.where(self.chart.one_sided, np.log(np.abs(points) + 1e-300), points)
-        placed = self.chart.free(points)
-        free = np.where(self.chart.two_sided, rng.logistic(size=shape), free)
+        limit_counts, outward = (
+            self.coordinates.limit_counts,
+            np.where(np.isinf(self.coordinates.high), 1, -1),
+        )
+        free = np.where(limit_counts == 1, outward * np.log(np.abs(points) + 1e-300), points)
+        placed = self.coordinates.free(points)
+        free = np.where(limit_counts == 2, rng.logistic(size=shape), free)
         return np.where(np.isfinite(placed) & (rng.random(shape) < 0.5), placed, free)
 
 
@@ -104,13 +108,17 @@ class Target:
         self.stand_in = self
         #: What an evaluation without a generator costs beyond `Equation.cost`.
         self.extra_cost = 0.0
-        self.chart, self.names, self.dim = equation.chart, equation.names, len(equation.names)
+        self.coordinates, self.names, self.dim = (
+            equation.coordinates,
+            equation.names,
+            len(equation.names),
+        )
 
-    def on(self, chart: Chart) -> Target:
+    def on(self, coordinates: Coordinates) -> Target:
         """The same density, with other free coordinates."""
         other = copy.copy(self)
-        other.chart = chart
-        other.stand_in = other if self.stand_in is self else self.stand_in.on(chart)
+        other.coordinates = coordinates
+        other.stand_in = other if self.stand_in is self else self.stand_in.on(coordinates)
         return other
 
     def log_density(self, points: Floats, rng: Rng | None = None) -> Floats:
@@ -118,8 +126,10 @@ class Target:
         return self._in_chunks(lambda part: self.formula(part, rng), points, -np.inf)
 
     def free_log_density(self, free: Floats, rng: Rng | None = None) -> Floats:
-        """The density of the chart's free coordinates."""
-        return self.log_density(self.chart.points(free), rng) + self.chart.log_slope(free)
+        """The density of the free coordinates."""
+        return self.log_density(self.coordinates.points(free), rng) + self.coordinates.log_slope(
+            free
+        )
 
     def violation(self, points: Floats) -> Floats:
         return self._in_chunks(
@@ -131,7 +141,7 @@ class Target:
     ) -> Floats:
         """``function`` where it is finite and the point is inside the limits."""
         result = np.full(len(points), otherwise)
-        inside = np.flatnonzero(self.chart.inside(points))
+        inside = np.flatnonzero(self.coordinates.inside(points))
         size = max(1, int(_CHUNK / (self.equation.cost * self.dim)))
         with np.errstate(all="ignore"):
             for start in range(0, len(inside), size):

@@ -14,8 +14,8 @@ import numpy as np
 import scipy
 
 from randset._typing import Floats
-from randset.samplers.limit.mixture import Mixture
-from randset.samplers.limit.modes import Mode
+from randset.numerics.mixture import StudentMixture
+from randset.numerics.modes import Mode
 from randset.samplers.limit.target import Rng, Target
 from randset.samplers.run import Stream
 
@@ -36,12 +36,12 @@ class Walkers:
     points: Floats
     heights: Floats
 
-    def jump(self, mixture: Mixture, rng: Rng) -> float:
+    def jump(self, mixture: StudentMixture, rng: Rng) -> float:
         proposed = mixture.draw(len(self.points), rng)
         here, there = mixture.log_density(np.concatenate([self.points, proposed])).reshape(2, -1)
         return self._accept(proposed, here - there, rng)
 
-    def stroll(self, mixture: Mixture, rng: Rng) -> float:
+    def stroll(self, mixture: StudentMixture, rng: Rng) -> float:
         """A symmetric step, shaped like a component that is chosen by where the walker stands."""
         count, p = self.points.shape
         here = scipy.special.log_softmax(mixture.log_parts(self.points), axis=0)
@@ -63,7 +63,7 @@ class Walkers:
 class Tuned:
     """A fixed proposal, walkers that have reached the target, and how often they jump."""
 
-    mixture: Mixture
+    mixture: StudentMixture
     points: Floats
     acceptance: float
 
@@ -93,15 +93,15 @@ class Tuned:
 def tune(target: Target, rng: Rng, modes: list[Mode]) -> Tuned:
     """Walkers that follow ``target.stand_in``, and a mixture that matches them."""
     target = target.stand_in
-    guard = Mixture.around(modes, widen=1.5, freedom=1.5)
-    fitted = Mixture.around(modes)
+    guard = StudentMixture.around(modes, widen=1.5, freedom=1.5)
+    fitted = StudentMixture.around(modes)
     walkers = _first_walkers(target, fitted.blend(guard, 0.1), modes[0], rng)
     sweeps = target.affordable(2e3, 2, _SWEEPS)
     history: deque[tuple[Floats, Floats]] = deque(maxlen=2 * sweeps)
     reach = np.zeros(target.dim)
     for done in range(_ROUNDS):
         # Heavy-tailed copies keep the far tails and the small modes within reach.
-        tails = replace(fitted, roots=1.5 * fitted.roots, freedom=np.full(len(fitted.shares), 2.0))
+        tails = replace(fitted, axes=1.5 * fitted.axes, freedom=2.0)
         mixture = fitted.blend(tails, 0.08).blend(guard, 0.04)
         acceptance = 0.0
         for _ in range(sweeps):
@@ -125,7 +125,7 @@ def tune(target: Target, rng: Rng, modes: list[Mode]) -> Tuned:
     return Tuned(mixture, walkers.points, acceptance)
 
 
-def _first_walkers(target: Target, mixture: Mixture, top: Mode, rng: Rng) -> Walkers:
+def _first_walkers(target: Target, mixture: StudentMixture, top: Mode, rng: Rng) -> Walkers:
     """An importance sample, resampled. The top mode is in it, so one point at least is valid."""
     points = np.concatenate([top.centre[None], mixture.draw(2 * POPULATION, rng)])
     heights = target.free_log_density(points, rng)
@@ -137,8 +137,8 @@ def _first_walkers(target: Target, mixture: Mixture, top: Mode, rng: Rng) -> Wal
 
 def _refuse_improper(target: Target, free: Floats) -> None:
     """Walkers on an improper density drift to the end of the floats' range."""
-    escaped = (np.abs(free) > np.where(target.chart.limited, _ESCAPED, np.exp(_ESCAPED))).mean(
-        axis=0
-    )
+    escaped = (
+        np.abs(free) > np.where(target.coordinates.logarithmic, _ESCAPED, np.exp(_ESCAPED))
+    ).mean(axis=0)
     if escaped.max() > 0.05:
         raise target.improper(int(escaped.argmax()))

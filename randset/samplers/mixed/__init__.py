@@ -15,7 +15,7 @@ from randset.geometry import Batch, Pieces, PointPieces, PolyhedronPieces
 from randset.models.far_ends import open_far_ends
 from randset.models.mixed import Mixed
 from randset.samplers.affine.chain import with_lines
-from randset.samplers.mixed.problem import Problem, mixed_problem, telling_rows
+from randset.samplers.mixed.problem import MixedProblem, mixed_problem, telling_rows
 from randset.samplers.rejection import keep_non_empty
 from randset.samplers.run import Run, Stream
 
@@ -68,7 +68,7 @@ def _with_open_ends(data: Intervals) -> Intervals:
 
 
 def _pieces(
-    problem: Problem, points: Floats, starts: Ints, normals: Floats, slacks: Floats
+    problem: MixedProblem, points: Floats, starts: Ints, normals: Floats, slacks: Floats
 ) -> Pieces:
     origins = problem.offset + points @ problem.basis.T
     if problem.is_point:

@@ -1,4 +1,4 @@
-"""Exact values in mixed models: whether they have a limit, and how narrow a cell stands for one."""
+"""Exact values in mixed models: whether they have a limit, and the size of their residuals."""
 
 from __future__ import annotations
 
@@ -7,21 +7,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from randset._typing import Bools, Floats, Ints
-from randset.samplers.affine.linear import EXACT_WIDTH
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-#: Tied cells bound σ by their widths, so the walk must be able to tell those from rounding error.
-TIED_WIDTH = 1e-5
 
-
-def stand_in_width(
-    design: Floats, labels: Ints, lower: Floats, upper: Floats, has_ties: bool
-) -> float:
-    """A width far below σ, which may itself be far below the spread between levels."""
+def residual_spread(design: Floats, labels: Ints, lower: Floats, upper: Floats) -> float:
+    """About σ, which may be far below the spread between levels."""
     misfit = _misfit(_with_levels(design, labels), np.clip(0, lower, upper), iterations=20)
-    return (TIED_WIDTH if has_ties else EXACT_WIDTH) * float(np.clip(misfit, 1e-3, 1))
+    return float(np.clip(misfit, 1e-3, 1))
 
 
 def check_limit(

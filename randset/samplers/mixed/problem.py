@@ -10,9 +10,10 @@ import numpy as np
 from randset._typing import Floats, Ints
 from randset.data import Intervals
 from randset.models.mixed import Mixed
+from randset.numerics.exact_values import stand_in_widths
 from randset.samplers.affine.linear import robust_centre
 from randset.samplers.affine.whiten import whiten
-from randset.samplers.mixed.exact import check_limit, stand_in_width
+from randset.samplers.mixed.exact import check_limit, residual_spread
 from randset.samplers.mixed.structure import between_levels, nesting, ridges
 
 MAX_OBSERVATIONS = 500_000
@@ -21,8 +22,8 @@ MAX_WORK = 100_000_000
 
 
 @dataclass(frozen=True)
-class Problem:
-    """The fields up to `largest_tau` are those of ``Problem`` in csrc/mixed/chain.h."""
+class MixedProblem:
+    """The fields up to `largest_tau` are those of ``MixedProblem`` in csrc/mixed/chain.h."""
 
     design: Floats
     lower: Floats
@@ -60,7 +61,7 @@ def telling_rows(model: Mixed, data: Intervals) -> Ints:
     return np.repeat(np.arange(len(data)), counts.astype(np.int64))
 
 
-def mixed_problem(model: Mixed, data: Intervals, rows: Ints) -> Problem:
+def mixed_problem(model: Mixed, data: Intervals, rows: Ints) -> MixedProblem:
     X, factors = model.X[rows], len(model.levels)
     labels = np.array([np.unique(codes[rows], return_inverse=True)[1] for codes in model.codes])
     design, to_user, lines = whiten(X)
@@ -82,10 +83,8 @@ def mixed_problem(model: Mixed, data: Intervals, rows: Ints) -> Problem:
         # Tied values bound σ at random, which only cells of some width can show.
         has_ties = rank < min(exact.sum(), _rank(columns[exact], 1e-13) + 1)
         thickness[exact] = has_ties
-        relative = data.widths[rows][exact]
-        width[exact] = (
-            stand_in_width(design, labels, lower, upper, has_ties) * relative / relative.max()
-        )
+        typical = residual_spread(design, labels, lower, upper)
+        width[exact] = stand_in_widths(typical, data.widths[rows][exact], resolved=has_ties)
         lower[exact] -= width[exact] / 2
         upper[exact] = lower[exact] + width[exact]
 
@@ -96,7 +95,7 @@ def mixed_problem(model: Mixed, data: Intervals, rows: Ints) -> Problem:
     basis[: len(centre), : design.shape[1]] = to_user
     basis[len(centre) :, design.shape[1] :] = np.eye(factors + 1)
     nests, splits = nesting(labels), [between_levels(design, codes) for codes in labels]
-    return Problem(
+    return MixedProblem(
         design=np.ascontiguousarray(design.T),
         lower=lower,
         upper=upper,

@@ -15,7 +15,7 @@ STEP = 1e-5
 _BEND = 3e-4
 #: A step is too short if it changes the function by less than this share of its size, and
 #: a change below the second share is only rounding.
-_FAINT, _ROUNDING = 1e-8, 1e-15
+_SLIGHT, _ROUNDING = 1e-8, 1e-15
 _PASSES = 6
 
 
@@ -44,11 +44,11 @@ def slopes(
         change[first < _ROUNDING * level] = 0
         result[which] = change / (2 * size[..., None])
         second = np.abs(up + down - 2 * centre).max(axis=2)
-        faint = first <= _FAINT * level
-        bent = ~faint & ~(second <= _BEND * first)  # NaN too: the step left the function's domain
+        slight = first <= _SLIGHT * level
+        bent = ~slight & ~(second <= _BEND * first)  # NaN too: the step left the function's domain
         ceiling = np.where(bent, step / 2, ceiling)
         shrink = np.fmax(0.1 * _BEND * first / second, 1e-4)
-        better = np.where(faint, 1e3 * step, np.where(bent, shrink * step, step))
+        better = np.where(slight, 1e3 * step, np.where(bent, shrink * step, step))
         better = np.maximum(np.minimum(better, ceiling), shortest[which])
         again = (better != step).any(axis=1)
         if not again.any():

@@ -13,6 +13,7 @@ import numpy as np
 from randset._typing import Floats, Ints
 
 MAX_ITERATIONS = 200
+TINY = float(np.finfo(np.float64).tiny)
 #: Until the root is bracketed, a step is at most this many times the one before.
 GROWTH = 8.0
 
@@ -20,6 +21,7 @@ GROWTH = 8.0
 Equations = Callable[[Floats, Ints], Floats]
 
 
+@np.errstate(all="ignore")
 def solve(
     function: Equations,
     first: tuple[Floats, Floats],
@@ -44,7 +46,7 @@ def solve(
         outward = np.where(value < 0, low + reach, high - reach)
         trial = np.where(
             np.isfinite(high - low),
-            np.where(useful & ~slow, trial, (low + high) / 2),
+            np.where(useful & ~slow, trial, _middle(low, high)),
             np.where(useful & (np.abs(trial - x) < reach), trial, outward).clip(*limits),
         )
         going = (np.abs(value) > allowed) & (low < trial) & (trial < high)
@@ -57,6 +59,24 @@ def solve(
         low, high = np.where(value < 0, x, low), np.where(value > 0, x, high)
         slow = np.abs(value) > 0.5 * np.minimum(np.abs(older), np.abs(before))
     return roots
+
+
+def _middle(low: Floats, high: Floats) -> Floats:
+    """Geometric for a bracket that spans many powers of ten on one side of zero."""
+    middle, ratio = low / 2 + high / 2, np.abs(np.log(high / low))
+    vast = (ratio > 10) & (ratio < np.inf)
+    if vast.any():
+        middle[vast] = (np.sign(low) * np.sqrt(np.abs(low)) * np.sqrt(np.abs(high)))[vast]
+    return middle
+
+
+def solve_between(
+    function: Equations, low: Floats, high: Floats, tolerance: Floats | float
+) -> Floats:
+    """As `solve`, for functions that rise through zero between ``low`` and ``high``."""
+    everyone = np.arange(len(low))
+    below, above = function(low, everyone).clip(max=-TINY), function(high, everyone).clip(min=0)
+    return solve(function, (low, below), (high, above), (-np.inf, np.inf), tolerance)
 
 
 def solve_near(

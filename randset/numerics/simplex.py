@@ -16,10 +16,10 @@ OUTSIDE = 2000.0
 #: A simplex has arrived when its log densities are this close. A long curved ridge rises slowly.
 _LEVEL, _RESTARTS = 1e-4, 4
 
-Surface = Callable[[Floats], Floats]
+Cost = Callable[[Floats], Floats]
 
 
-def descend(cost: Surface, starts: Floats, units: Floats) -> tuple[Floats, Floats]:
+def descend(cost: Cost, starts: Floats, units: Floats) -> tuple[Floats, Floats]:
     """Nelder-Mead from each start, begun afresh while that gains: a simplex can collapse early."""
     points, costs = starts.copy(), np.full(len(starts), np.inf)
     live = np.arange(len(starts))
@@ -39,7 +39,7 @@ def height_of(costs: Floats) -> Floats:
     return -np.sinh(np.minimum(costs, 700))
 
 
-def _simplex(cost: Surface, starts: Floats, steps: Floats) -> tuple[Floats, Floats]:
+def _simplex(cost: Cost, starts: Floats, steps: Floats) -> tuple[Floats, Floats]:
     count, p = starts.shape
     corners = starts[:, None, :] + steps[:, None, :] * np.eye(p + 1, p, -1)
     costs = cost(corners.reshape(-1, p)).reshape(count, p + 1)
@@ -59,7 +59,7 @@ def _simplex(cost: Surface, starts: Floats, steps: Floats) -> tuple[Floats, Floa
     return corners[lowest], costs[lowest]
 
 
-def _move(cost: Surface, corners: Floats, costs: Floats) -> tuple[Floats, Floats]:
+def _move(cost: Cost, corners: Floats, costs: Floats) -> tuple[Floats, Floats]:
     """One step of each sorted simplex."""
     count, _, p = corners.shape
     centre = corners[:, :-1].mean(axis=1)
