@@ -17,6 +17,7 @@ typedef struct {
     const double *widths;     /* (dim + 1) × span */
     const double *counts;     /* span */
     const double *guard_rows; /* guards × (dim + 1): rows without noise, such as τ >= 0 */
+    const double *events;     /* span: each cell's count in a Poisson regression; otherwise NULL */
 } Likelihood;
 
 double likelihood_guard(const Likelihood *model, int64_t guard, const double *theta);
@@ -26,6 +27,16 @@ double likelihood_weigh(const Likelihood *model, const double *theta, const doub
 /* The same plus the sum of tilts[j] * log f(edge j), or -inf where a guard is broken. */
 double likelihood_tilted(const Likelihood *model, const double *theta, const double *powers,
                          const double *tilts, Cells *cells);
+
+/* arrivals.c: what cells_weigh, cells_log_density and cells_draw are for other models. */
+double arrivals_weigh(Cells *cells, const double *events, const double *powers);
+double arrivals_log_density(const Cells *cells, const double *events, int64_t row);
+void arrivals_draw(Cells *cells, const double *events, bitgen_t *rng, double *slacks);
+
+INLINE double edge_log_density(const Likelihood *model, const Cells *cells, int64_t row) {
+    return model->events ? arrivals_log_density(cells, model->events, row)
+                         : cells_log_density(cells, &model->law, row);
+}
 
 /* The rows in the frame's coordinates. The guards follow the cells' 2 span rows. */
 typedef struct {

@@ -32,6 +32,7 @@ cdef extern from "chain/chain.h" nogil:
         const double *widths
         const double *counts
         const double *guard_rows
+        const double *events
     ctypedef struct Rows:
         int64_t rows, offered_count, redrawn_count
         const double *frame
@@ -77,7 +78,7 @@ cdef extern from "chain/chain.h" nogil:
 
     int cells_alloc(Cells *, int64_t)
     void cells_free(Cells *)
-    double cells_log_density(const Cells *, const Law *, int64_t)
+    double edge_log_density(const CLikelihood *, const Cells *, int64_t)
     double likelihood_tilted(const CLikelihood *, const double *, const double *, const double *, Cells *)
     int chain_alloc(CChain *)
     void chain_free(CChain *)
@@ -123,7 +124,7 @@ cdef class Likelihood(Holder):
     cdef CLikelihood model
     cdef Cells cells
 
-    def __init__(self, kind, table, edges, widths, counts, repeated, guards):
+    def __init__(self, kind, table, edges, widths, counts, repeated, guards, events=None):
         self.model.law.kind = <LawKind><int>kind
         if table is not None:
             self.model.law.knots = len(table[0])
@@ -133,6 +134,7 @@ cdef class Likelihood(Holder):
         self.model.repeated, self.model.guards = repeated, len(guards)
         self.model.edges, self.model.widths = self.hold(edges), self.hold(widths)
         self.model.counts, self.model.guard_rows = self.hold(counts), self.hold(guards)
+        self.model.events = NULL if events is None else self.hold(events)
         check(cells_alloc(&self.cells, self.model.span))
 
     def __dealloc__(self):
@@ -156,7 +158,7 @@ cdef class Likelihood(Holder):
         result = np.empty(2 * self.model.span)
         cdef int64_t row
         for row in range(2 * self.model.span):
-            doubles(result)[row] = (cells_log_density(&self.cells, &self.model.law, row)
+            doubles(result)[row] = (edge_log_density(&self.model, &self.cells, row)
                                     - self.cells.log_mass[row % self.model.span])
         return result
 

@@ -25,9 +25,9 @@ double anchor_density(Chain *chain, const double *theta, Cells *cells) {
     for (int k = 0; k < model->dim; k++) {
         const int64_t row = chain->tight[k];
         if (row == NO_ROW || is_guard(chain, row)) continue;
-        const double joined = product * cells->density[row];
+        const double joined = model->events ? 0 : product * cells->density[row];
         if (joined > 1e-200 && joined < 1e200) product = joined;
-        else total += cells_log_density(cells, &model->law, row);
+        else total += edge_log_density(model, cells, row);
     }
     total += log(product);
     return total < INFINITY ? total : -INFINITY;
@@ -62,8 +62,8 @@ static void exchange_row(Chain *chain) {
         ways *= chain->loose[loses] / (chain->loose[gains] + 1);
         change = cells->log_mass[gains] - cells->log_mass[loses];
     }
-    change += cells_log_density(cells, &chain->model.law, entering) -
-              cells_log_density(cells, &chain->model.law, leaving);
+    change += edge_log_density(&chain->model, cells, entering) -
+              edge_log_density(&chain->model, cells, leaving);
     if (!(open_uniform(chain->rng) < ways * vexp(change)) || !isfinite(change)) return;
 
     chain->log_density += change;
@@ -260,7 +260,7 @@ static void jump_by_noise(Chain *chain) {
         const double share = open_uniform(chain->rng), value = law_point(law, share, 1 - share);
         step_to(chain, k, value);
         level +=
-            law_log_density(law, value) - cells_log_density(&chain->cells, law, chain->tight[k]);
+            law_log_density(law, value) - law_log_density(law, chain->cells.edges[chain->tight[k]]);
     }
     if (isfinite(level)) accept_above(chain, level);
 }

@@ -47,7 +47,8 @@ static void draw_noise(Chain *chain) {
     double *restrict slacks = chain->slacks;
     const double *restrict scales = chain->rows.scales;
     const int64_t noisy = padded(2 * model->span);
-    cells_draw(&chain->cells, &model->law, chain->loose, chain->rng, slacks);
+    if (model->events) arrivals_draw(&chain->cells, model->events, chain->rng, slacks);
+    else cells_draw(&chain->cells, &model->law, chain->loose, chain->rng, slacks);
 #pragma omp simd
     for (int64_t row = 0; row < noisy; row++) slacks[row] *= scales[row];
     for (int64_t row = noisy; row < noisy + model->guards; row++)

@@ -15,6 +15,7 @@ class Likelihood:
         counts: Floats,
         repeated: int,
         guards: Floats,
+        events: Floats | None = None,
     ) -> None: ...
     def heights(
         self, thetas: ArrayLike, powers: Floats | None = None, tilts: Floats | None = None

@@ -8,6 +8,7 @@ from randset.models.mixed import Mixed
 from randset.models.multivariate import MultivariateNormal
 from randset.models.ordinal import Binary, Ordinal
 from randset.models.pivotal import Pivotal
+from randset.models.poisson_regression import PoissonRegression
 from randset.models.structural import Structural
 
 __all__ = [
@@ -24,5 +25,6 @@ __all__ = [
     "Ordinal",
     "Pivotal",
     "Poisson",
+    "PoissonRegression",
     "Structural",
 ]

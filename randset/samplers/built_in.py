@@ -8,6 +8,7 @@ from randset.samplers.registry import Sampler
 SAMPLERS: dict[type[models.Model], Sampler] = {
     models.Linear: Sampler(affine.draw, affine.reject),
     Thresholded: Sampler(affine.draw, affine.reject),
+    models.PoissonRegression: Sampler(affine.draw, affine.reject_arrivals),
     models.Binomial: Sampler(counts.draw, counts.reject),
     models.Poisson: Sampler(counts.draw, counts.reject),
     models.Categorical: Sampler(counts.draw, counts.reject),

@@ -60,6 +60,9 @@ MODELS = {
     ),
     "binomial": Case(models.Binomial(8), 3, {"p": 0.4}),
     "poisson": Case(models.Poisson(), 4, {"rate": 3}),
+    "poisson regression": Case(
+        models.PoissonRegression(X), [0, 1, 1, 3, 2, 4, 9, 7], {"b0": 1, "b1": 0.4}, None, [1, 2]
+    ),
     "simplex": Case(models.Categorical(), [4, 3, 2], {"p0": 0.5, "p1": 0.3, "p2": 0.2}),
     "ordered": Case(models.Categorical("ordered"), [4, 3, 2], {"p0": 0.5, "p1": 0.3, "p2": 0.2}),
     "mixed": Case(

@@ -1,10 +1,11 @@
 """One sampler for every model whose noise values lie between affine functions of the parameters.
 
-That covers location, location-scale and linear models, and binary and ordinal regression.
+That covers location, location-scale and linear models, and binary, ordinal and Poisson regression.
 """
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,23 +14,27 @@ from randset.belief import RandomSet, Weights
 from randset.geometry import Batch, PointPieces
 from randset.models.linear import Linear
 from randset.models.ordinal import Thresholded
+from randset.models.poisson_regression import PoissonRegression
 from randset.samplers.affine.chain import run_chains, with_lines
 from randset.samplers.affine.exact import check_limit, has_closed_form, normal_points
 from randset.samplers.affine.linear import linear_problem
 from randset.samplers.affine.ordinal import threshold_problem
+from randset.samplers.affine.poisson import poisson_problem
 from randset.samplers.rejection import keep_non_empty
 from randset.samplers.run import Run
 
 MAX_REJECTION_OBSERVATIONS = 100_000
 
 
-def draw(model: Linear | Thresholded, data: Any, run: Run) -> RandomSet:
+def draw(model: Linear | Thresholded | PoissonRegression, data: Any, run: Run) -> RandomSet:
     if isinstance(model, Linear):
         problem, names, domain = (
             linear_problem(model, model.checked(data)),
             model.names,
             model.domain,
         )
+    elif isinstance(model, PoissonRegression):
+        problem, names, domain = poisson_problem(model.checked(data)), model.names, None
     else:
         limits = model.thresholds(data)
         problem, names, domain = threshold_problem(model.law, limits), limits.names, limits.domain
@@ -64,3 +69,9 @@ def reject(model: Linear | Thresholded, data: Any, run: Run) -> RandomSet:
         cost=2 * observations * len(names),
     )
     return RandomSet(batch, names, Weights.independent(run.draws), domain)
+
+
+def reject_arrivals(model: PoissonRegression, data: Any, run: Run) -> RandomSet:
+    seen = model.checked(data)
+    batch = keep_non_empty(partial(model.images, seen), run, cost=2 * seen.X.size)
+    return RandomSet(batch, model.names, Weights.independent(run.draws))

@@ -1,4 +1,4 @@
-"""Run the anchor-vertex chain on a `Problem`, and gather its sets."""
+"""Run the anchor-vertex chain on an `AffineProblem`, and gather its sets."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ from randset.belief import Weights
 from randset.geometry import Pieces, PointPieces, PolygonPieces, PolyhedronPieces
 from randset.samplers.affine.exact import check_resolved
 from randset.samplers.affine.modes import find_modes, is_far_from_guards
-from randset.samplers.affine.problem import Problem
+from randset.samplers.affine.problem import AffineProblem
 from randset.samplers.affine.proposal import Proposal, tune
-from randset.samplers.affine.rows import Rows, frame_rows, unbounded_ends
+from randset.samplers.affine.rows import FramedRows, frame_rows, unbounded_ends
 from randset.samplers.run import CHAINS, Run, Stream
 
 #: About how many multiplications to do between looks at Ctrl-C.
@@ -32,7 +32,7 @@ class Shape(IntEnum):
     UNPRUNED_POLYHEDRA = 4
 
 
-def run_chains(problem: Problem, run: Run) -> tuple[Pieces, Weights]:
+def run_chains(problem: AffineProblem, run: Run) -> tuple[Pieces, Weights]:
     modes = find_modes(problem, run.rng)
     check_resolved(problem, modes[0].centre)
     rows = frame_rows(problem, modes[0])
@@ -100,7 +100,7 @@ def run_chains(problem: Problem, run: Run) -> tuple[Pieces, Weights]:
     return Pieces.concatenate([pieces for pieces, _ in parts]), weights
 
 
-def _shape(problem: Problem, rows: Rows) -> Shape:
+def _shape(problem: AffineProblem, rows: FramedRows) -> Shape:
     if problem.exact_rank == problem.dim:
         return Shape.POINTS
     if (
@@ -115,7 +115,7 @@ def _shape(problem: Problem, rows: Rows) -> Shape:
     return Shape.POLYHEDRA if rows.bounded else Shape.UNPRUNED_POLYHEDRA
 
 
-def _pieces(problem: Problem, shape: Shape, *arrays: np.ndarray) -> Pieces:
+def _pieces(problem: AffineProblem, shape: Shape, *arrays: np.ndarray) -> Pieces:
     origins, bases, starts, entries, slacks = arrays
     lines = problem.chart.lines
     if shape == Shape.POLYGONS:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from randset._typing import Floats
-from randset.samplers.affine.problem import Problem
+from randset.samplers.affine.problem import AffineProblem
 from randset.samplers.affine.rows import unbounded_ends
 from randset.samplers.run import Run
 
@@ -13,12 +13,12 @@ from randset.samplers.run import Run
 _BLOCK = 4096
 
 
-def _ties_bound_sigma(problem: Problem) -> bool:
+def _ties_bound_sigma(problem: AffineProblem) -> bool:
     """Whether σ is unknown, and there are more exact values than the dimensions that they fix."""
     return problem.chart.scaled and problem.counts[problem.exact].sum() > problem.exact_rank
 
 
-def check_limit(problem: Problem) -> None:
+def check_limit(problem: AffineProblem) -> None:
     """Refuse tied exact values that, with every other row, can be fitted with σ = 0."""
     if not _ties_bound_sigma(problem) or problem.exact_rank == problem.dim:
         return
@@ -29,7 +29,7 @@ def check_limit(problem: Problem) -> None:
         )
 
 
-def check_resolved(problem: Problem, theta: Floats) -> None:
+def check_resolved(problem: AffineProblem, theta: Floats) -> None:
     """Refuse if σ has shrunk towards the stand-in widths, as heavy tails let it around ties."""
     if not _ties_bound_sigma(problem):
         return
@@ -40,12 +40,12 @@ def check_resolved(problem: Problem, theta: Floats) -> None:
         )
 
 
-def has_closed_form(problem: Problem) -> bool:
+def has_closed_form(problem: AffineProblem) -> bool:
     enough = problem.counts.sum() >= problem.dim and len(problem.counts) >= problem.dim
     return problem.law.name == "normal" and bool(problem.exact.all() and enough)
 
 
-def normal_points(problem: Problem, run: Run) -> Floats:
+def normal_points(problem: AffineProblem, run: Run) -> Floats:
     """Independent draws around the least-squares fit: RSS / σ² is chi-square, and β is normal."""
     chart = problem.chart
     rank = problem.dim - chart.scaled

@@ -1,4 +1,4 @@
-"""A linear model's data as a `Problem`, centred and scaled.
+"""A linear model's data as an `AffineProblem`, centred and scaled.
 
 With an unknown scale θ = (β, 1) / σ, in which each set is a polyhedron with fixed normals.
 """
@@ -12,14 +12,14 @@ from randset.data import Intervals
 from randset.models.far_ends import open_far_ends, scatter
 from randset.models.linear import Linear
 from randset.numerics.exact_values import stand_in_widths
-from randset.samplers.affine.problem import Chart, Problem, affine_rows, distinct_rows
+from randset.samplers.affine.problem import ParameterMap, AffineProblem, affine_rows, distinct_rows
 from randset.samplers.affine.whiten import whiten
 
 #: Beyond this ratio of lengths, a set's small features are lost in rounding.
 FAR_END = 1e10
 
 
-def linear_problem(model: Linear, data: Intervals) -> Problem:
+def linear_problem(model: Linear, data: Intervals) -> AffineProblem:
     scales = np.broadcast_to(1.0 if model.scale is None else model.scale, len(data))
     X = model.design(len(data))
     rows, counts = distinct_rows([data.upper, data.lower, *X.T, scales, data.widths], data.counts)
@@ -76,10 +76,12 @@ def linear_problem(model: Linear, data: Intervals) -> Problem:
             spread * (np.arange(len(matrix)) == len(centre)),
             np.vstack([lines, 0 * lines[:1]]),
         )
-        chart = Chart(np.append(centre, 0), matrix, constant, True, lines.reshape(len(matrix), -1))
+        chart = ParameterMap(
+            np.append(centre, 0), matrix, constant, True, lines.reshape(len(matrix), -1)
+        )
     else:
-        chart = Chart(centre, to_user, np.zeros(len(centre)), False, lines)
-    return Problem(
+        chart = ParameterMap(centre, to_user, np.zeros(len(centre)), False, lines)
+    return AffineProblem(
         model.law,
         low=function(-design, low, np.isfinite(low), -np.inf),
         high=function(-design, high, np.isfinite(high), np.inf),

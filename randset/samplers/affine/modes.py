@@ -9,7 +9,7 @@ import numpy as np
 
 from randset._typing import Floats
 from randset.numerics.modes import Mode, climb
-from randset.samplers.affine.problem import Problem
+from randset.samplers.affine.problem import AffineProblem
 
 MAX_MODES = 32
 #: Beyond this a log likelihood's rounding error would change the answer.
@@ -32,7 +32,7 @@ class AnchorMode(Mode):
         return self.height + self.log_span
 
 
-def find_modes(problem: Problem, rng: np.random.Generator) -> list[AnchorMode]:
+def find_modes(problem: AffineProblem, rng: np.random.Generator) -> list[AnchorMode]:
     """The modes that hold any mass, the largest first."""
     heights, start = problem.likelihood.heights, _nearer(problem, _first_point(problem))
     peak = climb(heights, start, _first_axes(problem, start))
@@ -46,7 +46,7 @@ def find_modes(problem: Problem, rng: np.random.Generator) -> list[AnchorMode]:
     return [mode for mode in modes[:MAX_MODES] if mode.log_mass >= modes[0].log_mass - 14]
 
 
-def is_far_from_guards(problem: Problem, mode: Mode) -> bool:
+def is_far_from_guards(problem: AffineProblem, mode: Mode) -> bool:
     """Whether the likelihood is negligible near every guard, as with many observations."""
     normals = problem.guards[:, :-1] @ mode.axes
     distances = problem.guards[:, :-1] @ mode.centre / np.linalg.norm(normals, axis=1)
@@ -58,7 +58,7 @@ def is_far_from_guards(problem: Problem, mode: Mode) -> bool:
     )
 
 
-def _nearer(problem: Problem, start: Floats) -> Floats:
+def _nearer(problem: AffineProblem, start: Floats) -> Floats:
     """Come up from so far down that only the logarithm of the depth keeps its digits."""
     ordinary = 100 * (problem.counts.sum() + 1)
 
@@ -80,14 +80,14 @@ def _nearer(problem: Problem, start: Floats) -> Floats:
     return start
 
 
-def _first_axes(problem: Problem, start: Floats) -> Floats:
+def _first_axes(problem: AffineProblem, start: Floats) -> Floats:
     axes = problem.law.spread * np.eye(problem.dim)
     if problem.chart.scaled:  # σ alone changes along the ray through θ
         axes[:, -1] = start / 2
     return axes / np.sqrt(problem.counts.sum() + 1)
 
 
-def rates(problem: Problem, theta: Floats) -> Floats:
+def rates(problem: AffineProblem, theta: Floats) -> Floats:
     """For each row, how densely its cell's values lie at its edge."""
     with np.errstate(invalid="ignore"):
         return np.tile(problem.padded_counts, 2) * np.exp(
@@ -95,7 +95,7 @@ def rates(problem: Problem, theta: Floats) -> Floats:
         )
 
 
-def _anchor_mode(problem: Problem, peak: Mode) -> AnchorMode:
+def _anchor_mode(problem: AffineProblem, peak: Mode) -> AnchorMode:
     """Climb the anchor's density, with each row tight to the degree that its leverage suggests.
 
     Unlike the likelihood, this has a peak even for separated data or readings that are all equal.
@@ -136,7 +136,7 @@ def _anchor_mode(problem: Problem, peak: Mode) -> AnchorMode:
     )
 
 
-def _first_point(problem: Problem) -> Floats:
+def _first_point(problem: AffineProblem) -> Floats:
     """The start, at the best of a ladder of scales; or else a point where the data can occur."""
     candidates = problem.start[None]
     if problem.chart.scaled:
@@ -155,7 +155,7 @@ def _first_point(problem: Problem) -> Floats:
     return inside
 
 
-def _inside_support(problem: Problem) -> Floats | None:
+def _inside_support(problem: AffineProblem) -> Floats | None:
     """The θ at which every cell reaches furthest into the error law's support."""
     from scipy.optimize import linprog
 
@@ -176,7 +176,7 @@ def _inside_support(problem: Problem) -> Floats | None:
     return best.x[:-1] * law.spread if best.success else None
 
 
-def _other_peaks(problem: Problem, peak: Mode, rng: np.random.Generator) -> list[Mode]:
+def _other_peaks(problem: AffineProblem, peak: Mode, rng: np.random.Generator) -> list[Mode]:
     """Climb from fits through a few cells at a time, unless a known peak is straight uphill."""
     heights, peaks = problem.likelihood.heights, [peak]
     starts = _elemental_fits(problem, peak.centre, rng)
@@ -198,7 +198,7 @@ def _other_peaks(problem: Problem, peak: Mode, rng: np.random.Generator) -> list
     return peaks
 
 
-def _elemental_fits(problem: Problem, near: Floats, rng: np.random.Generator) -> Floats:
+def _elemental_fits(problem: AffineProblem, near: Floats, rng: np.random.Generator) -> Floats:
     """Points that put as many random cells at the law's centre as there are coefficients."""
     low, high = problem.low, problem.high
     middles = (

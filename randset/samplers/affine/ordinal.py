@@ -1,4 +1,4 @@
-"""A binary or ordinal regression's data as a `Problem`."""
+"""A binary or ordinal regression's data as an `AffineProblem`."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import numpy as np
 
 from randset.models.laws import Law
 from randset.models.ordinal import Thresholds
-from randset.samplers.affine.problem import Chart, Problem, affine_rows, distinct_rows
+from randset.samplers.affine.problem import ParameterMap, AffineProblem, affine_rows, distinct_rows
 from randset.samplers.affine.whiten import whiten
 
 
-def threshold_problem(law: Law, limits: Thresholds) -> Problem:
+def threshold_problem(law: Law, limits: Thresholds) -> AffineProblem:
     keys = np.nan_to_num(np.hstack([limits.low, limits.high]), nan=np.inf)
     rows, counts = distinct_rows(list(keys.T), limits.counts)
     edges = np.concatenate([limits.low[rows], limits.high[rows], limits.order])
@@ -30,7 +30,7 @@ def threshold_problem(law: Law, limits: Thresholds) -> Problem:
         start = np.linalg.lstsq(order, np.full(len(order), 3 * law.spread / (len(order) + 1)))[0]
         free = np.eye(len(start)) - np.linalg.pinv(order) @ order
         start -= free @ np.linalg.lstsq(design @ free, design @ start, rcond=1e-9)[0]
-    return Problem(
+    return AffineProblem(
         law,
         low=affine_rows(low, 0, floored, -np.inf),
         high=affine_rows(high, 0, capped, np.inf),
@@ -40,6 +40,6 @@ def threshold_problem(law: Law, limits: Thresholds) -> Problem:
         touches_guard=bool((seen <= len(limits.names) - len(order)).any()),
         censored=~two_sided,
         exact=np.zeros(len(rows), dtype=bool),
-        chart=Chart(np.zeros(len(to_user)), to_user, np.zeros(len(to_user)), False, lines),
+        chart=ParameterMap(np.zeros(len(to_user)), to_user, np.zeros(len(to_user)), False, lines),
         start=start,
     )

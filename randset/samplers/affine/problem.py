@@ -16,7 +16,7 @@ LANES = 8
 
 
 @dataclass(frozen=True)
-class Chart:
+class ParameterMap:
     """The user's parameters: offset + (matrix θ + constant) / τ, plus any multiple of `lines`.
 
     τ is θ's last coordinate if `scaled`, and 1 otherwise. `lines` are the directions, one to a
@@ -31,7 +31,7 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class Problem:
+class AffineProblem:
     """Cell i holds ``counts[i]`` noise values in (``low[i]``·θ, ``high[i]``·θ].
 
     Every row is an affine function, with its constant last; an infinite constant sets no limit.
@@ -51,9 +51,11 @@ class Problem:
     censored: Bools
     #: Cells that are stand-ins for exact values.
     exact: Bools
-    chart: Chart
+    chart: ParameterMap
     #: A point that keeps the guards and is not far from the likelihood's peak.
     start: Floats
+    #: In a Poisson regression, each cell's count. Its noise is then the arrivals on either side.
+    events: Floats | None = None
 
     @property
     def dim(self) -> int:
@@ -77,8 +79,12 @@ class Problem:
     def likelihood(self) -> Likelihood:
         repeated = np.flatnonzero(self.counts > 1).max(initial=-1) + 1
         law, widths = self.law, self.pad(self.width, np.inf)
+        events = None
+        if self.events is not None:
+            events = np.pad(self.events, (0, self.span - len(self.events)))
+        counts = self.padded_counts
         return Likelihood(
-            law.kind, law.table, self.edges.T, widths.T, self.padded_counts, repeated, self.guards
+            law.kind, law.table, self.edges.T, widths.T, counts, repeated, self.guards, events
         )
 
     @cached_property
@@ -148,7 +154,7 @@ def distinct_rows(columns: list[Floats], counts: Floats) -> tuple[Ints, Floats]:
 def affine_rows(
     coefficients: Floats, constants: Floats | float, real: Bools, otherwise: float
 ) -> Floats:
-    """Rows for a `Problem`: those that are not ``real`` become the constant ``otherwise``."""
+    """Affine functions, of which those that are not ``real`` become the constant ``otherwise``."""
     rows = np.empty((len(coefficients), coefficients.shape[1] + 1))
     rows[:, :-1], rows[:, -1] = coefficients, constants
     rows[~real] = 0

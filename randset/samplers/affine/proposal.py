@@ -11,7 +11,7 @@ import numpy as np
 from randset._typing import Floats
 from randset.numerics.mixture import StudentMixture
 from randset.samplers.affine.modes import AnchorMode
-from randset.samplers.affine.problem import Problem
+from randset.samplers.affine.problem import AffineProblem
 
 #: Rounds of slice moves in a sweep, tried in turn until the pilot mixes well.
 _ROUNDS = (1 / 4, 1, 3, 9, 27, 64)
@@ -40,7 +40,7 @@ class Proposal(StudentMixture):
 Pilot = Callable[[Proposal, int], tuple[Floats, float]]
 
 
-def tune(problem: Problem, modes: list[AnchorMode], bounded: bool, pilot: Pilot) -> Proposal:
+def tune(problem: AffineProblem, modes: list[AnchorMode], bounded: bool, pilot: Pilot) -> Proposal:
     """Settle every choice before the real chains start, so that they are plain Markov chains."""
     dim, observations, is_concave = problem.dim, problem.counts.sum(), problem.law.is_log_concave
     shares = np.exp([0.7 * (mode.log_mass - modes[0].log_mass) for mode in modes])

@@ -1,4 +1,4 @@
-"""A `Problem`'s rows in coordinates where its sets are fairly round."""
+"""An `AffineProblem`'s rows in coordinates where its sets are fairly round."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ import numpy as np
 from randset._typing import Bools, Floats, Ints
 from randset.geometry import PolyhedronPieces
 from randset.samplers.affine.modes import AnchorMode, rates
-from randset.samplers.affine.problem import Problem, padded
+from randset.samplers.affine.problem import AffineProblem, padded
 
 
 @dataclass(frozen=True)
-class Rows:
+class FramedRows:
     """The fields of the C struct ``Rows``, and what follows from them about every set."""
 
     frame: Floats
@@ -33,7 +33,7 @@ class Rows:
     spread: float
 
 
-def frame_rows(problem: Problem, mode: AnchorMode) -> Rows:
+def frame_rows(problem: AffineProblem, mode: AnchorMode) -> FramedRows:
     span, dim = problem.span, problem.dim
     constants = np.concatenate([problem.edges, problem.guards])[:, -1]
     finite = np.flatnonzero(np.isfinite(constants))
@@ -68,7 +68,7 @@ def frame_rows(problem: Problem, mode: AnchorMode) -> Rows:
         lone = np.flatnonzero(np.isfinite(problem.width[:, -1]) & (problem.counts == 1))
         partner, redrawn = np.full(len(normals), -1), np.flatnonzero(problem.censored)
         partner[lone], partner[lone + span] = lone + span, lone
-    return Rows(
+    return FramedRows(
         frame,
         frame * visible,
         moves @ turn * visible,
@@ -84,8 +84,8 @@ def frame_rows(problem: Problem, mode: AnchorMode) -> Rows:
     )
 
 
-def _outward(problem: Problem, frame: Floats, flat: int, stiff: int) -> Floats:
-    """Every row's outward normal, in a frame whose `Problem.blocks` end at ``flat`` and ``stiff``.
+def _outward(problem: AffineProblem, frame: Floats, flat: int, stiff: int) -> Floats:
+    """Every row's outward normal, in a frame whose `AffineProblem.blocks` end at ``flat`` and ``stiff``.
 
     A cell's edges are found from its width, so that they stay as nearly parallel as they should.
     """
