@@ -1,13 +1,13 @@
 """The samplers that come with randset, by the class of model that each serves."""
 
 from randset import models
-from randset.models.ordinal import Thresholded
 from randset.samplers import affine, counts, family, mixed, multivariate, pivotal, structural
 from randset.samplers.registry import Sampler
 
 SAMPLERS: dict[type[models.Model], Sampler] = {
     models.Linear: Sampler(affine.draw, affine.reject),
-    Thresholded: Sampler(affine.draw, affine.reject),
+    models.Binary: Sampler(affine.draw, affine.reject),
+    models.Ordinal: Sampler(affine.draw, affine.reject),
     models.PoissonRegression: Sampler(affine.draw, affine.reject_arrivals),
     models.Binomial: Sampler(counts.draw, counts.reject),
     models.Poisson: Sampler(counts.draw, counts.reject),

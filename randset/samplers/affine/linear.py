@@ -12,7 +12,7 @@ from randset.data import Intervals
 from randset.models.far_ends import open_far_ends, scatter
 from randset.models.linear import Linear
 from randset.numerics.exact_values import stand_in_widths
-from randset.samplers.affine.problem import ParameterMap, AffineProblem, affine_rows, distinct_rows
+from randset.samplers.affine.problem import AffineProblem, ParameterMap, affine_rows, distinct_rows
 from randset.samplers.affine.whiten import whiten
 
 #: Beyond this ratio of lengths, a set's small features are lost in rounding.

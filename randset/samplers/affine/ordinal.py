@@ -6,7 +6,7 @@ import numpy as np
 
 from randset.models.laws import Law
 from randset.models.ordinal import Thresholds
-from randset.samplers.affine.problem import ParameterMap, AffineProblem, affine_rows, distinct_rows
+from randset.samplers.affine.problem import AffineProblem, ParameterMap, affine_rows, distinct_rows
 from randset.samplers.affine.whiten import whiten
 
 

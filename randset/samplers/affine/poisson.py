@@ -7,7 +7,7 @@ import numpy as np
 from randset._native.chain import group_rows
 from randset.models.laws import Law
 from randset.models.poisson_regression import EventCounts
-from randset.samplers.affine.problem import ParameterMap, AffineProblem, affine_rows, distinct_rows
+from randset.samplers.affine.problem import AffineProblem, ParameterMap, affine_rows, distinct_rows
 from randset.samplers.affine.whiten import whiten
 
 #: The law of the logarithm of a first arrival.

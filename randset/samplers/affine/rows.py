@@ -85,7 +85,7 @@ def frame_rows(problem: AffineProblem, mode: AnchorMode) -> FramedRows:
 
 
 def _outward(problem: AffineProblem, frame: Floats, flat: int, stiff: int) -> Floats:
-    """Every row's outward normal, in a frame whose `AffineProblem.blocks` end at ``flat`` and ``stiff``.
+    """Every row's outward normal, in a frame whose blocks end at ``flat`` and ``stiff``.
 
     A cell's edges are found from its width, so that they stay as nearly parallel as they should.
     """
