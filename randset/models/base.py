@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from randset._checks import as_floats, as_positive
 from randset._typing import Floats, Seed
+from randset.belief.transform import take
 from randset.data import Intervals, exact, rounded
+from randset.montecarlo.streams import own_stream
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 
 #: The covariates of new observations: rows of a design, or columns by name.
 NewRows: TypeAlias = "ArrayLike | pd.DataFrame | Mapping[str, ArrayLike] | None"
+#: A prediction from sets with known masses rests on at least this many draws of the new noise.
+PREDICTION_DRAWS = 10_000
 
 
 class Model(ABC):
@@ -80,7 +84,8 @@ class Model(ABC):
         Returns
         -------
         RandomSet
-            Named ``y``, or ``y0``, ``y1``, ... for several observations.
+            Named ``y``, or ``y0``, ``y1``, ... for several observations. It is a Monte Carlo
+            result even if ``sets`` is exact, since the new observation's noise is drawn.
         """
 
     def observe(self, outcomes: ArrayLike, resolution: float | None) -> Intervals | ArrayLike:
@@ -120,3 +125,14 @@ class Model(ABC):
         if not set(names) <= set(getattr(sets, "names", ())):
             raise ValueError(f"sets must be a RandomSet over {names}, not {sets!r}")
         return sets if sets.names == names else sets.project(*names)
+
+
+def ready_for_noise(sets: RandomSet, rng: Seed) -> tuple[RandomSet, np.random.Generator]:
+    """Sets that may each be given one draw of a new observation's noise, and its generator.
+
+    One noise value cannot stand for all the mass of a set that was not itself drawn, so such sets
+    are repeated.
+    """
+    generator = own_stream(rng, "predict", sets.weighting)
+    repeated = sets.weighting.all_drawn(max(PREDICTION_DRAWS, len(sets)), generator)
+    return (sets if repeated is None else take(sets, *repeated)), generator

@@ -15,7 +15,7 @@ from randset.belief.questions import explicit
 from randset.geometry import Batch, PointPieces
 from randset.geometry.ratios import MAX_CATEGORIES, RatioPieces
 from randset.models import variates
-from randset.models.base import Model, NewRows
+from randset.models.base import Model, NewRows, ready_for_noise
 
 #: Above this, floats no longer hold every whole number.
 MAX_COUNT = 2**53
@@ -34,8 +34,8 @@ class _Counted(Model):
         self, sets: RandomSet, quantile: Callable[[Floats, Floats], Floats], rng: Seed
     ) -> RandomSet:
         """One random quantile of a new count, at both ends of each set."""
-        sets = self._own(sets).normalize()
-        levels = 1 - np.random.default_rng(rng).random((len(sets), 1))
+        sets, rng = ready_for_noise(self._own(sets).normalize(), rng)
+        levels = 1 - rng.random((len(sets), 1))
         return sets.with_intervals(quantile(levels, sets.bounds(self.names[0])), "y")
 
 
@@ -287,10 +287,10 @@ class Categorical(_Counted):
         if X_new is not None:
             raise ValueError("X_new must be None: Categorical has no covariates")
         size = sum(name in getattr(sets, "names", ()) for name in category_names(MAX_CATEGORIES))
-        sets = self._own(sets, category_names(max(size, 2)))
+        sets, rng = ready_for_noise(self._own(sets, category_names(max(size, 2))), rng)
         reached = _by_ratios if self.kind == "simplex" else _by_sums
         batch = explicit(sets, "predict").batch
-        possible = batch.reduce(np.logical_or, reached(batch, np.random.default_rng(rng)), False)
+        possible = batch.reduce(np.logical_or, reached(batch, rng), False)
         draws, categories = np.nonzero(possible)
         points = PointPieces(categories[:, None].astype(np.float64))
         return RandomSet(Batch.from_owners(points, draws, len(sets)), ("y",), sets.weighting)

@@ -11,7 +11,7 @@ from randset._checks import as_floats, as_integer, as_positive
 from randset._typing import Floats, Ints, Seed
 from randset.belief.questions import explicit
 from randset.geometry.ragged import owners_of, reduce_rows
-from randset.models.base import Model
+from randset.models.base import Model, ready_for_noise
 from randset.models.distributions import as_frozen
 from randset.models.linear import Location, LocationScale
 
@@ -83,11 +83,11 @@ class Family(Model):
         """The random set of one new value ``y``: the range of a random quantile over each set."""
         if X_new is not None:
             raise ValueError("X_new must be None: a Family has no covariates")
-        sets = explicit(self._own(sets).normalize(), "predict")
+        sets, rng = ready_for_noise(explicit(self._own(sets).normalize(), "predict"), rng)
         # Two members' CDFs cross once, so a quantile is extreme at a corner or far along a ray.
         batch = sets.inner
         corners = batch.pieces.generators()
-        noise = np.random.default_rng(rng).logistic(size=len(sets))[batch.owners]
+        noise = rng.logistic(size=len(sets))[batch.owners]
 
         def quantiles(points: Floats, starts: Ints) -> Floats:
             inside = points.clip(self.limits[:, 0] + 1e-300, self.limits[:, 1] - 1e-300)

@@ -13,7 +13,7 @@ from randset._typing import Floats, Seed
 from randset.belief import Domain, RandomSet
 from randset.data import Intervals, IntervalsLike, as_intervals
 from randset.geometry import Batch, FocalSet
-from randset.models.base import NewRows
+from randset.models.base import NewRows, ready_for_noise
 from randset.models.design import Regression, outcome_names
 from randset.models.distributions import Distribution
 from randset.models.images import set_or_sets, solutions
@@ -185,8 +185,9 @@ class Linear(Regression):
         >>> model.predict(sets, [1, 4], rng=2).names
         ('y',)
         """
-        sets, rows = self._own(sets), self._new_rows(X_new)
-        noise = self.law.draw((len(sets), len(rows)), np.random.default_rng(rng))
+        sets, rng = ready_for_noise(self._own(sets), rng)
+        rows = self._new_rows(X_new)
+        noise = self.law.draw((len(sets), len(rows)), rng)
         names, matrix = outcome_names(len(rows)), np.broadcast_to(rows, (len(sets), *rows.shape))
         if self.scale is None:
             outcomes = sets.linear_map(np.concatenate([matrix, noise[..., None]], axis=2), names)

@@ -14,6 +14,7 @@ from randset._typing import Floats, Ints, Seed
 from randset.belief import Domain, RandomSet
 from randset.data import Intervals, as_intervals
 from randset.geometry import Batch
+from randset.models.base import ready_for_noise
 from randset.models.design import Regression, outcome_names
 from randset.models.images import set_or_sets, solutions
 
@@ -142,9 +143,10 @@ class Mixed(Regression):
         """
         if X_new is None and not np.ptp(self.X, axis=0).any():
             X_new = self.X[:1]
-        sets, rows = self._own(sets), self._new_rows(X_new)
+        sets, rng = ready_for_noise(self._own(sets), rng)
+        rows = self._new_rows(X_new)
         shape = (len(sets), len(rows), len(self.levels) + 1)
-        noise = np.random.default_rng(rng).standard_normal(shape)
+        noise = rng.standard_normal(shape)
         matrix = np.concatenate([np.broadcast_to(rows, (len(sets), *rows.shape)), noise], axis=2)
         return sets.linear_map(matrix, outcome_names(len(rows)))
 

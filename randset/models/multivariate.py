@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from randset._checks import as_integer
 from randset._typing import Floats, Seed
 from randset.belief import RandomSet
-from randset.models.base import Model, NewRows
+from randset.models.base import Model, NewRows, ready_for_noise
 from randset.models.pointwise import points_of, predicted
 
 MAX_VARIABLES = 50
@@ -105,7 +105,8 @@ class MultivariateNormal(Model):
         if X_new is not None:
             raise ValueError("X_new has no meaning for MultivariateNormal, which has no covariates")
         model = self._named_by(getattr(sets, "names", ()))
-        return predicted(sets, model._outcomes(points_of(model._own(sets)), len(sets), rng, "sets"))
+        sets, rng = ready_for_noise(model._own(sets), rng)
+        return predicted(sets, model._outcomes(points_of(sets), len(sets), rng, "sets"))
 
     def _named_by(self, names: Iterable[str]) -> MultivariateNormal:
         return self.sized(self.variables or sum(str(name).startswith("mu") for name in names) or 1)

@@ -15,7 +15,7 @@ from randset._checks import as_counts, as_floats, as_integer, as_vector, per_row
 from randset._typing import Floats, Ints, Seed
 from randset.belief import Domain, RandomSet
 from randset.geometry import Batch, FocalSet
-from randset.models.base import NewRows
+from randset.models.base import NewRows, ready_for_noise
 from randset.models.design import MAX_COLUMNS, Regression, outcome_names
 from randset.models.images import set_or_sets, solutions
 from randset.models.laws import Law
@@ -100,7 +100,8 @@ class Thresholded(Regression):
         """How many of the k functions in ``limits`` (1, k, dim) a new noise value exceeds."""
         if len(limits) > 1:
             raise ValueError("X_new must be one row: several outcomes' joint sets are not convex")
-        noise = self.law.draw((len(sets), 1, 1), np.random.default_rng(rng))
+        sets, rng = ready_for_noise(sets, rng)
+        noise = self.law.draw((len(sets), 1, 1), rng)
         ends = np.stack([-sets.batch.support(-limits[0]), sets.batch.support(limits[0])], axis=2)
         return sets.with_intervals((noise > ends[..., ::-1]).sum(axis=1), *outcome_names(1))
 

@@ -10,7 +10,7 @@ import numpy as np
 from randset._checks import as_integer
 from randset._typing import Floats, Ints, Seed
 from randset.belief import RandomSet
-from randset.models.base import Model
+from randset.models.base import Model, ready_for_noise
 from randset.models.functions import (
     MAX_VALUES,
     Batched,
@@ -96,9 +96,10 @@ class Structural(Model):
         """A new observation. That needs independent observations with one law."""
         if X_new is not None:
             raise ValueError("X_new has no meaning for Structural, which has no covariates")
-        points = points_of(self._own(sets))
+        sets, rng = ready_for_noise(self._own(sets), rng)
+        points = points_of(sets)
         example = self._lone_value(points[0])
-        noise = self.noise.rvs(size=len(points), random_state=np.random.default_rng(rng))
+        noise = self.noise.rvs(size=len(points), random_state=rng)
         if self.forward is not None:
             new = Batched(self.forward, "forward", noise[:1], points[:32])(noise[:, None], points)
             return predicted(sets, new)

@@ -64,7 +64,9 @@ def _problem(trace: NDArray[np.floating], lengths: Sequence[int]) -> str:
     centres = np.stack([np.broadcast_to(share[:, None], by_chain.shape), by_chain])
     residuals = counts - centres[..., None] * (edges[1:] - edges[:-1])
     independent = count * share * (1 - share)
-    overall, within = np.maximum(serial_variance(residuals.reshape(2, len(share), -1)), independent)
+    overall, within = np.maximum(
+        serial_variance(residuals.reshape(1, 2, len(share), -1)), independent
+    )
 
     between = count * length * np.square(by_chain - share[:, None]).sum(axis=1) / chains
     # Short chains measure their own fluctuations poorly, and get more room.
@@ -75,6 +77,16 @@ def _problem(trace: NDArray[np.floating], lengths: Sequence[int]) -> str:
     if effective < min(ENOUGH_DRAWS, sum(lengths) / SLOW_MIXING):
         return f"its {sum(lengths):,} draws are worth about {effective:.0f} independent ones"
     return ""
+
+
+def draws_per_effective(trace: NDArray[np.floating]) -> float:
+    """Roughly how many draws are worth one independent draw, from how often a median is crossed."""
+    start = trace[:_LONGEST]
+    above = start > np.sort(start, axis=0)[len(start) // 2]
+    share = above.mean(axis=0)
+    # With a lag-one correlation r this is 1 - r, and (1 + r) / (1 - r) follows.
+    crossings = (np.count_nonzero(above[1:] != above[:-1], axis=0) + 1) / len(start)
+    return float(np.max(4 * share * (1 - share) / crossings - 1, initial=1.0))
 
 
 def diagnose(values: Floats, lengths: Sequence[int]) -> tuple[float, float]:

@@ -7,6 +7,7 @@ that share a draw then share a block, and the blocks' autocovariances hold the c
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -18,6 +19,8 @@ from randset._typing import Bools, Floats, Ints
 BLOCKS = 512
 #: From this many draws on, treating two runs as one that is used twice costs no accuracy.
 LONG_RUN = 100
+#: The covariance of up to this many runs adds little noise. That of more must prove to be real.
+_FEW_RUNS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,22 +43,51 @@ class Draws:
         """The first draw of each block."""
         return -(np.arange(self.blocks) * -self.total // self.blocks)
 
+    @cached_property
+    def block_shares(self) -> Floats:
+        """The share of the draws that each block holds."""
+        return np.diff(self.starts, append=self.total) / self.total
+
     def may_be(self, other: Draws) -> bool:
         """Whether the two could be one run: a saved copy, or a repeat with the same seed."""
-        is_alike = (self.lengths, self.independent) == (other.lengths, other.independent)
-        return self is other or (is_alike and self.total >= LONG_RUN)
+        return self is other or self.total == other.total >= LONG_RUN
 
     def check(self) -> None:
         whole = isinstance(self.lengths, tuple) and all(type(n) is int for n in self.lengths)
         if not (whole and self.lengths and min(self.lengths) > 0 and self.total < 2**40):
             raise ValueError(f"lengths must be positive whole numbers, not {self.lengths}")
 
-    def variance(self, sums: Floats) -> Floats:
-        """The variance of a total of residuals, from their sums (..., blocks) over each block."""
-        if self.blocks == 1:
-            return np.full(sums.shape[:-1], np.inf)
-        spread = np.square(sums).sum(axis=-1) if self.independent else serial_variance(sums)
-        return spread * (self.blocks / (self.blocks - 1))
+
+def alike(runs: Sequence[Draws]) -> list[list[int]]:
+    """The runs' positions, grouped by whether they could be one run."""
+    groups: list[list[int]] = []
+    for position, run in enumerate(runs):
+        group = next((group for group in groups if runs[group[0]].may_be(run)), None)
+        if group is None:
+            groups.append([position])
+        else:
+            group.append(position)
+    return groups
+
+
+def variance_of_total(runs: Sequence[Draws], sums: Sequence[Floats]) -> Floats:
+    """The variance of a total of residuals, from their sums (..., blocks) in each of alike runs."""
+    blocks = runs[0].blocks
+    if blocks == 1:
+        return np.full(sums[0].shape[:-1], np.inf)
+    has_memory = not all(run.independent for run in runs)
+
+    def variance(series: Floats) -> Floats:
+        spread = serial_variance(series) if has_memory else np.square(series).sum(axis=(0, -1))
+        return spread * (blocks / (blocks - 1))
+
+    each = np.array(sums)
+    together = variance(each.sum(axis=0, keepdims=True))
+    if len(runs) <= _FEW_RUNS or blocks < LONG_RUN:
+        return together
+    apart = variance(each)
+    noise = apart * np.sqrt((8 if has_memory else 2) / blocks)
+    return np.where(np.abs(together - apart) > 4 * noise, together, apart)
 
 
 def sums_by(groups: Ints, values: Floats | None, count: int) -> Floats:
@@ -64,10 +96,13 @@ def sums_by(groups: Ints, values: Floats | None, count: int) -> Floats:
 
 
 def serial_variance(series: Floats) -> Floats:
-    """The variance of the total of a centred series, by Geyer's initial monotone sequence."""
+    """The variance of the total of independent centred series (series, ..., length).
+
+    It is Geyer's initial monotone sequence estimate, on the sum of their autocovariances.
+    """
     length = series.shape[-1]
     spectrum = np.fft.rfft(series, 2 * length)
-    products = np.fft.irfft(spectrum.real**2 + spectrum.imag**2)
+    products = np.fft.irfft((spectrum.real**2 + spectrum.imag**2).sum(axis=0))
     pairs = products[..., 0:length:2] + products[..., 1 : length + 1 : 2]
     kept = np.maximum(np.minimum.accumulate(pairs, axis=-1), 0).sum(axis=-1)
     return np.maximum(2 * kept - products[..., 0], products[..., 0])
@@ -78,8 +113,8 @@ class Lineage:
     """The draw of one run that each set came from.
 
     ``index`` is None where the sets are the draws. A set that stands for many draws at once (the
-    whole domain after discounting, or the conflict) has index ``-1 - k``: its weight is spread
-    over the blocks as in ``profiles[k]``.
+    whole domain after discounting, the conflict, or equal draws merged) has index ``-1 - k``: its
+    weight is spread over the blocks as in ``profiles[k]``.
     """
 
     draws: Draws
@@ -155,3 +190,21 @@ class Lineage:
         """With one more set, spread over the blocks in proportion to ``sums``."""
         index = np.append(self.draw, -1 - len(self.profiles))
         return Lineage(self.draws, index, (*self.profiles, sums / sums.sum()))
+
+    def merged(self, groups: Ints, count: int, weights: Floats) -> Lineage:
+        """For ``count`` sets, each of which pools the sets that ``groups`` gives to it."""
+        sums = sums_by(groups * self.slots + self.slot, weights, count * self.slots)
+        spread = self.spread(sums.reshape(count, self.slots))
+        profiles = spread / spread.sum(axis=1, keepdims=True)
+        return Lineage(self.draws, -1 - np.arange(count), tuple(profiles))
+
+    def concentration(self, weights: Floats) -> tuple[float, float]:
+        """The sum over draws of their squared weight, and the weight of a typical draw."""
+        single = self.draw >= 0
+        by_draw = np.bincount(self.draw[single], weights[single])
+        squares, pooled = float(by_draw @ by_draw), 0.0
+        if self.profiles:
+            # A pool of few draws shows it by lying unevenly over the blocks.
+            sums = self.block_sums(np.where(single, 0, weights))
+            pooled = float(np.square(sums - sums.sum() * self.draws.block_shares).sum())
+        return squares + pooled, (squares / float(by_draw.sum()) if squares else 0) + pooled

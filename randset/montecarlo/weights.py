@@ -11,23 +11,35 @@ from numpy.typing import ArrayLike, NDArray
 
 from randset._checks import as_integer, as_vector, refuse_rows
 from randset._typing import Bools, Floats, Ints
-from randset.montecarlo import convergence
-from randset.montecarlo.lineage import Draws, Lineage, sums_by
+from randset.montecarlo import convergence, tails
+from randset.montecarlo.lineage import Draws, Lineage, alike, sums_by, variance_of_total
 from randset.montecarlo.results import Estimate
 
 #: How far from one a user's weights may sum: rounding in single precision, but not a typing slip.
 SUM_TOLERANCE = 1e-6
-#: A quantile's error is read from its neighbours this many standard errors to either side.
-_REACH = 1.5
+#: An error below this share of its estimate is rounding: every draw agreed.
+_NO_ERROR = 1e-14
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Weights:
     """The probability of each set, and how the sets were drawn.
 
-    Build one with `exact`, `independent` or `chains`. ``unequal`` is None for equal weights, and
-    ``lineages`` has an entry for each Monte Carlo run behind the sets.
+    Build one with `exact`, `independent` or `chains`.
 
+    Parameters
+    ----------
+    size : int
+        The number of sets.
+    unequal : ndarray, optional
+        Their probabilities, if those are not equal.
+    lineages : tuple of Lineage
+        An entry for each Monte Carlo run behind the sets.
+    grain : float
+        The mass that one more independent draw would carry, where the lineages do not show it.
+
+    Examples
+    --------
     >>> Weights.exact([0.25, 0.75]).mean([0.0, 4.0])
     3
     >>> Weights.independent(100).mean(np.arange(100) < 20)
@@ -37,6 +49,7 @@ class Weights:
     size: int
     unequal: Floats | None = None
     lineages: tuple[Lineage, ...] = ()
+    grain: float = 0.0
 
     @classmethod
     def exact(cls, weights: ArrayLike | int) -> Weights:
@@ -72,6 +85,8 @@ class Weights:
             raise ValueError(f"the number of weights must be positive, not {self.size!r}")
         if self.unequal is not None and Weights.exact(np.asarray(self.unequal)).size != self.size:
             raise ValueError(f"there must be {self.size} weights")
+        if not 0 <= self.grain <= 1:
+            raise ValueError(f"the mass of one draw is not a probability: {self.grain!r}")
         for lineage in self.lineages:
             if not isinstance(lineage, Lineage):
                 raise ValueError("the weights' lineage is not valid")
@@ -117,17 +132,54 @@ class Weights:
         values = None if self.unequal is None else self.unequal[index]
         if not len(index) or (values is not None and not values.any()):
             raise ValueError("the chosen sets have no weight")
+        kept = len(index) / self.size if values is None else float(values.sum())
         return Weights(
             len(index),
-            None if values is None else values / values.sum(),
+            None if values is None else values / kept,
             tuple(line.take(index) for line in self.lineages),
+            self.grain / max(min(kept, 1), self.grain),
         )
 
     def discounted(self, rate: float) -> Weights:
         """With one more set, of weight ``rate``, which every other set pays for in proportion."""
         values = self.values
         lineages = tuple(line.with_pool(line.block_sums(values)) for line in self.lineages)
-        return Weights(self.size + 1, np.append(values * (1 - rate), rate), lineages)
+        grain = self.resolution * (1 - rate)
+        return Weights(self.size + 1, np.append(values * (1 - rate), rate), lineages, grain)
+
+    def resampled(self, draws: int, rng: np.random.Generator) -> tuple[Ints, Weights]:
+        """That many rows, drawn by weight, and their weights."""
+        rows = rng.choice(self.size, draws, p=self.unequal)
+        inherited = tuple(line.take(rows) for line in self.lineages)
+        lineages = inherited + Weights.independent(draws).lineages
+        return rows, Weights(draws, None, lineages, self.resolution)
+
+    def all_drawn(self, draws: int, rng: np.random.Generator) -> tuple[Ints, Weights] | None:
+        """Rows that are each a single draw, so that each may be given random noise of its own.
+
+        Drawn sets stay, and ``draws`` times their mass are drawn from the others. If every set is
+        a draw already, the result is None.
+        """
+        is_known = self.runs_behind == 0
+        if is_known.all():
+            return self.resampled(draws, rng)
+        known, drawn = np.flatnonzero(is_known), np.flatnonzero(~is_known)
+        mass = self.values[known].sum()
+        if not mass:
+            return None
+        run = Draws((max(int(draws * mass), draws // 10),), independent=True)
+        rows = np.append(drawn, rng.choice(known, run.total, p=self.values[known] / mass))
+        index = np.append(np.full(len(drawn), -1), np.arange(run.total))
+        inherited = (line.take(rows) for line in self.lineages)
+        lineages = (*inherited, Lineage(run, index, (run.block_shares,)))
+        values = np.append(self.values[drawn], np.full(run.total, mass / run.total))
+        return rows, Weights(len(rows), values, lineages, self.grain)
+
+    def merged(self, groups: Ints, count: int) -> Weights:
+        """The weights of ``count`` sets, where ``groups`` says which of them each set is."""
+        values = self.values
+        lineages = tuple(line.merged(groups, count, values) for line in self.lineages)
+        return Weights(count, sums_by(groups, values, count), lineages, self.resolution)
 
     # Estimates
 
@@ -153,6 +205,26 @@ class Weights:
         )
         return Estimate(low + scale * centre + scale * centre, 2 * float(error) * scale)
 
+    def expectation(self, values: Floats) -> Estimate:
+        """`mean`, for values whose law may have tails too heavy for one.
+
+        The error is infinite if the draws show such a tail. If they show that there is no mean
+        on one side only, the value is infinite too.
+        """
+        mean, drawn = self.mean(values), self.runs_behind > 0
+        if not (np.isfinite(mean) and drawn.any()):
+            return mean
+        halves = values[drawn] / 2
+        middle = np.partition(halves, len(halves) // 2)[len(halves) // 2]
+        weights = self.values[drawn]
+        excesses = np.where(weights > 0, halves - middle, 0) * weights
+        below, above = tails.tail_index(-excesses), tails.tail_index(excesses)
+        if max(below, above) <= tails.NO_ERROR_INDEX:
+            return mean
+        if max(below, above) >= tails.NO_MEAN_INDEX and min(below, above) <= tails.NO_ERROR_INDEX:
+            return Estimate(np.inf if above > below else -np.inf, np.inf)
+        return Estimate(mean, np.inf)
+
     def share(self, hits: Bools) -> Estimate:
         """The probability of the sets for which ``hits`` is true."""
         shares, errors = self.shares(hits[np.newaxis])
@@ -160,20 +232,29 @@ class Weights:
 
     def shares(self, hits: Bools) -> tuple[Floats, Floats]:
         """`share` for each row of ``hits`` (events, sets): the probabilities and their errors."""
+        shares, errors = self._shares(hits)
+        return shares, self._never_zero(errors)
+
+    def _shares(self, hits: Bools) -> tuple[Floats, Floats]:
         if self.unequal is None and len(self.lineages) == 1:  # counting is several times faster
             counts = self.lineages[0].block_counts(hits)
             shares = np.array([np.count_nonzero(row) for row in hits]) / self.size
             return shares, self._share_errors(shares, [counts / self.size], shares / self.size)
         events, rows = np.divmod(np.flatnonzero(hits), self.size)
-        return self.tally(rows, events, len(hits))
+        return self._tally(rows, events, len(hits))
 
-    def tally(
-        self, rows: Ints, events: Ints, count: int, *, cumulative: bool = False
-    ) -> tuple[Floats, Floats]:
+    def tally(self, rows: Ints, events: Ints, count: int) -> tuple[Floats, Floats]:
         """The probabilities of ``count`` events, and their errors.
 
-        Set ``rows[i]`` belongs to event ``events[i]``, and with ``cumulative`` to all later ones.
+        Set ``rows[i]`` belongs to event ``events[i]``.
         """
+        shares, errors = self._tally(rows, events, count)
+        return shares, self._never_zero(errors)
+
+    def _tally(
+        self, rows: Ints, events: Ints, count: int, *, cumulative: bool = False
+    ) -> tuple[Floats, Floats]:
+        """With ``cumulative``, a set belongs to all later events too."""
 
         def add(values: Floats | None, slot: Ints | int = 0, slots: int = 1) -> Floats:
             sums = sums_by(events * slots + slot, values, count * slots).reshape(count, slots)
@@ -190,17 +271,21 @@ class Weights:
 
     def cdf(self, values: Floats, points: Floats) -> tuple[Floats, Floats]:
         """The probability that the value is at most each of ``points``, and its error."""
+        shares, errors = self._cdf(values, points)
+        return shares, self._never_zero(errors)
+
+    def _cdf(self, values: Floats, points: Floats) -> tuple[Floats, Floats]:
         flat = np.ravel(points)
         shares, errors = np.empty(len(flat)), np.empty(len(flat))
         order = np.argsort(flat)
         for start in range(0, len(flat), 4096):  # the tallies take a row of blocks for each point
             part = order[start : start + 4096]
             if len(part) <= 4:
-                found = self.shares(values <= flat[part, np.newaxis])
+                found = self._shares(values <= flat[part, np.newaxis])
             else:
                 events = np.searchsorted(flat[part], values)
                 rows = np.flatnonzero(events < len(part))
-                found = self.tally(rows, events[rows], len(part), cumulative=True)
+                found = self._tally(rows, events[rows], len(part), cumulative=True)
             shares[part], errors[part] = found
         return shares.reshape(np.shape(points)), errors.reshape(np.shape(points))
 
@@ -214,40 +299,25 @@ class Weights:
         """The least values at which the CDF reaches ``levels``, and their errors.
 
         There is one value for each set; or else set ``owners[i]`` gives ``values[i]`` with
-        probability ``shares[i]``. The error is Woodruff's: that of the CDF, carried through the
-        quantile function.
+        probability ``shares[i]``.
         """
         wanted = np.ravel(levels).astype(np.float64)
-        mass = self.unequal if owners is None else self.values[owners] * np.asarray(shares)
-        if mass is None:
-            ordered, cumulative = np.sort(values), None
+        masses = self.unequal if owners is None else self.values[owners] * np.asarray(shares)
+        steps = tails.Steps(values, masses)
+
+        def cdf_error(points: Floats) -> Floats:
+            if owners is None:
+                return self._cdf(values, points)[1]
+            below = (np.bincount(owners, shares * (values <= x), self.size) for x in points)
+            errors = np.array([self.mean(each).se for each in below])
+            return np.where(errors < _NO_ERROR, 0.0, errors)
+
+        if self.is_exact:
+            found, errors = steps(wanted), np.zeros(len(wanted))
+        elif any(line.draws.total == 1 for line in self.lineages):
+            found, errors = steps(wanted), np.full(len(wanted), np.inf)
         else:
-            order = np.argsort(values)
-            order = order[mass[order] > 0]
-            ordered, cumulative = values[order], np.cumsum(mass[order])
-
-        def at(level: Floats) -> Floats:
-            reached = level * (1 - 1e-12)  # so that 0.7 + 0.1 reaches 0.8
-            if cumulative is None:
-                ranks = np.ceil(reached * self.size).astype(np.int64) - 1
-            else:
-                ranks = np.where(level < 1, np.searchsorted(cumulative, reached), len(ordered))
-            return ordered.take(ranks, mode="clip")
-
-        found, errors = at(wanted), np.zeros(len(wanted))
-        if any(line.draws.total == 1 for line in self.lineages):
-            errors[:] = np.inf
-        elif not self.is_exact:
-            # At the largest value the CDF is one whatever was drawn, so look just below it.
-            cuts = np.where(found == ordered[-1], np.nextafter(found, -np.inf), found)
-            if owners is not None:
-                below_cuts = (np.bincount(owners, shares * (values <= x), self.size) for x in cuts)
-                spread = np.array([self.mean(below).se for below in below_cuts])
-            else:
-                spread = self.cdf(values, cuts)[1]
-            above, below = at(wanted + _REACH * spread), at(wanted - _REACH * spread)
-            np.subtract(above / 2, below / 2, out=errors, where=above != below)
-            errors /= _REACH
+            found, errors = steps.estimate(wanted, cdf_error, self._draw_mass)
         return found.reshape(np.shape(levels)), errors.reshape(np.shape(levels))
 
     # Standard errors
@@ -278,7 +348,11 @@ class Weights:
         ]
         own = squares * (1 - shares) ** 2 + (self._squared_weight - squares) * shares**2
         errors = np.minimum(self._error(residuals, own), 0.5)  # no probability varies more
-        return np.where(errors < 1e-14 * shares, 0.0, errors)  # rounding, where all sets agree
+        return np.where(errors < _NO_ERROR * shares, 0.0, errors)
+
+    def _never_zero(self, errors: Floats) -> Floats:
+        """Where all draws agree, the next one might not."""
+        return errors if errors.all() else np.where(errors > 0, errors, self.resolution)
 
     def _error(self, residuals: Sequence[Floats], own: Floats) -> Floats:
         """The standard error, from each lineage's residuals by block and the sets' own squares."""
@@ -287,27 +361,58 @@ class Weights:
         run = self._only_run
         if run is not None and run.independent and self.size > 1:
             return np.sqrt(np.maximum(own, 0) * (self.size / (self.size - 1)))
-        by_run: dict[Draws, Floats] = {}
-        for line, sums in zip(self.lineages, residuals, strict=True):
-            # A source may be used twice. Adding up two independent runs' blocks does no harm.
-            same = next((run for run in by_run if run.may_be(line.draws)), line.draws)
-            by_run[same] = by_run.get(same, 0) + sums
-        variances = np.array([draws.variance(sums) for draws, sums in by_run.items()])
-        if len(self.lineages) == 1:
-            return np.sqrt(variances[0])
-        least = variances.max(axis=0) * len(by_run) / len(self.lineages)
-        return np.sqrt(np.maximum(variances.sum(axis=0) - own, least))
+        return np.sqrt(self.variance(residuals, own))
+
+    def variance(self, residuals: Sequence[Floats], repeated: Floats) -> Floats:
+        """The variance from the lineages' residuals by block, less what they ``repeated``."""
+        runs = [line.draws for line in self.lineages]
+        # A source may be used twice. Adding up two independent runs' blocks does no harm.
+        variances = np.array(
+            [
+                variance_of_total([runs[k] for k in group], [residuals[k] for k in group])
+                for group in alike(runs)
+            ]
+        )
+        if len(runs) == 1:
+            return variances[0]
+        least = variances.max(axis=0) * len(variances) / len(runs)
+        return np.maximum(variances.sum(axis=0) - repeated, least)
 
     # Diagnostics
 
+    @cached_property
+    def _concentrations(self) -> Floats:
+        return np.reshape([line.concentration(self.values) for line in self.lineages], (-1, 2))
+
     def distinct_draws(self) -> float:
         """The effective number of different draws behind the sets, in the run that gives fewest."""
-        squares = 0.0
-        for line in self.lineages:
-            single = line.draw >= 0
-            by_draw = np.bincount(line.draw[single], self.values[single])
-            squares = max(squares, float(np.square(by_draw).sum()))
-        return 1 / squares if squares else np.inf
+        if self.unequal is None and self._only_run is not None:
+            return float(self.size)
+        squares = self._concentrations[:, 0].max(initial=0)
+        return 1 / squares if squares > _NO_ERROR else np.inf
+
+    @property
+    def _draw_mass(self) -> float:
+        """The mass of a typical draw, in the run whose draws weigh most."""
+        if self.unequal is None and self._only_run is not None:
+            return 1 / self.size
+        mass = self._concentrations[:, 1].max()
+        if mass > _NO_ERROR:
+            return float(mass)
+        return self.grain or 1 / max(line.draws.total for line in self.lineages)
+
+    @property
+    def resolution(self) -> float:
+        """The mass that an event may have although no draw shows it: about 1 / ESS."""
+        return 0.0 if self.is_exact else min(max(self.grain, self._draw_mass), 0.5)
+
+    def shortfall(self, levels: Floats) -> Floats:
+        """How many times as many draws each quantile needs. Up to one, there are enough."""
+        if self.is_exact:
+            return np.zeros(np.shape(levels))
+        needed = tails.FEWEST_BEYOND * self._draw_mass * (1 - 1e3 * tails.ROUNDING)
+        with np.errstate(divide="ignore"):
+            return needed / np.minimum(levels, 1 - levels)
 
     def diagnose(self, values: Floats) -> tuple[float, float]:
         """The bulk effective sample size and the R-hat of one value for each set.
@@ -334,9 +439,14 @@ class Weights:
         return (max(variance / centre.se**2, 1.0) if centre.se else kish), r_hat
 
     def warn_if_unconverged(self, trace: NDArray[np.floating]) -> None:
-        """Warn if the chains' ``trace`` (draws, quantities) shows that they have not mixed."""
+        """Warn if the chains' ``trace`` (draws, quantities) shows that they have not mixed.
+
+        It also shows how much one of their draws is worth, which is kept as `grain`.
+        """
         if self.chain_lengths is not None:
-            convergence.warn_if_unconverged(trace.reshape(self.size, -1), self.chain_lengths)
+            trace = trace.reshape(self.size, -1)
+            self.grain = min(convergence.draws_per_effective(trace) / self.size, 1.0)
+            convergence.warn_if_unconverged(trace, self.chain_lengths)
 
 
 def _as_weights(weights: ArrayLike) -> Floats:

@@ -14,6 +14,7 @@ from typing import TypeVar
 import numpy as np
 
 CHAINS = 4
+DEFAULT_DRAWS = 10_000
 QUIET_SECONDS = 2.0
 MAX_BYTES = 8_000_000_000
 
@@ -40,9 +41,11 @@ class Run:
         """A new stream, from which every set is drawn.
 
         The caller's will not do: C draws without numpy's lock, and `predict` with the same seed
-        would take a set's own noise for the new observation's.
+        would take a set's own noise for the new observation's. Runs of different
+        lengths share no numbers, even with one seed, and so they combine as independent sources.
         """
-        return np.random.Generator(np.random.SFC64(self.rng.integers(2**63, size=2)))
+        seed = self.rng.integers(2**63, size=2) ^ (self.draws ^ DEFAULT_DRAWS)
+        return np.random.Generator(np.random.SFC64(seed))
 
     def in_parallel(self, stream: Callable[[int, np.random.Generator], Stream[Part]]) -> list[Part]:
         """Every part of ``stream(length, rng)`` for each chain, in chain order."""
