@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Literal, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from randset._checks import as_counts, as_floats, as_positive, as_vector, per_row, refuse_rows
+from randset._grid import cell_edges
+from randset._rows import shared_index
 from randset._typing import Bools, Floats
 
 if TYPE_CHECKING:
@@ -25,9 +28,27 @@ _PLACE_IN_CELL = {"nearest": 0.5, "down": 0.0, "up": 1.0}
 class Intervals:
     """Values in ``(lower, upper]``. Infinite ends are censoring, and equal ends are exact.
 
-    ``counts`` says how often each row was seen. ``widths`` are the relative precisions of exact
-    rows (see `exact`).
+    Rows can be chosen as from an array, with ``data[:5]`` or ``data[mask]``, and joined with
+    `concatenate`.
 
+    Parameters
+    ----------
+    lower, upper : float or array_like
+        The ends of each row. One of them may be a single number for all rows.
+    counts : int or array_like, optional
+        How often each row was seen. By default once.
+    widths : float or array_like, optional
+        The relative precisions of exact rows; see `exact`.
+
+    Attributes
+    ----------
+    lower, upper, counts, widths : numpy.ndarray
+        A read-only value for each row.
+    index : pandas.Index or None
+        The index of the arguments, if they came from pandas. A model's must be the same.
+
+    Examples
+    --------
     >>> Intervals([0, 1, 2], [1, 2, np.inf], counts=[3, 5, 1])
     <Intervals: 9 observations in 3 rows, 1 censored>
     """
@@ -40,6 +61,9 @@ class Intervals:
         *,
         widths: ArrayLike | None = None,
     ) -> None:
+        self.index = shared_index(
+            {"lower": lower, "upper": upper, "counts": counts, "widths": widths}
+        )
         low, high = as_vector(lower, "lower", finite=False), as_vector(upper, "upper", finite=False)
         if np.isscalar(lower) or np.isscalar(upper):
             low, high = (np.array(ends) for ends in np.broadcast_arrays(low, high))
@@ -65,6 +89,60 @@ class Intervals:
     def __len__(self) -> int:
         return len(self.lower)
 
+    def __getitem__(self, rows: int | slice | ArrayLike) -> Intervals:
+        """The rows at a position, in a slice, at a list of positions, or under a mask."""
+        if not isinstance(rows, slice):
+            chosen = np.atleast_1d(np.asarray(rows))
+            if chosen.dtype.kind not in "biu" and chosen.size:
+                raise TypeError(f"rows must be positions, a slice or a mask, not {rows!r}")
+            if chosen.dtype.kind == "b":
+                shared_index({"the data": self, "the mask": rows})
+            rows = chosen if chosen.size else slice(0)
+        lower = self.lower[rows]
+        if not len(lower):
+            raise ValueError("no row is chosen: there are no data")
+        part = Intervals(lower, self.upper[rows], self.counts[rows], widths=self.widths[rows])
+        return part._indexed(None if self.index is None else self.index[rows])
+
+    @classmethod
+    def concatenate(cls, parts: Iterable[IntervalsLike]) -> Intervals:
+        """The rows of several data sets, one after another.
+
+        Parameters
+        ----------
+        parts : list of Intervals
+            The data sets, which may be of different kinds. Their pandas indexes are joined if
+            all have one.
+
+        Returns
+        -------
+        Intervals
+
+        Examples
+        --------
+        >>> Intervals.concatenate([rounded([3, 4], 1), survival([5.0], [0])])
+        <Intervals: 3 observations in 3 rows, 1 censored>
+        """
+        every = [parts] if isinstance(parts, Intervals) else list(map(as_intervals, parts))
+        if not every:
+            raise ValueError("parts is empty: there are no data")
+        lower, upper, counts, widths = (
+            np.concatenate([getattr(part, name) for part in every])
+            for name in ("lower", "upper", "counts", "widths")
+        )
+        indexes = [part.index for part in every if part.index is not None]
+        index = indexes[0].append(indexes[1:]) if len(indexes) == len(every) else None
+        return cls(lower, upper, counts, widths=widths)._indexed(index)
+
+    def _indexed(self, index: pd.Index | None) -> Intervals:
+        self.index = index
+        return self
+
+    def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
+        raise TypeError(
+            "Intervals are not an array: use their lower and upper, or Intervals.concatenate"
+        )
+
     def __repr__(self) -> str:
         censored = np.isinf(self.lower) | np.isinf(self.upper)
         kinds = {"censored": self.counts @ censored, "exact": self.counts @ self.is_exact}
@@ -86,11 +164,31 @@ def rounded(
     mode: Literal["nearest", "down", "up"] = "nearest",
     counts: ArrayLike | None = None,
 ) -> Intervals:
-    """Readings that were rounded to a step of ``resolution`` (one for all, or one per row).
+    """Readings that were rounded to a step of ``resolution``.
 
     Each reading keeps its own place: it is not moved to a multiple of the step. Neighbouring
     cells share their edge exactly, and for decimal readings it is the decimal that one would type.
+    That also holds after a change of units, where the printed digits of the readings or of the
+    step would make neighbours overlap by a sliver.
 
+    Parameters
+    ----------
+    values : array_like
+        The readings.
+    resolution : float or array_like
+        The step, one for all readings or one for each.
+    mode : {"nearest", "down", "up"}, default "nearest"
+        Which way the instrument rounds.
+    counts : int or array_like, optional
+        How often each row was seen. By default once.
+
+    Returns
+    -------
+    Intervals
+        A cell for each reading.
+
+    Examples
+    --------
     >>> data = rounded([0.3, 0.4], resolution=0.1)
     >>> data.lower, data.upper
     (array([0.25, 0.35]), array([0.35, 0.45]))
@@ -100,53 +198,31 @@ def rounded(
     readings = as_vector(values, "values")
     step = as_positive(resolution, "resolution")
     per_row(step, len(readings), "resolution")
-    lower, upper = _cell_edges(readings, step, _PLACE_IN_CELL[mode])
+    lower, upper = cell_edges(readings, step, _PLACE_IN_CELL[mode])
     refuse_rows(
         lower >= upper, "resolution", "is finer than a float can hold at the value", readings
     )
-    return Intervals(lower, upper, counts)
-
-
-def _cell_edges(readings: Floats, step: Floats, place: float) -> tuple[Floats, Floats]:
-    """Edges as (index ± a half) × step, so that equal edges are equal floats."""
-    position = readings / step
-    index = np.rint(position)
-    stray = np.abs(position - index) > 4e-16 * np.abs(index) + 1e-9
-    if stray.any():
-        index[stray] = _shared_positions(position[stray])
-    numerator, denominator = _as_decimal(step)
-    lower, upper = index - place, index + (1 - place)
-    for edge in (lower, upper):
-        edge *= numerator
-        edge /= denominator
-        edge.flags.writeable = False
-    return lower, upper
-
-
-def _shared_positions(position: Floats) -> Floats:
-    """Positions on a shifted grid, with the float noise in their common shift removed."""
-    shift = position - np.floor(position)
-    lattice = 2.0 ** np.ceil(np.log2(64 * np.spacing(np.abs(position).max() + 1)))
-    if np.ptp(shift) > lattice or lattice > 1e-3:
-        return position
-    fine = lattice / 32
-    return np.floor(position) + np.rint(np.median(shift) / fine) * fine
-
-
-def _as_decimal(step: Floats) -> tuple[Floats, Floats]:
-    """0.1 as 1 / 10: a division by a whole number rounds as the typed decimal does."""
-    # A double tells apart all decimals of 15 digits, and an int64 holds 10**18.
-    power = 10 ** np.clip(14 - np.floor(np.log10(step)), 0, 18).astype(np.int64)
-    digits = np.rint(np.minimum(step * power, 2.0**53))
-    is_short = digits / power == step
-    common = np.gcd(np.where(is_short, digits, 0).astype(np.int64), power)
-    is_short &= power // common < 2**53
-    return np.where(is_short, digits / common, step), np.where(is_short, power // common, 1.0)
+    index = shared_index({"values": values, "resolution": resolution, "counts": counts})
+    return Intervals(lower, upper, counts)._indexed(index)
 
 
 def binned(edges: ArrayLike, counts: ArrayLike) -> Intervals:
     """A histogram: ``counts[i]`` values in ``(edges[i], edges[i + 1]]``.
 
+    Parameters
+    ----------
+    edges : array_like, shape (bins + 1,)
+        Increasing edges. The first and the last may be infinite.
+    counts : array_like, shape (bins,)
+        The number of values in each bin.
+
+    Returns
+    -------
+    Intervals
+        A row for each bin.
+
+    Examples
+    --------
     >>> binned([0, 1, 2, np.inf], [4, 7, 2])
     <Intervals: 13 observations in 3 rows, 2 censored>
     """
@@ -155,37 +231,78 @@ def binned(edges: ArrayLike, counts: ArrayLike) -> Intervals:
     if len(limits) != len(seen) + 1:
         raise ValueError(f"{len(seen)} counts need {len(seen) + 1} edges, not {len(limits)}")
     refuse_rows(np.r_[False, limits[1:] <= limits[:-1]], "edges", "does not increase", limits)
-    return Intervals(limits[:-1], limits[1:], seen)
+    return Intervals(limits[:-1], limits[1:], seen)._indexed(shared_index({"counts": counts}))
 
 
 def exact(values: ArrayLike, widths: ArrayLike | None = None) -> Intervals:
     """Values with no rounding: the limit of ever finer cells (Hannig 2013, Theorem 1).
 
-    ``widths`` are the cells' relative sizes on the way to that limit, not noise levels.
+    Parameters
+    ----------
+    values : array_like
+        The observations.
+    widths : float or array_like, optional
+        The cells' relative sizes on the way to that limit. They are not noise levels.
 
+    Returns
+    -------
+    Intervals
+        A row with equal ends for each value.
+
+    Examples
+    --------
     >>> exact([1.3, 2.9])
     <Intervals: 2 observations in 2 rows, 2 exact>
     """
     readings = as_vector(values, "values")
-    return Intervals(readings, readings, widths=widths)
+    index = shared_index({"values": values, "widths": widths})
+    return Intervals(readings, readings, widths=widths)._indexed(index)
 
 
-def survival(time: ArrayLike, event: ArrayLike) -> Intervals:
-    """Lifetimes: exact where ``event`` is 1, and only known to exceed ``time`` where it is 0.
+def survival(time: ArrayLike, event: ArrayLike, counts: ArrayLike | None = None) -> Intervals:
+    """Lifetimes, of which some are only known to exceed their ``time``.
 
+    Parameters
+    ----------
+    time : array_like
+        When each life ended, or was last seen.
+    event : array_like
+        1 where the life ended at ``time``, and 0 where it was censored there.
+    counts : int or array_like, optional
+        How often each row was seen. By default once.
+
+    Returns
+    -------
+    Intervals
+        Exact rows for the events, and rows with no upper end for the rest.
+
+    Examples
+    --------
     >>> survival([5.0, 8.0, 12.0], [1, 1, 0])
     <Intervals: 3 observations in 3 rows, 1 censored, 2 exact>
+    >>> survival([5.0, 12.0], [1, 0], counts=[2, 30])
+    <Intervals: 32 observations in 2 rows, 30 censored, 2 exact>
     """
     times = as_vector(time, "time")
     seen = per_row(as_floats(event, "event"), len(times), "event")
     refuse_rows((seen != 0) & (seen != 1), "event", "is neither 0 nor 1", seen)
-    return Intervals(times, np.where(seen == 1, times, np.inf))
+    index = shared_index({"time": time, "event": event, "counts": counts})
+    return Intervals(times, np.where(seen == 1, times, np.inf), counts)._indexed(index)
 
 
-def as_intervals(data: Any, *, in_order: bool = False) -> Intervals:
+def as_intervals(data: IntervalsLike, *, in_order: bool = False) -> Intervals:
     """`Intervals` from themselves, `scipy.stats.CensoredData` or pandas intervals.
 
-    ``in_order`` says that the rows will be matched with others, such as those of a design.
+    Parameters
+    ----------
+    data : Intervals, scipy.stats.CensoredData or pandas intervals
+        The observations. Bare numbers are refused.
+    in_order : bool, default False
+        Whether the rows will be matched with others, such as those of a design.
+
+    Returns
+    -------
+    Intervals
     """
     if isinstance(data, Intervals):
         return data
@@ -199,7 +316,8 @@ def as_intervals(data: Any, *, in_order: bool = False) -> Intervals:
         if is_cell.any():
             refuse_rows(~is_cell, "data", "is missing")
             # Which side is closed makes no difference under a continuous law.
-            return Intervals([row.left for row in rows], [row.right for row in rows])
+            cells = Intervals([row.left for row in rows], [row.right for row in rows])
+            return cells._indexed(shared_index({"data": data}))
     raise TypeError(
         "data must say how precisely each value is known, and printed digits are not a "
         "resolution: use randset.rounded(values, resolution), randset.exact(values) or "
@@ -207,7 +325,7 @@ def as_intervals(data: Any, *, in_order: bool = False) -> Intervals:
     )
 
 
-def _from_censored(data: Any, in_order: bool) -> Intervals:
+def _from_censored(data: CensoredData, in_order: bool) -> Intervals:
     """In scipy's order: uncensored, left-censored, right-censored, then interval-censored."""
     # CensoredData has no public accessor for its values.
     seen, left, right, between = data._uncensored, data._left, data._right, data._interval

@@ -10,7 +10,7 @@ from tests.support import ROOT
 
 LAYERS = [
     {"_typing"},
-    {"_checks", "_files", "_native"},
+    {"_checks", "_files", "_grid", "_rows", "_native"},
     {"geometry"},
     {"assertions", "rules"},
     {"montecarlo"},

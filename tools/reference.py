@@ -30,6 +30,8 @@ PLUMBING = {
     "describe",
     "check",
     "checked",
+    "check_rows",
+    "for_simulation",
     "derive",
     "images",
     "sized_for",

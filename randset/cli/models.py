@@ -14,6 +14,7 @@ from randset._typing import Floats, Ints
 from randset.cli.observations import Table, intervals, positive
 from randset.models import Model
 from randset.models.design import MAX_COLUMNS, Regression
+from randset.models.formula import Formula
 from randset.models.mixed import groups_from_columns
 
 if TYPE_CHECKING:
@@ -52,7 +53,8 @@ class Kind(ABC):
         return {name: getattr(self.options, name) for name in names if getattr(self.options, name)}
 
     def regression(self, kind: type[_Regression], **arguments: Any) -> _Regression:
-        return kind.from_formula(self.options.formula or "~ 1", self._frame(), **arguments)
+        formula = Formula(self.options.formula or "~ 1", self.options.dot)
+        return kind.from_formula(formula, self._frame(), **arguments)
 
     def _frame(self) -> pd.DataFrame:
         import pandas as pd
@@ -108,7 +110,8 @@ class Mixed(Kind):
         import pandas as pd
 
         factors = pd.DataFrame({name: self.table[name].labels() for name in self.options.factors})
-        groups = groups_from_columns(factors, self.options.group)
+        is_repeated = bool((self.repeats > 1).any())
+        groups = groups_from_columns(factors, self.options.group, is_repeated)
         if self.options.formula:
             return self.regression(models.Mixed, groups=groups)
         return models.Mixed(np.ones((len(self.repeats), 1)), groups=groups, names=["mu"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from argparse import Namespace
 
 from randset.cli.arguments import UsageError
@@ -9,7 +10,7 @@ from randset.cli.models import KINDS, Kind
 from randset.cli.numerals import MARKS
 from randset.cli.rows import Sheet, open_sheet, plain
 from randset.cli.table import Column, FileOptions, read_columns
-from randset.models.terms import dot_as, formula_columns, named_beside_dot
+from randset.models.terms import columns_of, has_dot, named_columns, right_side
 
 _PARTICULAR = sorted({name for kind in KINDS.values() for name in kind.takes})
 _OUTCOMES = ("column", "lower", "upper", "time", "event")
@@ -49,18 +50,19 @@ def _kind(options: Namespace) -> type[Kind]:
 
 def _read_formula(options: Namespace) -> None:
     """The left side names the outcomes' column, and the right side the covariates."""
-    options.covariates, options.response, options.has_dot = [], None, False
+    options.covariates, options.response, options.has_dot, options.dot = [], None, False, ()
     if options.formula is None:
         return
     left, _, right = options.formula.rpartition("~")
     options.formula = f"~ {right.strip()}"
-    named = named_beside_dot(options.formula)
-    options.has_dot = named is not None
-    options.covariates = formula_columns(options.formula) if named is None else named
+    options.has_dot = has_dot(options.formula)
+    options.covariates = named_columns(options.formula) if options.has_dot else _covariates(options)
     options.response = response = left.strip().strip("`")
+    if re.match(r"(np\.)?log(10|2)?\(", left.strip()):
+        raise UsageError("put the plain column left of the ~ in --formula, and pass --log")
+    if options.command == "study" and not re.fullmatch(r"[\w.]*|`[^`]*`", left.strip()):
+        raise UsageError("a study simulates the outcomes: put nothing left of the ~ in --formula")
     if response and options.command == "fit":
-        if response.startswith(("log(", "np.log(")):
-            raise UsageError("put the plain column left of the ~ in --formula, and pass --log")
         if options.lower or (options.column or options.time or response) != response:
             raise UsageError(f"the outcomes are named twice: use --formula {options.formula!r}")
         options.column = None if options.time else response
@@ -115,7 +117,7 @@ def _read(options: Namespace) -> dict[str, Column]:
         raise UsageError("--formula must name a column beside its dot, to find the header by")
     sheet = open_sheet(options.file, sought, options.encoding, options.sheet)
     if options.has_dot:
-        _write_out_dot(options, sheet, named)
+        _find_dot(options, sheet, named)
     names = list(dict.fromkeys([*named, *options.covariates]))
     mark = {word: mark for mark, word in MARKS.items()}.get(options.decimal)
     needed = [[name] for name in names if name not in (options.lower, options.upper)]
@@ -124,11 +126,14 @@ def _read(options: Namespace) -> dict[str, Column]:
     return read_columns(sheet, names, reading, needed if options.skip_missing else ())
 
 
-def _write_out_dot(options: Namespace, sheet: Sheet, taken: list[str]) -> None:
+def _find_dot(options: Namespace, sheet: Sheet, taken: list[str]) -> None:
     """``.`` is every column with a heading that the left side and the other options do not name."""
     spellings = {plain(name): name for name in options.covariates}
     excluded = set(map(plain, [*taken, options.response, ""]))
     header = [spellings.get(plain(cell), cell.strip()) for cell in sheet.header]
-    others = [name for name in header if plain(name) not in excluded]
-    options.formula = dot_as(options.formula, others)
-    options.covariates = formula_columns(options.formula)
+    options.dot = [name for name in header if plain(name) not in excluded]
+    options.covariates = _covariates(options)
+
+
+def _covariates(options: Namespace) -> list[str]:
+    return columns_of(right_side(options.formula, options.dot))

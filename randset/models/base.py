@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from randset._checks import as_floats, as_positive
+from randset._rows import shared_index
 from randset._typing import Floats, Seed
 from randset.belief.transform import take
 from randset.data import Intervals, exact, rounded
@@ -38,6 +39,8 @@ class Model(ABC):
     """
 
     names: tuple[str, ...]
+    #: The pandas index of the model's rows, if it was made from pandas objects.
+    index: pd.Index | None = None
 
     @property
     def description(self) -> str:
@@ -108,6 +111,18 @@ class Model(ABC):
         step = as_positive(resolution, "resolution")
         return rounded(np.rint(as_floats(outcomes, "outcomes") / step) * step, step)
 
+    def check_rows(self, data: object) -> None:
+        """Refuse ``data`` whose rows are known not to be this model's. `sample` calls this."""
+        shared_index({"the model": self, "the data": data})
+
+    def for_simulation(self) -> Self:
+        """The model without its tie to the outcomes that were really observed."""
+        return self
+
+    def _match_rows(self, **arguments: object) -> None:
+        """Keep the pandas index of the constructor's ``arguments`` that go with the rows."""
+        self.index = shared_index({"X": self, **arguments})
+
     def sized_for(self, truth: Mapping[str, float]) -> Self:
         """The model with ``truth``'s parameters, where it would otherwise take them from data."""
         return self
@@ -124,6 +139,12 @@ class Model(ABC):
         names = names or self.names
         if not set(names) <= set(getattr(sets, "names", ())):
             raise ValueError(f"sets must be a RandomSet over {names}, not {sets!r}")
+        source = getattr(sets, "model", None)
+        if source not in (None, self.description):
+            raise ValueError(
+                f"the sets come from another model ({source}), so their parameters mean something "
+                f"else in this one ({self.description}): use the model that they were sampled from"
+            )
         return sets if sets.names == names else sets.project(*names)
 
 

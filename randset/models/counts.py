@@ -61,6 +61,7 @@ class Binomial(_Counted):
 
     def __init__(self, trials: ArrayLike) -> None:
         self.trials = _as_rows(trials, "trials")
+        self._match_rows(trials=trials)
 
     def totals(self, data: ArrayLike) -> tuple[float, float]:
         """The successes and the failures."""
@@ -141,6 +142,7 @@ class Poisson(_Counted):
     def __init__(self, exposure: ArrayLike = 1.0) -> None:
         as_vector(exposure, "exposure")
         self.exposure = as_positive(exposure, "exposure")
+        self._match_rows(exposure=exposure)
 
     def totals(self, data: ArrayLike) -> tuple[float, float]:
         """The events and the exposure."""

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from randset._checks import as_floats
 from randset._typing import Floats
 from randset.models.base import Model
 from randset.models.formula import Formula
+from randset.models.response import Response
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,26 +30,69 @@ class Regression(Model):
     #: False where the model has intercepts of its own, so that a formula's is left out.
     _takes_intercept = True
     _formula: Formula | None = None
+    _response: Response | None = None
 
     @classmethod
-    def from_formula(cls, formula: str, frame: pd.DataFrame, **options: Any) -> Self:
-        """The model whose design is ``formula``, such as ``"~ speed + C(site)"``, on ``frame``.
+    def from_formula(cls, formula: str | Formula, frame: pd.DataFrame, **options: Any) -> Self:
+        """The model whose design is a formula's matrix. This needs the ``formula`` extra.
 
-        A ``.`` stands for every column that is not left of ``~``; that side has no other effect.
-        ``options`` go to the constructor, and `predict` then takes a DataFrame. This needs the
-        ``formula`` extra.
+        Parameters
+        ----------
+        formula : str
+            Such as ``"dist ~ speed + C(site)"``. A ``.`` stands for every column that is not left
+            of ``~``. The left side is optional, and `sample` refuses data that disagree with it.
+        frame : DataFrame
+            The columns, with a row for each observation.
+        **options
+            The constructor's other arguments, such as ``error`` or ``link``.
+
+        Returns
+        -------
+        Model
+            Its coefficients are named by their terms, and its `predict` takes a DataFrame.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from randset.models import Linear
+        >>> frame = pd.DataFrame({"y": [2.1, 6.2, 9.3], "dose": [1, 2, 3]})
+        >>> Linear.from_formula("y ~ log(dose)", frame).names
+        ('Intercept', 'log(dose)', 'sigma')
         """
-        terms = Formula(formula)
+        terms = formula if isinstance(formula, Formula) else Formula(formula)
         matrix = terms.fit(frame, MAX_COLUMNS)
         if not cls._takes_intercept:
             matrix = matrix.drop(columns="Intercept", errors="ignore")
         model = cls(matrix, **options)  # type: ignore[call-arg]
         model._formula = terms
+        model._response = Response.of(terms.text, frame, getattr(model, "log", False))
         return model
 
-    def _set_design(self, X: Any, names: Sequence[str] | None, others: Sequence[str] = ()) -> None:
+    @property
+    def description(self) -> str:
+        return f"{self._equation}{self._formula.basis if self._formula else ''}"
+
+    @property
+    def _equation(self) -> str:
+        """The part of `description` that the design has no say in."""
+        return type(self).__name__
+
+    def check_rows(self, data: object) -> None:
+        super().check_rows(data)
+        if self._response is not None:
+            self._response.check(data, getattr(self, "trials", None))
+
+    def for_simulation(self) -> Self:
+        free = copy(self)
+        free._response = None
+        return free
+
+    def _set_design(
+        self, X: ArrayLike, names: Sequence[str] | None, others: Sequence[str] = ()
+    ) -> None:
         """Check ``X``, and name its columns by ``names``, its own labels, or b0, b1, ..."""
         self.X = _as_matrix(X, "X")
+        self._match_rows(X=X)
         labels = list(getattr(X, "columns", [getattr(X, "name", None)]))
         self._labels = labels if labels and all(isinstance(x, str) for x in labels) else None
         if names is None:
@@ -63,7 +109,17 @@ class Regression(Model):
             raise ValueError(f"names must all differ, but they are {self.names}")
 
     def design(self, n: int | None = None) -> Floats:
-        """`X`, after checking that it has ``n`` rows."""
+        """The design matrix `X`.
+
+        Parameters
+        ----------
+        n : int, optional
+            The number of observations, which must be the number of rows.
+
+        Returns
+        -------
+        numpy.ndarray, shape (observations, coefficients)
+        """
         if n is not None and n != len(self.X):
             raise ValueError(f"X has {len(self.X)} rows, but there are {n} observations")
         return self.X

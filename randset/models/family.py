@@ -63,6 +63,11 @@ class Family(Model):
         if not 1e-6 <= self.tolerance <= 0.5:
             raise ValueError(f"tolerance must be between 1e-6 and 0.5, not {tolerance!r}")
 
+    @property
+    def description(self) -> str:
+        fixed = "".join(f", {name}={value:.12g}" for name, value in sorted(self.fixed.items()))
+        return f"{self.distribution.name} family{fixed}"
+
     def __repr__(self) -> str:
         fixed = ", ".join(f"{name}={value:g}" for name, value in self.fixed.items())
         notes = [self.distribution.name, ", ".join(self.names), fixed]

@@ -10,7 +10,8 @@ import ast
 import math
 import re
 import warnings
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,19 +22,23 @@ from randset.models.terms import (
     check_column,
     columns_of,
     first_line,
+    has_dot,
+    named_columns,
     right_side,
-    written_out,
 )
 
 if TYPE_CHECKING:
     import pandas as pd
 
+#: What pandas calls a column of objects that are all numbers.
+_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
+
 
 class Formula:
-    """The right side of a formula."""
+    """The right side of a formula. ``dot`` is what a ``.`` stands for, if not the whole frame."""
 
-    def __init__(self, text: str) -> None:
-        self._text = text
+    def __init__(self, text: str, dot: Sequence[str] | None = None) -> None:
+        self.text, self._dot = text, dot
         #: What the user wrote, by what is run in its place.
         self._originals: dict[str, str] = {}
 
@@ -44,11 +49,15 @@ class Formula:
 
         if not hasattr(frame, "columns"):
             raise TypeError(f"frame must be a DataFrame, not {type(frame).__name__}")
-        terms = right_side(written_out(self._text, list(frame.columns)))
+        if self._dot is None and has_dot(self.text):
+            for name in named_columns(self.text):  # a misspelt `- id` would leave its column in
+                check_column(name, list(frame.columns))
+        terms = right_side(self.text, list(frame.columns) if self._dot is None else self._dot)
         self._columns = columns_of(terms)
         table = self._table(frame, "frame")
+        named = table.set_axis(self._columns, axis=1)
         for term in terms:  # a column of row names would fill the memory before X is checked
-            width = math.prod(_least_columns(as_python(factor), frame) for factor in term.factors)
+            width = math.prod(_least_columns(as_python(factor), named) for factor in term.factors)
             if width > most_columns:
                 raise ValueError(
                     f"formula's {term} needs at least {width:,} columns for its levels, and the "
@@ -61,6 +70,7 @@ class Formula:
                 return factor
             tree = _InDoubles(self._columns).visit(tree)
             if isinstance(tree, ast.Name) and not _is_quantity(table[tree.id], factor.expr):
+                _refuse_numerals(table[tree.id], factor.expr)
                 tree = _call("_factor", tree)
             elif not isinstance(tree, ast.Call):
                 tree = _call("_real", tree)
@@ -72,7 +82,14 @@ class Formula:
         matrix, self._spec = self._evaluated(
             formulaic.SimpleFormula(terms, _ordering="none"), table
         )
-        return matrix
+        return matrix.set_axis(frame.index)
+
+    @property
+    def basis(self) -> str:
+        """A mark of the centres, scales and knots that the frame gave, for `Model.description`."""
+        states = [self._spec.transform_state[code] for code in sorted(self._spec.transform_state)]
+        numbers = " ".join(sorted(f"{value:z.6g}" for value in _numbers_in(states)))
+        return f", on the centres and knots {zlib.crc32(numbers.encode()):08x}" if numbers else ""
 
     def rows(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The matrix for new observations."""
@@ -87,6 +104,8 @@ class Formula:
             check_column(label, list(frame.columns))
             column = frame[label].reset_index(drop=True)
             refuse_rows(column.isna().to_numpy(), f"{name}'s column {label!r}", "is missing")
+            if column.dtype == object and pd.api.types.infer_dtype(column) in _NUMBERS:
+                column = pd.to_numeric(column)
             is_known = _is_numeric(column) or column.dtype.kind in "mM" or hasattr(column, "cat")
             columns[_alias(place)] = column if is_known else column.astype(object)
         return pd.DataFrame(columns, index=range(len(frame)))
@@ -167,6 +186,31 @@ def _least_columns(tree: ast.expr | None, frame: pd.DataFrame) -> int:
     if not is_marked and _is_quantity(column, tree.id):
         return 1
     return max(len(column.cat.categories) if hasattr(column, "cat") else column.nunique(), 2) - 1
+
+
+def _refuse_numerals(column: pd.Series, label: str) -> None:
+    """Text that is mostly numerals may be a quantity with a slip in it, or it may be labels."""
+    import pandas as pd
+
+    if hasattr(column, "cat"):
+        return
+    levels = pd.Series(column.unique())
+    is_word = pd.to_numeric(levels.astype(str).str.replace(",", ""), errors="coerce").isna()
+    if is_word.mean() < 0.5:
+        such = f", and {levels[is_word].iloc[0]!r}" if is_word.any() else ""
+        raise ValueError(
+            f"the column {label!r} holds numbers as text{such}: convert it with pandas.to_numeric "
+            f"if it is a quantity, or write C({label}) if it is a factor"
+        )
+
+
+def _numbers_in(state: Any) -> Iterator[float]:
+    """The floats in what a transform has learnt, which formulaic keeps in nested dicts."""
+    if isinstance(state, Mapping | list | tuple | np.ndarray) and np.iterable(state):
+        for item in state.values() if isinstance(state, Mapping) else state:
+            yield from _numbers_in(item)
+    elif np.asarray(state).dtype.kind == "f":
+        yield float(state)
 
 
 def _alias(place: int) -> str:

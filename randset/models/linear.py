@@ -57,9 +57,10 @@ class Linear(Regression):
         self._set_design(X, names, ("sigma",) if scale is None else ())
         self.law, self.log = Law(error), bool(log)
         self.scale = None if scale is None else as_positive(scale, "scale")
+        self._match_rows(scale=scale)
 
     @property
-    def description(self) -> str:
+    def _equation(self) -> str:
         return f"linear model{' of logarithms' * self.log} with {self.law.description} errors"
 
     @property

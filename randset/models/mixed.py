@@ -16,6 +16,7 @@ from randset.data import Intervals, as_intervals
 from randset.geometry import Batch
 from randset.models.base import ready_for_noise
 from randset.models.design import Regression, outcome_names
+from randset.models.formula import Formula
 from randset.models.images import set_or_sets, solutions
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ class Mixed(Regression):
             raise ValueError(
                 f"X and groups give {len(self.names)} parameters, and the limit is {MAX_PARAMETERS}"
             )
+        self._match_rows(**{f"groups[{factor!r}]": groups[factor] for factor in groups})
         coded = {factor: _code(groups[factor], factor, len(self.X)) for factor in groups}
         #: Each factor's distinct labels, in the order in which they first appear.
         self.levels = {factor: levels for factor, (_, levels) in coded.items()}
@@ -58,7 +60,7 @@ class Mixed(Regression):
         self.codes: Ints = np.array([codes for codes, _ in coded.values()], dtype=np.int64)
 
     @classmethod
-    def from_formula(cls, formula: str, frame: pd.DataFrame, **options: Any) -> Self:
+    def from_formula(cls, formula: str | Formula, frame: pd.DataFrame, **options: Any) -> Self:
         """The model with the fixed effects ``formula``, and the factors ``groups=[columns]``.
 
         An entry ``"lab:day"`` is the factor ``lab_day``, with a level for each pair of labels:
@@ -155,13 +157,20 @@ class Mixed(Regression):
         return f"<Mixed: {', '.join(self.names)}; {sizes}>"
 
 
-def groups_from_columns(frame: pd.DataFrame, entries: Sequence[str]) -> dict[str, Any]:
+def groups_from_columns(
+    frame: pd.DataFrame, entries: Sequence[str], has_counts: bool = False
+) -> dict[str, Any]:
     """`Mixed`'s ``groups`` from a frame's columns; ``"a:b"`` gives ``a_b``, labelled by pairs."""
     groups, known = {}, list(getattr(frame, "columns", ()))
     for entry in entries:
         if not isinstance(entry, str):
             raise TypeError(f"groups must name columns, such as ['lab', 'lab:day'], not {entry!r}")
         parts = [entry] if entry in known else [part.strip() for part in entry.split(":")]
+        if entry not in known and "|" in entry:
+            raise ValueError(
+                f"groups has {entry!r}, but takes plain columns such as ['lab', 'lab:day']: each "
+                "gets a random intercept, and there are no random slopes"
+            )
         for part in parts:
             if part not in known:
                 raise ValueError(f"groups names {part!r}, but the columns are {known}")
@@ -170,6 +179,13 @@ def groups_from_columns(frame: pd.DataFrame, entries: Sequence[str]) -> dict[str
         if name in groups:
             raise ValueError(f"groups has the factor {name!r} twice")
         labels = [frame[part] for part in parts]
+        numeric = [part for part in parts if frame[part].dtype.kind in "iuf"]
+        if len(parts) > 1 and numeric and not has_counts and not frame.duplicated(parts).any():
+            raise ValueError(
+                f"groups has {entry!r}, which is not a random slope in {numeric[-1]}: it is a "
+                "random intercept for each combination of labels, and as every row has its own, it "
+                "cannot be told from the residual error. Mixed has no random slopes: leave it out"
+            )
         groups[name] = labels[0] if len(parts) == 1 else list(zip(*labels, strict=True))
     return groups
 

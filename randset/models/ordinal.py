@@ -47,7 +47,7 @@ class Thresholded(Regression):
         self.link, self.law = link, Law(LINKS[link])
 
     @property
-    def description(self) -> str:
+    def _equation(self) -> str:
         kind = "binary" if self._takes_intercept else "ordinal"
         return f"{kind} regression with the {self.link} link"
 
@@ -140,6 +140,7 @@ class Binary(Thresholded):
         names: Sequence[str] | None = None,
     ) -> None:
         self._set_design(X, names)
+        self._match_rows(trials=trials)
         self._set_link(link)
         self.trials = per_row(
             as_counts(1 if trials is None else trials, "trials"), len(self.X), "trials"

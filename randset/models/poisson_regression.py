@@ -59,6 +59,7 @@ class PoissonRegression(Regression):
         self, X: ArrayLike, exposure: ArrayLike = 1.0, names: Sequence[str] | None = None
     ) -> None:
         self._set_design(X, names)
+        self._match_rows(exposure=exposure)
         self.exposure = per_row(_as_exposure(exposure), len(self.X), "exposure")
         if not self.exposure.any() or not self.columns:
             raise ValueError("exposure is all zero, or X has no columns: there are no data")

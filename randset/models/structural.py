@@ -11,6 +11,7 @@ from randset._checks import as_integer
 from randset._typing import Floats, Ints, Seed
 from randset.belief import RandomSet
 from randset.models.base import Model, ready_for_noise
+from randset.models.distributions import name_of
 from randset.models.functions import (
     MAX_VALUES,
     Batched,
@@ -65,6 +66,10 @@ class Structural(Model):
         given = [starts] if isinstance(starts, Mapping) else starts
         points = [within(self._values(start), self.limits, "starts") for start in given]
         self.starts = np.reshape(points, (len(given), len(self.names)))
+
+    @property
+    def description(self) -> str:
+        return f"structural equation with {name_of(self.noise) or 'its own'} noise"
 
     def __repr__(self) -> str:
         return f"<Structural: {', '.join(self.names)}>"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from randset._checks import import_extra
@@ -14,6 +14,12 @@ FUNCTIONS = {
     *("abs", "exp", "exp10", "exp2", "log", "log10", "log2"),
     *(f"contr.{name}" for name in ("diff", "helmert", "poly", "sum", "treatment")),
     *(f"np.{name}" for name in ("abs", "cos", "exp", "log", "log10", "log1p", "sin", "sqrt")),
+}
+#: The way forward for what R's formulas call.
+_FROM_R = {
+    "factor": "write C(column)",
+    "sqrt": "write np.sqrt(column)",
+    "Error": "for random effects use Mixed.from_formula(formula, frame, groups=[...])",
 }
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.Mod, ast.FloorDiv)
 _SYNTAX = (
@@ -29,56 +35,62 @@ def check_column(label: str, known: Sequence[Any]) -> None:
         )
 
 
-def formula_columns(text: str) -> list[str]:
-    """The columns that the formula's right side uses."""
-    return columns_of(right_side(text))
+def named_columns(text: str) -> list[str]:
+    """Every column that the formula names, even to take it away."""
+    found: list[str] = []
+    for token in _tokens(text):
+        if token.kind.value in ("name", "python"):
+            found += (
+                names_in(_parsed(token.token)) if token.kind.value == "python" else [token.token]
+            )
+    return list(dict.fromkeys(found))
 
 
-def named_beside_dot(text: str) -> list[str] | None:
-    """Every column that the formula names, even to take it away; None if it has no ``.``."""
-    tokens = _tokens(text)
-    if not any(map(_is_dot, tokens)):
-        return None
-    return list(dict.fromkeys(name for token in tokens for name in _names_in(token)))
+def has_dot(text: str) -> bool:
+    return any(token.token == "." and token.kind.value == "value" for token in _tokens(text))
 
 
-def written_out(text: str, columns: Sequence[Any]) -> str:
-    """``text`` with ``.`` as the sum of the ``columns`` that its left side does not use."""
-    named = named_beside_dot(text)
-    if named is None:
-        return text
-    for name in named:  # a misspelt outcome, or `- id`, would leave its column among the terms
-        check_column(name, columns)
-    tokens = _tokens(text)
-    tilde = next((k for k, token in enumerate(tokens) if token.token.startswith("~")), 0)
-    outcomes = {name for token in tokens[:tilde] for name in _names_in(token)}
-    return dot_as(text, [name for name in columns if name not in outcomes])
-
-
-def dot_as(text: str, others: Sequence[Any]) -> str:
-    """``text`` with the sum of these columns for each ``.``."""
-    for name in others:
-        if not isinstance(name, str) or "`" in name or name in ("0", "1"):
-            raise ValueError(f"formula's . cannot stand for a column named {name!r}: rename it")
-    if not others:
-        raise ValueError("formula's . stands for the other columns, and there are none")
-    terms = f"({' + '.join(f'`{name}`' for name in others)})"
-    for token in reversed(list(filter(_is_dot, _tokens(text)))):
-        text = text[: token.source_start] + terms + text[token.source_start + 1 :]
-    return text
-
-
-def _is_dot(token: Any) -> bool:
-    return bool(token.token == "." and token.kind.value == "value")
-
-
-def _names_in(token: Any) -> list[str]:
-    if token.kind.value != "python":
-        return [token.token] if token.kind.value == "name" else []
-    nodes = list(ast.walk(_parsed(token.token)))
+def names_in(tree: ast.expr) -> list[str]:
+    """The names in a term that are not those of functions."""
+    nodes = list(ast.walk(tree))
     functions = [node.func for node in nodes if isinstance(node, ast.Call)]
     functions += [node.value for node in nodes if isinstance(node, ast.Attribute)]
     return [node.id for node in nodes if isinstance(node, ast.Name) and node not in functions]
+
+
+def left_side(text: str) -> list[Any]:
+    """The factors left of the ``~``."""
+    return [factor for term in _sides(text, ())[0] for factor in term.factors]
+
+
+def right_side(text: str, columns: Sequence[Any]) -> Any:
+    """The terms right of the ``~``. A ``.`` is the ``columns`` that the left side does not use."""
+    if not has_dot(text):
+        return _sides(text, ())[1]
+    outcomes = [name for tree in map(as_python, left_side(text)) if tree for name in names_in(tree)]
+    others = [name for name in columns if name not in outcomes]
+    for name in others:
+        if not isinstance(name, str) or name in ("0", "1"):
+            raise ValueError(f"formula's . cannot stand for a column named {name!r}: rename it")
+    if not others:
+        raise ValueError("formula's . stands for the other columns, and there are none")
+    return _sides(text, others)[1]
+
+
+def _sides(text: str, dot: Sequence[str]) -> tuple[Any, Any]:
+    formulaic = import_extra("formulaic", "formula")
+    if any(token.kind.value == "operator" and "|" in token.token for token in _tokens(text)):
+        raise ValueError(
+            f"formula {text!r} has a |, but takes fixed effects only. For a random intercept such "
+            "as (1|part), use Mixed.from_formula(formula, frame, groups=['part']), or --group part "
+            "in the command. There are no random slopes"
+        )
+    context = {"__formulaic_variables_available__": dot}
+    parsed = _read(lambda text: formulaic.Formula(text, _context=context), text)
+    terms = getattr(parsed, "rhs", parsed)
+    if not isinstance(terms, formulaic.SimpleFormula):
+        raise ValueError(f"formula {text!r} must have one list of terms right of the ~")
+    return getattr(parsed, "lhs", ()), terms
 
 
 def _tokens(text: str) -> list[Any]:
@@ -86,7 +98,7 @@ def _tokens(text: str) -> list[Any]:
     return _read(lambda text: list(tokenizer.tokenize(text)), text)
 
 
-def _read(parse: Any, text: str) -> Any:
+def _read(parse: Callable[[str], Any], text: str) -> Any:
     errors = import_extra("formulaic.errors", "formula")
     if not isinstance(text, str):
         raise TypeError(f"formula must be a string, not {text!r}")
@@ -94,15 +106,6 @@ def _read(parse: Any, text: str) -> Any:
         return parse(text)
     except (errors.FormulaicError, SyntaxError) as error:
         raise ValueError(f"formula {text!r} cannot be read: {first_line(error)}") from None
-
-
-def right_side(text: str) -> Any:
-    formulaic = import_extra("formulaic", "formula")
-    parsed = _read(formulaic.Formula, text)
-    terms = getattr(parsed, "rhs", parsed)
-    if not isinstance(terms, formulaic.SimpleFormula):
-        raise ValueError(f"formula {text!r} must have one list of terms right of the ~")
-    return terms
 
 
 def columns_of(terms: Any) -> list[str]:
@@ -147,6 +150,9 @@ def _variables(node: ast.AST) -> list[str]:
             return names
     if isinstance(node, ast.BitXor):
         raise ValueError("formula has ^ within a function: there a power is **, as in I(x**2)")
+    if isinstance(node, ast.Call) and ast.unparse(node.func) in _FROM_R:
+        called = ast.unparse(node.func)
+        raise ValueError(f"formula may not use {called}(): {_FROM_R[called]}")
     raise ValueError(
         f"formula may not use {ast.unparse(node) or type(node).__name__}: it may do arithmetic on "
         "columns, whose names need `backticks` if they hold a dot or a space, and call "

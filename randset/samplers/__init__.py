@@ -50,6 +50,7 @@ def sample(
     )
     from randset.samplers.built_in import SAMPLERS  # only now, to keep the import quick
 
+    model.check_rows(data)
     sampler = sampler_for(model, SAMPLERS)
     draw = sampler.draw if method == "auto" else sampler.reject
     if draw is None:

@@ -103,7 +103,9 @@ def density(
 
     if jacobian not in JACOBIANS:
         raise ValueError(f"jacobian must be one of {JACOBIANS}, not {jacobian!r}")
-    equation = _equation(model, _as_data(values))
+    data = _as_data(values)
+    equation = _equation(model, data)
+    model.check_rows(data)
     proposal = jacobian if isinstance(equation, GeneralEquation) else "hannig"
     target = getattr(jacobians, proposal)(equation)
 

@@ -206,7 +206,7 @@ def _cells(model: Any, truth: Mapping[str, float], n: Any, resolution: Any) -> t
                 f"a model, not {each!r}"
             )
     return tuple(
-        Cell(size, step, each.sized_for(truth))
+        Cell(size, step, each.for_simulation().sized_for(truth))
         for size, each in zip(sizes, models, strict=True)
         for step in steps
     )

@@ -22,7 +22,7 @@ def test_names_and_levels():
 
 
 def test_a_formula_names_nested_factors():
-    model = Mixed.from_formula("y ~ x", FRAME, groups=["lab", "lab:day"])
+    model = Mixed.from_formula("~ x", FRAME, groups=["lab", "lab:day"])
     assert model.names == ("Intercept", "x", "sigma_lab", "sigma_lab_day", "sigma")
     assert model.codes[1].tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
     sets = rs.sample(model, DATA, draws=200, rng=1)
