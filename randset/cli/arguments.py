@@ -58,6 +58,11 @@ def _seed(text: str) -> int:
     return int(text)
 
 
+def _lines(text: str) -> range:
+    first, _, last = text.partition("-")
+    return range(_count(first), _count(last or first) + 1)
+
+
 def _positive_or_column(text: str) -> float | str:
     return text if any(c.isalpha() and c not in "eE" for c in text) else _positive(text)
 
@@ -111,7 +116,7 @@ def parser() -> ArgumentParser:
         )
 
     fit = command("fit", "FILE ", "fit a model to the observations in a file")
-    fit.add_argument("file", metavar="FILE", help="CSV, TSV or xlsx; - is standard input")
+    fit.add_argument("file", metavar="FILE", help="text, xlsx or parquet; - is standard input")
     _observations(fit)
     _model(fit)
     _questions(fit)("--save", "FILE", "keep the sets for `randset ask`")
@@ -137,6 +142,7 @@ def _observations(command: ArgumentParser) -> None:
     add("--resolution", "H", "their rounding step, or its column", type=_positive_or_column)
     add("--rounding --mode", None, "(default: nearest)", choices=["nearest", "down", "up"])
     add("--off-grid", None, "accept readings that are not multiples of the step")
+    add("--detection-limit", "L", "for ND and <LOD, or its column", type=_positive_or_column)
     add("--exact", None, "the readings were not rounded")
     add("--lower", "NAME", "lower bounds; an empty cell is no bound")
     add("--upper", "NAME", "upper bounds; an empty cell is no bound")
@@ -202,10 +208,13 @@ def _sampling(command: ArgumentParser, draws: int) -> None:
 
 def _reading(command: ArgumentParser) -> Callable[..., None]:
     add = _options(command, "reading the file")
-    add("--encoding", "NAME", "of a text file (default: utf-8)", default="utf-8")
+    add("--encoding", "NAME", "of text that is not UTF-8, UTF-16 or Windows-1252")
+    add("--names", "NAME", "all the columns of a file that has no header", nargs="+")
     add("--decimal", None, "where the file leaves it in doubt", choices=["point", "comma"])
     add("--sheet", "NAME", "of a workbook, where several have the columns")
-    add("--keep-totals", None, "read rows that are labelled Total or Mean as observations")
+    add("--keep-totals", None, "read rows that look like a total, mean or SD as observations")
+    add("--skip-lines", "N", "lines to leave out, such as 12 or 20-25", type=_lines, nargs="+")
+    add("--hidden-rows", None, "of a workbook, which are else refused", choices=["keep", "skip"])
     return add
 
 

@@ -25,7 +25,17 @@ MAX_WRITTEN_ROWS = 10_000_000
 #: The models that options cannot describe.
 NEED_FUNCTIONS = ("structural", "pivotal")
 _Regression = TypeVar("_Regression", bound=Regression)
-_MEASURED = ("resolution", "rounding", "off_grid", "exact", "lower", "upper", "time", "event")
+_MEASURED = (
+    "resolution",
+    "rounding",
+    "off_grid",
+    "exact",
+    "lower",
+    "upper",
+    "time",
+    "event",
+    "detection_limit",
+)
 
 
 class Kind(ABC):

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from randset._typing import Bools, Floats
-from randset.cli.table import Column
+from randset.cli.column import Column
 from randset.data import Intervals, exact, rounded
 
 #: A reading may miss its grid by this share of a step, as when thirds are written 0.3333.
@@ -52,7 +52,8 @@ def _bounds(low: Column, high: Column) -> tuple[Floats, Floats]:
 
 
 def _readings(options: Namespace, table: Table, column: Column) -> tuple[Floats, Floats]:
-    values, sides = column.readings()
+    limits = positive(table, options.detection_limit) if options.detection_limit else None
+    values, sides = column.readings(limits=limits)
     if options.event:
         events = table[options.event].counts()
         table[options.event].refuse(events > 1, "is neither 0 (censored) nor 1 (seen)")
@@ -75,7 +76,9 @@ def _check_grid(column: Column, steps: Floats, seen: Bools, one_step: bool) -> N
     """A resolution that the readings contradict is a slip in one or the other."""
 
     def strays(places: Floats) -> Bools:
-        return seen & (np.abs(places - np.rint(places)) > GRID_TOLERANCE + 1e-15 * np.abs(steps))
+        return seen & (
+            np.abs(places - np.rint(places)) > GRID_TOLERANCE + 4 * np.spacing(np.abs(steps))
+        )
 
     off = strays(steps)
     problem = "is not on the grid of multiples of --resolution"

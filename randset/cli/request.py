@@ -6,16 +6,18 @@ import re
 from argparse import Namespace
 
 from randset.cli.arguments import UsageError
+from randset.cli.column import Column, FileOptions
+from randset.cli.header import Sheet, plain
 from randset.cli.models import KINDS, Kind
 from randset.cli.numerals import MARKS
-from randset.cli.rows import Sheet, open_sheet, plain
-from randset.cli.table import Column, FileOptions, read_columns
+from randset.cli.rows import open_sheet
+from randset.cli.table import read_columns
 from randset.models.terms import columns_of, has_dot, named_columns, right_side
 
 _PARTICULAR = sorted({name for kind in KINDS.values() for name in kind.takes})
 _OUTCOMES = ("column", "lower", "upper", "time", "event")
 #: These options name a column, or may.
-_COLUMNS = (*_OUTCOMES, "counts", "resolution", "scale", "trials", "exposure")
+_COLUMNS = (*_OUTCOMES, "counts", "resolution", "scale", "trials", "exposure", "detection_limit")
 
 
 def prepare(options: Namespace) -> Kind:
@@ -97,7 +99,7 @@ def _check_outcomes(options: Namespace) -> None:
             "name the observations by one of: --column; --lower and --upper; --time and --event; "
             "the left side of --formula"
         )
-    for name in ("resolution", "exact", "rounding", "off_grid"):
+    for name in ("resolution", "exact", "rounding", "off_grid", "detection_limit"):
         if options.lower and getattr(options, name):
             raise UsageError(f"{_flag(name)} has no meaning beside --lower and --upper")
     if options.levels and not options.column:
@@ -115,14 +117,16 @@ def _read(options: Namespace) -> dict[str, Column]:
         return {}
     if not (sought := [*named, *options.covariates] or list(filter(None, [options.response]))):
         raise UsageError("--formula must name a column beside its dot, to find the header by")
-    sheet = open_sheet(options.file, sought, options.encoding, options.sheet)
+    if options.names and (unknown := set(map(plain, sought)) - set(map(plain, options.names))):
+        raise UsageError(f"--names must name every column, and lacks {min(unknown)!r}")
+    sheet = open_sheet(options.file, sought, options.encoding, options.sheet, options.names or ())
     if options.has_dot:
         _find_dot(options, sheet, named)
     names = list(dict.fromkeys([*named, *options.covariates]))
     mark = {word: mark for mark, word in MARKS.items()}.get(options.decimal)
     needed = [[name] for name in names if name not in (options.lower, options.upper)]
     needed += [[options.lower, options.upper]] if options.lower else []
-    reading = FileOptions(mark, options.keep_totals)
+    reading = FileOptions(mark, options.keep_totals, options.skip_lines or (), options.hidden_rows)
     return read_columns(sheet, names, reading, needed if options.skip_missing else ())
 
 

@@ -1,176 +1,28 @@
-"""The columns of a user's file, as numbers or labels. Whatever is in doubt names its line."""
+"""From a sheet's rows to its columns: which rows are observations, and which are not."""
 
 from __future__ import annotations
 
 import re
-import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from itertools import chain, islice
+from operator import itemgetter
 
 import numpy as np
-from numpy.typing import NDArray
 
-from randset._typing import Bools, Floats, Ints
-from randset.cli.numerals import MARKS, read_numbers
-from randset.cli.rows import Sheet, plain
+from randset._typing import Bools, Ints
+from randset.cli.column import Column, FileOptions
+from randset.cli.header import Row, Sheet, plain
+from randset.cli.summaries import check_labels
 
-MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
-_SUMMARIES = frozenset(
-    {"total", "totals", "subtotal", "grand total", "sum", "mean", "average", "avg", "median"}
-    | {"summe", "gesamt", "mittelwert", "somme", "moyenne"}
+_NUMBER = re.compile(r"\s*[-−+<>]?[.,]?\d")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
+_UNIT = (
+    r"(?:[pnµμumcdhkMG]?(?:[mgslLAVWJNKFΩ]|Pa|Hz|mol|M|bar|Ohm|Wh|eV|Bq|Sv|Gy|rad)|[°º]? ?[CF]|°|%"
+    r"|(?i:deg ?[CF]?|in|inch(?:es)?|ft|mph|lbs?|psi|pp[mb]|rpm|dB|sec|min|h|hr|d"
+    r"|(?:hour|day|year|count)s?))(?:\^?-?\d|[²³])?"
 )
-_ABOUT_TOTALS = "remove it, or pass --keep-totals to read it as an observation"
-_NO_BOUND = ("", "NA")  # the second is how R writes an empty cell
-_SIGNS = {"<": -1, "≤": -1, ">": 1, "≥": 1}
-_YES_NO = {"yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "true": 1.0, "false": 0.0}
-
-
-@dataclass(frozen=True)
-class FileOptions:
-    """The user's answers to what a file leaves open."""
-
-    decimal: str | None = None
-    keep_totals: bool = False
-
-
-@dataclass(frozen=True)
-class Column:
-    """Row ``i`` stands on ``lines[i]`` and holds ``texts[codes[i]]``, so each is read once."""
-
-    name: str
-    texts: list[str]
-    codes: Ints
-    lines: Ints
-    options: FileOptions
-    #: The decimal mark that goes with the file's delimiter. Text in a workbook has none.
-    usual_mark: str | None
-
-    def refuse(self, bad: Bools, problem: str) -> None:
-        """Raise a ``ValueError`` that names the first line in which ``bad`` holds."""
-        if bad.any():
-            raise ValueError(self.describe(bad, problem))
-
-    def describe(self, rows: Bools, problem: str) -> str:
-        row, others = int(rows.argmax()), int(rows.sum()) - 1
-        text = self.texts[self.codes[row]]
-        cell = repr(text[:40]) if text else "the empty cell"
-        more = f" (and {others:,} more)" if others else ""
-        return f"line {self.lines[row]}{more}, column {self.name!r}: {cell} {problem}"
-
-    @property
-    def missing(self) -> Bools:
-        if MISSING.isdisjoint(self.texts):
-            return np.zeros(len(self.codes), bool)
-        return np.array([text in MISSING for text in self.texts])[self.codes]
-
-    def numbers(self) -> Floats:
-        """A finite number in every row."""
-        values, sides = self.readings()
-        self.refuse(sides != 0, "is censored, which this column cannot be")
-        return values
-
-    def counts(self) -> Floats:
-        """Whole numbers of zero or more; yes and no, or true and false, are 1 and 0."""
-        if all(text.lower() in _YES_NO for text in self.texts):
-            return np.array([_YES_NO[text.lower()] for text in self.texts])[self.codes]
-        values = self.numbers()
-        self.refuse((values < 0) | (values % 1 != 0), "is not a whole number of zero or more")
-        return values
-
-    def readings(self, open_end: float | None = None) -> tuple[Floats, Ints]:
-        """Each row's number, and its side: −1 after ``<``, 1 after ``>``, and otherwise 0.
-
-        In a column of bounds, ``open_end`` is the infinity that an empty cell stands for.
-        """
-        missing = self.missing
-        if open_end is None:
-            self._refuse_missing()
-        texts, sides = self._without_signs()
-        values = self._with_right_mark(texts, missing)
-        if open_end is None:
-            self.refuse(np.isinf(values), "is not finite")
-        else:
-            unclear = np.array([text not in _NO_BOUND for text in self.texts])[self.codes]
-            self.refuse(missing & unclear, "is not a number: where there is no bound, leave it out")
-            values[missing] = open_end
-            self.refuse(values == -open_end, "leaves no possible value")
-        if not self.options.keep_totals and _ends_in_its_sum(values):
-            last = np.arange(len(values)) == len(values) - 1
-            self.refuse(last, f"is the sum of the rows above it: {_ABOUT_TOTALS}")
-        return values, sides[self.codes]
-
-    def labels(self) -> NDArray[Any]:
-        """Names of groups. Labels that are all whole numbers stay numbers, to keep their order."""
-        self._refuse_missing()
-        names = [" ".join(unicodedata.normalize("NFC", text).split()) for text in self.texts]
-        if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names):
-            return np.array([int(name) for name in names])[self.codes]
-        spellings: dict[str, str] = {}
-        twins = np.array(
-            [spellings.setdefault(plain(name).rstrip("."), name) != name for name in names]
-        )
-        if twins.any():
-            problem = "is an earlier label but for letter case, width or a dot, and is kept apart"
-            warnings.warn(self.describe(twins[self.codes], problem), stacklevel=2)
-        return np.array(names, dtype=object)[self.codes]
-
-    def places(self, levels: Sequence[str]) -> Floats:
-        """Each row's place among the ``levels``."""
-        self._refuse_missing()
-        known = {plain(level): place for place, level in enumerate(levels)}
-        known |= {level: place for place, level in enumerate(levels)}
-        if len(set(known.values())) < len(levels):
-            raise ValueError("--levels has a label twice")
-        places = np.array([known.get(text, known.get(plain(text), -1.0)) for text in self.texts])
-        self.refuse(places[self.codes] < 0, f"is not among the --levels {' '.join(levels)}")
-        return places[self.codes].astype(np.float64)
-
-    def covariate(self) -> NDArray[Any]:
-        """Labels if every cell starts with a letter, and otherwise numbers."""
-        wordy = all(text[:1].isalpha() or text in MISSING for text in self.texts)
-        return self.labels() if wordy else self.numbers()
-
-    def _refuse_missing(self) -> None:
-        self.refuse(self.missing, "has no value: fill it in, or pass --skip-missing")
-
-    def _without_signs(self) -> tuple[list[str], Ints]:
-        joined = "".join(self.texts)
-        if not any(sign in joined for sign in _SIGNS):
-            return self.texts, np.zeros(len(self.texts), np.int64)
-        sides = np.array([_SIGNS.get(text[:1], 0) for text in self.texts])
-        return [t[1:].removeprefix("=") if t[:1] in _SIGNS else t for t in self.texts], sides
-
-    def _with_right_mark(self, texts: list[str], missing: Bools) -> Floats:
-        """A column has one decimal mark. If both fit and they differ, the user must say which."""
-        joined = "".join(texts)
-        stated = self.options.decimal
-        marks = [stated or "."]
-        if not stated and ("," in joined or ("." in joined and self.usual_mark != ".")):
-            marks = list(MARKS)
-        values = {mark: read_numbers(texts, mark)[self.codes] for mark in marks}
-        unread = {mark: np.isnan(values[mark]) & ~missing for mark in marks}
-        mark = min(marks, key=lambda mark: unread[mark].sum())
-        manner = f" with a decimal {MARKS[mark]}" if len(marks) > 1 or stated else ""
-        self.refuse(unread[mark], f"is not a number{manner}")
-        if len(marks) == 1 or any(rows.any() for rows in unread.values()):
-            return values[mark]
-        if self.usual_mark is None or self.usual_mark not in joined:
-            self.refuse(
-                (values["."] != values[","]) & ~missing,
-                "may hold decimals or thousands: pass --decimal point or --decimal comma",
-            )
-        return values[self.usual_mark or mark]
-
-
-def _ends_in_its_sum(values: Floats) -> bool:
-    """A spreadsheet's sum under a column need not have a label. Chance can match a short one."""
-    above = values[:-1]
-    telling = (
-        np.count_nonzero(above) >= 5 and 0 <= above.min() <= 2 * above.max() < values[-1] < np.inf
-    )
-    return bool(telling and abs(above.sum() / values[-1] - 1) < 1e-12)
+_UNITS = re.compile(rf"|-+|[(\[].*[)\]]|(?:1/)?{_UNIT}(?:[/·*. ]{_UNIT})*")
 
 
 def read_columns(
@@ -181,15 +33,21 @@ def read_columns(
     Rows are left out, with a warning, unless they have some value in each list in ``needed``.
     """
     places = [_place(sheet, name) for name in names]
+    filled = [place for place, cell in enumerate(sheet.header) if cell.strip()]
+    # A summary's label stands in one of the first columns, or just left of its value.
+    labelled = sorted({0, *filled[:3], *(max(place - 1, 0) for place in [filled[0], *places])})
+    taken = sorted({*labelled, *places})
+    take = itemgetter(*taken) if len(taken) > 1 else itemgetter(slice(1))
     lines: list[int] = []
-    cells: list[list[str]] = [[] for _ in names]
-    collectors = [(column.append, place) for column, place in zip(cells, places, strict=True)]
-    for line, row in _data_rows(sheet, options.keep_totals):
+    flat: list[str] = []
+    for line, row in _below_units(_data_rows(sheet, options, filled[-1] + 1), places):
         lines.append(line)
-        for collect, place in collectors:
-            collect(row[place])
+        flat += take(row)
     if not lines:
         raise ValueError(f"there are no rows below the header on line {sheet.header_line}")
+    cells = {place: flat[k :: len(taken)] for k, place in enumerate(taken)}
+    del flat
+    suspects = {} if options.keep_totals else check_labels([cells[k] for k in labelled], lines)
     usual = sheet.delimiter and ("," if sheet.delimiter == ";" and len(sheet.header) > 1 else ".")
     if len(sheet.header) == 1 and (blanks := lines[-1] - lines[0] + 1 - len(lines)):
         # With one column, an empty row and a missing value look the same.
@@ -198,8 +56,8 @@ def read_columns(
     def columns(rows: Bools) -> dict[str, Column]:
         kept = np.array(lines)[rows]
         return {
-            name: Column(name, *_distinct(texts, rows), kept, options, usual)
-            for name, texts in zip(names, cells, strict=True)
+            name: Column(name, *_distinct(cells[place], rows), kept, options, usual, suspects)
+            for name, place in zip(names, places, strict=True)
         }
 
     table = columns(np.ones(len(lines), bool))
@@ -235,21 +93,55 @@ def _place(sheet: Sheet, name: str) -> int:
     return (exact or places)[0]
 
 
-def _data_rows(sheet: Sheet, keep_totals: bool) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not blank, each with a cell under every name of the header."""
-    width = len(sheet.header)
-    named = max(place for place, cell in enumerate(sheet.header) if cell.strip()) + 1
-    for line, row in sheet.rows:
+def _data_rows(sheet: Sheet, options: FileOptions, named: int) -> Iterator[Row]:
+    """The rows that are neither blank nor comments, each with at least ``named`` cells."""
+    width, rows = len(sheet.header), sheet.rows
+    skipped = [*options.skip_lines, *[sheet.hidden] * (options.hidden_rows == "skip")]
+    if skipped:
+        rows = (row for row in rows if not any(row[0] in lines for lines in skipped))
+    doubtful = () if options.hidden_rows else sheet.hidden
+    for line, row in rows:
         for cell in row:
             if first := cell.strip():
                 break
         else:
             continue
+        if first[0] == "#" and _is_comment(sheet, row):
+            continue
+        if line in doubtful:
+            raise ValueError(
+                f"line {line} is hidden: pass --hidden-rows skip or --hidden-rows keep"
+            )
         if len(row) != width and (len(row) < named or "".join(row[width:]).strip()):
             raise ValueError(
                 f"line {line} has {len(row)} cell{'s' * (len(row) > 1)}, but the header on line "
                 f"{sheet.header_line} has {width}: {str(sheet.delimiter).join(row)[:60]!r}"
             )
-        if first.lower().rstrip(" :") in _SUMMARIES and not keep_totals:
-            raise ValueError(f"line {line} looks like a total or an average: {_ABOUT_TOTALS}")
         yield line, row
+
+
+def _is_comment(sheet: Sheet, row: list[str]) -> bool:
+    """A row that starts with # is a comment, unless that may be a label such as "#12"."""
+    first = row[0].strip()
+    if not sheet.delimiter or first[:1] != "#" or _SPREADSHEET_ERROR.fullmatch(first):
+        return False
+    width, has_number = len(sheet.header), any(map(_NUMBER.match, row[1:]))
+    fits = sheet.delimiter != " " and 1 < width <= len(row) and not "".join(row[width:]).strip()
+    if first[1:2] not in "# ":
+        return not (fits or has_number)
+    if not (fits and has_number):
+        return True
+    warnings.warn(
+        "rows that start with # are read, as they hold numbers: see --skip-lines", stacklevel=2
+    )
+    return False
+
+
+def _below_units(rows: Iterator[Row], places: Sequence[int]) -> Iterator[Row]:
+    """Leave out a first row that holds nothing but units, one of them above a wanted number."""
+    top = list(islice(rows, 2))
+    if len(top) == 2 and all(_UNITS.fullmatch(cell.strip()) for cell in top[0][1]):
+        (_, units), (_, values) = top
+        if any(units[k].strip(" -") and _NUMBER.match(values[k]) for k in places):
+            del top[0]
+    return chain(top, rows)

@@ -1,13 +1,16 @@
 """Files as people save them give the clean file's values, or a message with the line."""
 
 import datetime
+import gzip
+import io
 
 import numpy as np
 import openpyxl
 import pytest
 
+from randset.cli.column import FileOptions
 from randset.cli.rows import open_sheet
-from randset.cli.table import FileOptions, read_columns
+from randset.cli.table import read_columns
 
 SITES, VALUES = ["Zürich", "Orléans", "Zürich"], [0.5, -3.25, 1234.5]
 CLEAN = "site,value\nZürich,0.5\nOrléans,-3.25\nZürich,1234.5\n"
@@ -16,7 +19,7 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 
 @pytest.fixture
 def read(tmp_path):
-    def columns(content, *names, needed=(), encoding="utf-8", sheet=None, **options):
+    def columns(content, *names, needed=(), encoding=None, sheet=None, header=(), **options):
         path = tmp_path / "data"
         if isinstance(content, dict):
             book = openpyxl.Workbook()
@@ -28,7 +31,7 @@ def read(tmp_path):
         else:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         names = names or ["value"]
-        found = open_sheet(str(path), names, encoding, sheet)
+        found = open_sheet(str(path), names, encoding, sheet, header)
         return read_columns(found, names, FileOptions(**options), needed)
 
     return columns
@@ -58,6 +61,15 @@ SAME = {
     "thousands points": GERMAN.replace("1234", "1.234"),
     "thousands spaces": GERMAN.replace("1234", "1\u202f234"),
     "notes on two lines": CLEAN.replace("\n", ',"a\nb"\n'),
+    "Windows": GERMAN.encode("cp1252"),
+    "Excel's Unicode text": GERMAN.replace(";", "\t").encode("utf-16"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "aligned": "# the value at each site\n" + CLEAN.replace(",", "   "),
+    "numpy's header": "# " + CLEAN.replace(",", " "),
+    "gnuplot's header": "#" + CLEAN,
+    "comments": CLEAN.replace("\nO", "\n# probe 2\n#\n# new, and dry\n#a,b,c\nO"),
+    "units": CLEAN.replace("value\n", "value\n-,mg/L\n"),
+    "a title in words": "The site and value\n" + CLEAN,
     "workbook": {"a": [["Survey"], [], ["Site", " value"], *zip(SITES, VALUES, strict=True)]},
     "workbook with text": {
         "notes": [["nothing"]],
@@ -87,6 +99,18 @@ def test_variants_give_the_same_values(read, name):
         ("id,value\nTotal,3\n", {"keep_totals": True}, [3]),
         (CLEAN.encode("cp1252"), {"encoding": "cp1252"}, VALUES),
         (CLEAN.encode("utf-16"), {"encoding": "utf-16"}, VALUES),
+        ("index  value\n-  mm\n1  10.1\n# probe\n2  10,2\n".replace(",", "."), {}, [10.1, 10.2]),
+        ("the value\nvalue\n1,5\n2,5\n", {}, [1.5, 2.5]),
+        ("id,value\n#1,3\n#2,4\n", {}, [3, 4]),
+        ("±,value\n±,1\n", {}, [1]),
+        ("a;1,5\nb;2\n", {"header": ["id", "value"]}, [1.5, 2]),
+        ("# x y\n1  5\n2  6\n", {"header": ["id", "value"]}, [5, 6]),
+        ({"a": [[1, 5], [2, 6]]}, {"header": ["id", "value"]}, [5, 6]),
+        ("id,value\na,1\nMean,1\nSD,0\n", {"skip_lines": [range(3, 5)]}, [1]),
+        ("state,value\nRI,3\nSC,4\nSD,5\nSE,5\nTN,9\n", {}, [3, 4, 5, 5, 9]),
+        ("who,value\nAda,3\nBo,9\nCy,5\nMax,4\n", {}, [3, 9, 5, 4]),
+        ("seen,value\ny,3\nn,4\ny,5\nn,3\n", {}, [3, 4, 5, 3]),
+        ("id,grade,value\n1,poor,3\n2,average,4\n3,average,5\n", {}, [3, 4, 5]),
         ({"a": [["value"], [1.234]]}, {"decimal": ","}, [1.234]),
         ({"a": [["value"], [1]], "b": [["value"], [2]]}, {"sheet": "b"}, [2]),
     ],
@@ -118,8 +142,15 @@ def test_values(read, content, options, values):
         ("value\n3\n4\n3\n5\n4\n19\n", "line 7.*the sum of the rows above"),
         ('value,note\n1,"\n2,"\n3,x\n', "line 2 opens a quotation mark"),
         ('value,note\n1,"a\nb"\nx,c\n', "line 4.*'x' is not a number"),
-        (CLEAN.encode("cp1252"), "line 2 is not utf-8 text.*--encoding"),
-        ("value\n1\n".encode("utf-16-le"), "NUL bytes.*--encoding"),
+        ("value\n1\n".encode("utf-16-le"), "neither text.*--encoding"),
+        ("вес\n1\n".encode("cp1251"), "no header.*--encoding"),
+        ("1,10.1\n2,10.2\n", "no header.*--names"),
+        (gzip.compress(CLEAN.encode())[:-9], "gzip file is damaged"),
+        (b"\xd0\xcf\x11\xe0", "xls.*save it as xlsx"),
+        ("value\n1\nND\n", "line 3.*'ND' has no number.*--detection-limit"),
+        ("id,value\na,broken\nb,1\n", "line 2.*not a number"),
+        ("id value\n1 2\n2\n", "line 3 has 1 cell"),
+        ("value\n1\n#DIV/0!\n", "line 3.*not a number"),
         (b"PK\x03\x04 and no more", "xlsx workbook"),
         ({"a": [[], ["value"], [1], [], ["#DIV/0!"]]}, "line 5.*not a number"),
         ({"a": [["value"], [datetime.date(2020, 5, 1)]]}, "line 2.*not a number"),
@@ -187,3 +218,88 @@ def test_a_workbooks_text_is_not_taken_for_the_number_that_looks_alike(command):
 def test_labels_that_look_alike_are_pointed_out(read, twin):
     with pytest.warns(UserWarning, match="line 3.*kept apart"):
         assert len(set(read(f"value\nnorth\n{twin}\nsouth\n")["value"].labels())) == 3
+
+
+READINGS = [10.1, 10.2, 10.2, 10.4, 9.9, 10.3]
+LABELS = ["Average (mm)", "SD", "Min", "MAX.", "n", "STDEV.S", "USL", "Std. Dev.", "Mean (n=6)"]
+
+
+@pytest.mark.parametrize("label", [*LABELS, "Batch 1 Total", "Cpk", "Écart-type"])
+@pytest.mark.parametrize("form", ["P{},{}", "{},{}", "A,{},{}"])
+@pytest.mark.parametrize("place", [0, 3, 6])
+def test_a_summary_among_numbered_rows_is_refused(read, label, form, place):
+    rows = [form.format(k, value) for k, value in enumerate(READINGS)]
+    rows.insert(place, form.replace("P", "").format(label, 7.7))
+    header = "batch,part,value" if form[0] == "A" else "part,value"
+    with pytest.raises(ValueError, match=f"line {place + 2} looks like a total.*--skip-lines"):
+        read("\n".join([header, *rows]))
+
+
+@pytest.mark.parametrize(
+    ("parts", "last"),
+    [
+        ("abcdef", "SD,0.17"),
+        ("abcdef", "Max,10.4"),
+        ("abcdef", "n,6"),
+        ("abcdef", "\nSD,7"),
+        ("abcdef", "Min,1\nMax,20"),
+        ("123456", "Promedio,10.18"),
+        ("123456", ",0.172"),
+    ],
+)
+def test_a_doubtful_summary_is_known_by_its_value_or_place(read, parts, last):
+    rows = "".join(f"{part},{value}\n" for part, value in zip(parts, READINGS, strict=True))
+    with pytest.raises(ValueError, match=r"line [89].*summary"):
+        read(f"part,value\n{rows}{last}\n")["value"].numbers()
+
+
+def test_small_counts_may_end_in_their_sum(read):
+    with pytest.warns(UserWarning, match="line 8.*by chance"):
+        assert read("value\n3\n2\n4\n3\n2\n4\n18\n")["value"].counts().sum() == 36
+    with pytest.raises(ValueError, match="summary"):
+        read("id,value\n1,1\n2,2\n3,1\n4,2\n5,1\n,7\n")["value"].counts()
+
+
+def workbook(change):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in (["value"], [1], [2], [3]):
+        book.active.append(row)
+    change(book)
+    book.save(file)
+    return file.getvalue()
+
+
+@pytest.mark.filterwarnings("ignore:empty rows")
+def test_hidden_rows_need_a_decision(read):
+    content = workbook(lambda book: setattr(book.active.row_dimensions[3], "hidden", True))
+    with pytest.raises(ValueError, match=r"line 3 is hidden.*--hidden-rows"):
+        read(content)
+    assert read(content, hidden_rows="skip")["value"].numbers().tolist() == [1, 3]
+    assert read(content, hidden_rows="keep")["value"].numbers().tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("page", [lambda book: book.active, lambda book: book.create_sheet()])
+def test_the_farthest_cell_does_no_harm(read, page):
+    content = workbook(lambda book: page(book).cell(1_048_576, 16_384, "stray"))
+    assert read(content)["value"].numbers().tolist() == [1, 2, 3]
+
+
+def test_parquet(read):
+    pytest.importorskip("pyarrow")
+    import pandas as pd
+
+    frame = pd.DataFrame({"site": [1, 2, 3], "value": np.float32([10.1, 1.234, np.nan])})
+    with pytest.warns(UserWarning, match="first on line 4"):
+        table = read(frame.to_parquet(), "site", "value", needed=[["value"]])
+    assert (table["site"].labels().tolist(), table["value"].numbers().tolist()) == (
+        [1, 2],
+        [10.1, 1.234],
+    )
+
+
+@pytest.mark.parametrize("limit", ["0.5", "lod"])
+def test_entries_below_a_stated_limit_are_censored_there(command, limit):
+    line = "fit data.csv --column y --resolution 0.1 --draws 400 --seed 1"
+    content = "y,lod\n" + "".join(f"{y},0.5\n" for y in ("{}", 0.7, "{}", 1.1, 0.9, "{}"))
+    found = command.json(f"{line} --detection-limit {limit}", content.format("ND", "< LOD", "n.d."))
+    assert found == command.json(line, content.format(*["<0.5"] * 3))
