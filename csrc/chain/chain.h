@@ -72,6 +72,9 @@ typedef struct {
     int64_t *starts;
     double *entries; /* a polygon's vertices, or a polyhedron's normals */
     double *slacks;
+    int64_t watched_count;
+    const int64_t *watched; /* rows of cells */
+    double *extremes;       /* per set and watched row: the noise value that is nearest to it */
 } Output;
 
 typedef struct {

@@ -68,6 +68,9 @@ cdef extern from "chain/chain.h" nogil:
         int64_t *starts
         double *entries
         double *slacks
+        int64_t watched_count
+        const int64_t *watched
+        double *extremes
     ctypedef struct CChain "Chain":
         CLikelihood model
         Rows rows
@@ -205,7 +208,7 @@ cdef class Chain(Holder):
     def acceptance(self):
         return self.chain.accepted / max(<double>self.chain.proposed, 1)
 
-    def run(self, int shape, int64_t draws, int64_t entries_each, bint with_bases):
+    def run(self, int shape, int64_t draws, int64_t entries_each, bint with_bases, watched=()):
         cdef int dim = self.chain.model.dim, names = self.chain.chart.names, status
         cdef Output out
         out.shape, out.draws, out.room = <Shape>shape, draws, draws * entries_each + self.chain.rows.rows + 2
@@ -217,12 +220,15 @@ cdef class Chain(Holder):
         anchors, origins, bases, starts, entries, slacks = self.space[1]
         out.anchors, out.origins, out.bases = doubles(anchors), doubles(origins), doubles(bases)
         out.starts, out.entries, out.slacks = integers(starts), doubles(entries), doubles(slacks)
+        watched = np.ascontiguousarray(watched, dtype=np.int64)
+        extremes = np.empty((draws, len(watched)))
+        out.watched_count, out.watched, out.extremes = len(watched), integers(watched), doubles(extremes)
         with nogil:
             status = chain_run(&self.chain, &out)
         check(status)
         done, used = out.done, out.starts[out.done]
         filled = anchors[:done], origins[:done], bases[:done], starts[: done + 1], entries[:used], slacks[:used]
-        return tuple([array.copy() for array in filled])
+        return tuple([array.copy() for array in filled] + [extremes[:done]])
 
 
 def group_rows(list columns, cnp.ndarray counts):

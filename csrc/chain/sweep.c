@@ -187,6 +187,20 @@ static int write_polyhedron(Chain *chain, Output *output, double *origin, int64_
     return 0;
 }
 
+static void write_extremes(const Chain *chain, Output *output) {
+    const int dim = chain->model.dim;
+    const int64_t span = chain->model.span;
+    for (int64_t i = 0; i < output->watched_count; i++) {
+        const int64_t row = output->watched[i];
+        const double *map = chain->model.edges + row;
+        double edge = map[2 * span * dim];
+        for (int k = 0; k < dim; k++) edge += map[2 * span * k] * chain->theta[k];
+        const double slack = chain->slacks[row] / chain->rows.scales[row];
+        output->extremes[output->done * output->watched_count + i] =
+            row < span ? edge + slack : edge - slack;
+    }
+}
+
 static int sweep(Chain *chain, Output *output) {
     const Shape shape = output->shape;
     const int dim = chain->model.dim;
@@ -201,6 +215,7 @@ static int sweep(Chain *chain, Output *output) {
 
     draw_noise(chain);
     if (chain->rows.redrawn_count) TRY(redraw_cell(chain));
+    write_extremes(chain, output);
     if (shape == POLYGONS || (shape == ANCHORS && dim == 2 && !chain->rows.partner))
         TRY(corners = trace_polygon(chain));
     else if (shape == POLYHEDRA) TRY(polytope_prune(&chain->set));

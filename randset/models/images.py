@@ -12,7 +12,7 @@ from randset._checks import as_floats
 from randset._typing import Floats
 from randset.belief import Domain, RandomSet, Weights
 from randset.geometry import Batch, from_halfspaces
-from randset.models.far_ends import open_far_ends
+from randset.models.far_ends import without_far_ends
 
 
 def set_or_sets(
@@ -44,9 +44,11 @@ def solutions(columns: Floats, lower: Floats, upper: Floats, last_is_scale: bool
     it must be positive, and only ``columns`` has that axis.
     """
     if last_is_scale:
+        given = np.concatenate([-lower, upper])
         lower, upper = lower.copy(), upper.copy()
         noisy = columns[0, :, -1] != 0
-        lower[noisy], upper[noisy] = open_far_ends(lower[noisy], upper[noisy])
+        lower[noisy], upper[noisy] = without_far_ends(lower[noisy], upper[noisy])
+        far = given != np.concatenate([-lower, upper])
     draws, rows = np.broadcast_shapes(columns.shape[:-1], lower.shape, upper.shape, (1, 1))
     dim = columns.shape[-1]
     columns = np.broadcast_to(columns, (draws, rows, dim))
@@ -66,6 +68,9 @@ def solutions(columns: Floats, lower: Floats, upper: Floats, last_is_scale: bool
     )
     if not last_is_scale:
         return closed
+    if far.any():
+        far_rows = np.concatenate([-columns, columns], axis=1)[:, far]
+        closed = closed.clip(far_rows[closed.owners], given[far])
     # Neighbouring cells share an edge, which solves the closed equations with a scale of zero.
     ends = np.concatenate([lower[0, floors & noisy], upper[0, ceilings & noisy]])
     ends = ends if len(ends) else np.zeros(1)

@@ -203,7 +203,7 @@ def test_what_is_identified_among_collinear_columns_is_right():
         assert_same_law(full.bounds(ours)[:, 1], reduced.bounds(theirs)[:, 1], ours)
 
 
-def test_a_huge_bound_acts_as_infinity():
+def test_a_huge_bound_that_no_set_reaches_changes_nothing():
     lower = [0, 1, 2, 1, 3, 3, 2, 3]
     sets = [
         rs.sample(
@@ -274,14 +274,6 @@ def test_gumbel_far_tails(error, sign):
     assert_same_law(np.exp(100 - sign * sets.bounds("mu")[:, 0]), stats.gamma(2).cdf)
 
 
-def test_a_bound_of_1e20_among_few_readings_is_infinite():
-    far, endless = (
-        rs.sample(LocationScale(), rs.Intervals([-end, 1, 2, 3], [1, end, end, 4]), 8000, rng=seed)
-        for seed, end in enumerate((1e20, INF))
-    )
-    assert_agree(far, endless)
-
-
 def test_many_censored_rows_with_and_without_the_guard(monkeypatch):
     """Far from an infinite sigma, the steps that serve that boundary are left out."""
     rng = np.random.default_rng(0)
@@ -340,16 +332,6 @@ def test_a_known_scale_far_below_the_resolution(error, scale):
     sets = rs.sample(Location(error, scale), rs.rounded([1, 1, 2], 1), 4000, rng=1)
     shares = Law(error).distribution.cdf((1.5 - sets.bounds("mu")[:, 0]) / scale)
     assert_same_law(shares, stats.beta(3, 1).cdf)
-
-
-@pytest.mark.parametrize("far", [1e3, 1e6, 1e9, 1e12, 1e99])
-def test_only_huge_cells_act_as_censored_ones(far):
-    """Some sets reach a sigma near ``far`` and some stay near one: the chain must find both."""
-    wide, endless = (
-        rs.sample(LocationScale(), rs.Intervals([0, -end, 1], [end, 2, end]), 8000, rng=seed)
-        for seed, end in enumerate((far, INF))
-    )
-    assert_same_law(*(np.minimum(sets.bounds("sigma")[:, 1], 30) for sets in (wide, endless)))
 
 
 def test_bins_that_meet_at_zero_with_rounding_error():

@@ -251,17 +251,21 @@ def test_a_huge_bound_acts_as_infinity():
 def test_huge_bounds_on_a_handful_of_rows(seed, far):
     model, data = random_design(seed)
     huge = rs.Intervals(data.lower.clip(min=-far), data.upper.clip(max=far))
-    right = rs.sample(model, data, draws=1500, rng=1, method="rejection")
-    for method in ("auto", "rejection"):
-        assert_same_sets(rs.sample(model, huge, draws=1500, rng=2, method=method), right)
+    right = ends(rs.sample(model, data, draws=1500, rng=1, method="rejection"))
+    found = rs.sample(model, huge, draws=1500, rng=2).batch.box().reshape(1500, -1).round(7).T
+    for ours, theirs in zip(found.clip(-50, 50), right.clip(-50, 50), strict=True):
+        assert_same_law(ours, theirs)
 
 
 @pytest.mark.parametrize("model", [intercepts(g="AABBC"), LocationScale()], ids=repr)
 @pytest.mark.parametrize("method", ["auto", "rejection"])
-def test_a_row_with_two_huge_bounds_says_nothing(model, method):
+def test_a_row_with_two_huge_bounds_only_ends_the_largest_sets(model, method):
     plain, huge = (rs.Intervals([0, 2, 1, 1, -x], [1, 3, 2, x, x]) for x in (INF, 1e15))
-    found = (ends(rs.sample(model, data, 200, rng=1, method=method)) for data in (plain, huge))
-    np.testing.assert_array_equal(*found)
+    draws = (rs.sample(model, data, 1000, rng=1, method=method) for data in (plain, huge))
+    found = [sets.batch.box().reshape(1000, -1).T for sets in draws]
+    assert np.isfinite(found[1]).all()
+    for without, within in zip(*(each.clip(-50, 50).round(5) for each in found), strict=True):
+        assert_same_law(without, within)
 
 
 def test_data_with_no_end_leave_the_whole_domain():

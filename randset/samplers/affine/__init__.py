@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from randset.belief import RandomSet, Weights
+from randset.belief import Domain, RandomSet, Weights
 from randset.geometry import Batch, PointPieces
 from randset.models.linear import Linear
 from randset.models.ordinal import Thresholded
@@ -20,6 +20,7 @@ from randset.samplers.affine.exact import check_limit, has_closed_form, normal_p
 from randset.samplers.affine.linear import linear_problem
 from randset.samplers.affine.ordinal import threshold_problem
 from randset.samplers.affine.poisson import poisson_problem
+from randset.samplers.affine.problem import AffineProblem
 from randset.samplers.rejection import keep_non_empty
 from randset.samplers.run import Run
 
@@ -27,28 +28,34 @@ MAX_REJECTION_OBSERVATIONS = 100_000
 
 
 def draw(model: Linear | Thresholded | PoissonRegression, data: Any, run: Run) -> RandomSet:
-    if isinstance(model, Linear):
-        problem, names, domain = (
-            linear_problem(model, model.checked(data)),
-            model.names,
-            model.domain,
-        )
-    elif isinstance(model, PoissonRegression):
-        problem, names, domain = poisson_problem(model.checked(data)), model.names, None
-    else:
+    if isinstance(model, PoissonRegression):
+        return _draw(poisson_problem(model.checked(data)), model.names, None, run)
+    if isinstance(model, Thresholded):
         limits = model.thresholds(data)
-        problem, names, domain = threshold_problem(model.law, limits), limits.names, limits.domain
+        return _draw(threshold_problem(model.law, limits), limits.names, limits.domain, run)
+    data = model.checked(data)
+    problem = linear_problem(model, data)
+    sets = _draw(problem, model.names, model.domain, run)
+    if problem.far_rows is None:
+        return sets
+    if sets.batch.is_empty.mean() < 0.5:
+        return sets.normalize()  # this is rejection, so the law is that of all the rows
+    # The far bounds conflict with the other rows, so the chain must see them.
+    return _draw(linear_problem(model, data, defer_far_rows=False), model.names, model.domain, run)
+
+
+def _draw(
+    problem: AffineProblem, names: tuple[str, ...], domain: Domain | None, run: Run
+) -> RandomSet:
     check_limit(problem)
     if problem.dim and not has_closed_form(problem):
-        pieces, weights = run_chains(problem, run)
+        batch, weights = run_chains(problem, run)
     else:
         run.check_memory(8 * len(names))
         points = normal_points(problem, run) if problem.dim else np.zeros((run.draws, len(names)))
-        pieces, weights = (
-            with_lines(PointPieces(points), problem.chart.lines),
-            Weights.independent(run.draws),
-        )
-    return RandomSet(Batch(pieces), names, weights, domain)
+        batch = Batch(with_lines(PointPieces(points), problem.chart.lines))
+        weights = Weights.independent(run.draws)
+    return RandomSet(batch, names, weights, domain)
 
 
 def reject(model: Linear | Thresholded, data: Any, run: Run) -> RandomSet:

@@ -10,7 +10,8 @@ import numpy as np
 from randset._native.chain import Chain
 from randset._typing import Floats
 from randset.belief import Weights
-from randset.geometry import Pieces, PointPieces, PolygonPieces, PolyhedronPieces
+from randset.geometry import Batch, Pieces, PointPieces, PolygonPieces, PolyhedronPieces
+from randset.geometry.arrays import exact_sum
 from randset.samplers.affine.exact import check_resolved
 from randset.samplers.affine.modes import find_modes, is_far_from_guards
 from randset.samplers.affine.problem import AffineProblem
@@ -32,7 +33,8 @@ class Shape(IntEnum):
     UNPRUNED_POLYHEDRA = 4
 
 
-def run_chains(problem: AffineProblem, run: Run) -> tuple[Pieces, Weights]:
+def run_chains(problem: AffineProblem, run: Run) -> tuple[Batch, Weights]:
+    """The sets and their weights. Only the problem's far rows can leave a set empty."""
     modes = find_modes(problem, run.rng)
     check_resolved(problem, modes[0].centre)
     rows = frame_rows(problem, modes[0])
@@ -45,9 +47,13 @@ def run_chains(problem: AffineProblem, run: Run) -> tuple[Pieces, Weights]:
         rows = replace(rows, partner=None, redrawn=rows.redrawn[:0])
     shape = _shape(problem, rows)
     warming = Shape.POINTS if shape == Shape.POINTS else Shape.ANCHORS
-    pilot_chain = Chain(
-        problem.likelihood, rows, problem.chart, run.own_generator(), modes[0].centre
-    )
+    far_rows = problem.far_rows
+    watched = () if far_rows is None else far_rows.watched
+    # Corners with σ = 0 lie on the cells' edges, so their offset is added without rounding.
+    has_edge_corners = problem.chart.scaled and not rows.bounded and shape != Shape.POINTS
+    offset = problem.chart.offset if has_edge_corners else None
+    chart = replace(problem.chart, offset=problem.chart.offset * (not has_edge_corners))
+    pilot_chain = Chain(problem.likelihood, rows, chart, run.own_generator(), modes[0].centre)
 
     def calls(proposal: Proposal) -> int:
         """How many sweeps one call into C may make."""
@@ -73,8 +79,8 @@ def run_chains(problem: AffineProblem, run: Run) -> tuple[Pieces, Weights]:
 
     def stream(
         start: Floats, length: int, rng: np.random.Generator
-    ) -> Stream[tuple[Pieces, Floats] | None]:
-        chain, step = Chain(problem.likelihood, rows, problem.chart, rng, start), calls(proposal)
+    ) -> Stream[tuple[Batch, Floats] | None]:
+        chain, step = Chain(problem.likelihood, rows, chart, rng, start), calls(proposal)
         chain.use(proposal)
         for at in range(0, proposal.burn_in, step):
             chain.run(warming, min(step, proposal.burn_in - at), 0, False)
@@ -83,11 +89,13 @@ def run_chains(problem: AffineProblem, run: Run) -> tuple[Pieces, Weights]:
             0 if shape == Shape.POINTS else min(3 * problem.dim**2, len(rows.offered) + 1)
         )
         while length:
-            anchors, *arrays = chain.run(
-                shape, min(step, length), entries_each, shape >= Shape.POLYHEDRA
+            anchors, *arrays, extremes = chain.run(
+                shape, min(step, length), entries_each, shape >= Shape.POLYHEDRA, watched
             )
             length -= len(anchors)
-            yield len(anchors), (_pieces(problem, shape, *arrays), anchors)
+            pieces = _pieces(problem, shape, offset, *arrays)
+            batch = Batch(pieces) if far_rows is None else far_rows.cut(pieces, extremes, rng)
+            yield len(anchors), (batch, anchors)
 
     unused = iter(starts)
     parts = [part for part in run.in_parallel(lambda *job: stream(next(unused), *job)) if part]
@@ -97,7 +105,7 @@ def run_chains(problem: AffineProblem, run: Run) -> tuple[Pieces, Weights]:
         trace[:, -1] *= trace[:, -1] > 1e-12 * problem.law.spread * problem.touches_guard
     check_resolved(problem, trace[trace[:, -1].argmax()])
     weights.warn_if_unconverged(trace)
-    return Pieces.concatenate([pieces for pieces, _ in parts]), weights
+    return Batch.concatenate([batch for batch, _ in parts]), weights
 
 
 def _shape(problem: AffineProblem, rows: FramedRows) -> Shape:
@@ -115,14 +123,20 @@ def _shape(problem: AffineProblem, rows: FramedRows) -> Shape:
     return Shape.POLYHEDRA if rows.bounded else Shape.UNPRUNED_POLYHEDRA
 
 
-def _pieces(problem: AffineProblem, shape: Shape, *arrays: np.ndarray) -> Pieces:
+def _pieces(
+    problem: AffineProblem, shape: Shape, offset: Floats | None, *arrays: np.ndarray
+) -> Pieces:
     origins, bases, starts, entries, slacks = arrays
-    lines = problem.chart.lines
+    lines, remainders = problem.chart.lines, None
+    if offset is not None:
+        origins, remainders = exact_sum(offset, origins)
     if shape == Shape.POLYGONS:
+        if remainders is not None:
+            entries += np.repeat(remainders, np.diff(starts), axis=0)
         return PolygonPieces(origins, starts, entries)
     if shape == Shape.POINTS:
         return with_lines(PointPieces(origins), lines)
-    pieces = PolyhedronPieces(origins, bases, starts, entries, slacks)
+    pieces = PolyhedronPieces(origins, bases, starts, entries, slacks, remainders)
     if shape == Shape.UNPRUNED_POLYHEDRA and len(slacks) > 4 * problem.dim * len(origins):
         pieces = pieces.pruned()
     return with_lines(pieces, lines)
@@ -154,4 +168,4 @@ def with_lines(pieces: PointPieces | PolyhedronPieces, lines: Floats) -> Pieces:
     shrink = ratios.min(axis=1, keepdims=True)
     basis = np.concatenate([pieces.basis, lines * np.where(np.isinf(shrink), 1, shrink)], axis=2)
     normals = np.pad(pieces.normals, ((0, 0), (0, lines.shape[1])))
-    return PolyhedronPieces(pieces.origins, basis, pieces.starts, normals, pieces.slacks)
+    return replace(pieces, basis=basis, normals=normals)

@@ -5,34 +5,81 @@ With an unknown scale θ = (β, 1) / σ, in which each set is a polyhedron with 
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
-from randset._typing import Bools, Floats
+from randset._typing import Bools, Floats, Ints
 from randset.data import Intervals
-from randset.models.far_ends import open_far_ends, scatter
+from randset.geometry.arrays import exact_image
+from randset.models.far_ends import scatter, without_far_ends
 from randset.models.linear import Linear
 from randset.numerics.exact_values import stand_in_widths
+from randset.samplers.affine.far_rows import FarRows
 from randset.samplers.affine.problem import AffineProblem, ParameterMap, affine_rows, distinct_rows
+from randset.samplers.affine.rows import unbounded_ends
 from randset.samplers.affine.whiten import whiten
 
-#: Beyond this ratio of lengths, a set's small features are lost in rounding.
-FAR_END = 1e10
+#: Cells this many times broader than the data's scatter act as censored ones. Beyond the second
+#: ratio the scatter is only rounding error.
+_BROAD = 10, 1e14
+#: Fitted values this many times larger than the residuals are subtracted in double length.
+_FAR_FROM_ZERO = 1e3
 
 
-def linear_problem(model: Linear, data: Intervals) -> AffineProblem:
+def linear_problem(model: Linear, data: Intervals, defer_far_rows: bool = True) -> AffineProblem:
+    """Far bounds that can end a set become `FarRows`, unless ``defer_far_rows`` is false."""
     scales = np.broadcast_to(1.0 if model.scale is None else model.scale, len(data))
     X = model.design(len(data))
     rows, counts = distinct_rows([data.upper, data.lower, *X.T, scales, data.widths], data.counts)
     lower, upper = (
         model.transformed(ends[rows].astype(np.longdouble)) for ends in (data.lower, data.upper)
     )
-    lower, upper = open_far_ends(lower, upper, scales[rows])
+    least_scatter = 0.0 if model.scale is None else scales.max() * model.law.spread
+    floors, ceilings = without_far_ends(lower, upper, least_scatter)
+    far = (floors != lower) | (ceilings != upper)
+    if defer_far_rows and far.any():
+        problem = _problem(model, data, rows, counts, floors, ceilings)
+        if _can_be_unbounded(problem):
+            floored, capped = np.isfinite(floors), np.isfinite(ceilings)
+            seen = floored | capped
+            far_rows = FarRows(
+                model.law,
+                X[rows[far]],
+                np.where(floored, -np.inf, lower)[far].astype(np.float64),
+                np.where(capped, np.inf, upper)[far].astype(np.float64),
+                counts[far],
+                None if model.scale is None else scales[rows[far]],
+                is_seen=seen[far],
+                is_upper_seen=capped[far],
+                watched=(np.cumsum(seen) - 1 + problem.span * capped)[far & seen],
+            )
+            return replace(problem, far_rows=far_rows)
+    return _problem(model, data, rows, counts, lower, upper)
+
+
+def _can_be_unbounded(problem: AffineProblem) -> bool:
+    """Whether a set can run off to infinity in the user's parameters."""
+    if problem.exact_rank == problem.dim:
+        return False
+    if problem.touches_guard or problem.chart.lines.size:
+        return True
+    slopes = np.concatenate([problem.low, -problem.high])[:, : problem.dim - problem.chart.scaled]
+    return bool(slopes.size and unbounded_ends(slopes).any())
+
+
+def _problem(
+    model: Linear, data: Intervals, rows: Ints, counts: Floats, lower: Floats, upper: Floats
+) -> AffineProblem:
+    """``rows`` of the data, with these counts, and these ends on the equation's scale."""
+    scales = np.broadcast_to(1.0 if model.scale is None else model.scale, len(data))
+    X = model.design(len(data))
     telling = np.isfinite(lower) | np.isfinite(upper)
     rows, counts, lower, upper = rows[telling], counts[telling], lower[telling], upper[telling]
     X, scales, exact = X[rows], scales[rows], lower == upper
     two_sided = np.isfinite(lower) & np.isfinite(upper)
-    breadth = (upper - lower) / scatter(lower, upper)  # broad cells act as censored ones
-    censored = ~two_sided | ((breadth > 10) & (breadth <= FAR_END))
+    breadth = (upper - lower) / scatter(lower, upper)
+    censored = ~two_sided | ((breadth > _BROAD[0]) & (breadth <= _BROAD[1]))
     widths = ((upper - lower) / scales).astype(np.float64)
 
     design, to_user, lines = whiten(X / scales[:, None])
@@ -44,8 +91,10 @@ def linear_problem(model: Linear, data: Intervals) -> AffineProblem:
         to_user,
         counts,
     )
-    fitted = X.astype(np.longdouble) @ centre
-    low, high = (((ends - fitted) / scales).astype(np.float64) for ends in (lower, upper))
+    fitted, rest = X.astype(np.longdouble) @ centre, np.zeros(len(X))
+    if (np.abs(X) @ np.abs(centre) / scales > _FAR_FROM_ZERO * spread).any():
+        fitted, rest = (part[:, 0] for part in exact_image(centre[None], np.zeros(1), X))
+    low, high = (((ends - fitted - rest) / scales).astype(np.float64) for ends in (lower, upper))
     if exact.any():
         noise = 8 * np.spacing(
             np.abs(X[exact]) @ np.abs(centre) + np.abs(lower[exact]).astype(float)

@@ -10,6 +10,7 @@ import numpy as np
 from randset._native.chain import Likelihood, group_rows
 from randset._typing import Bools, Floats, Ints
 from randset.models.laws import Law
+from randset.samplers.affine.far_rows import FarRows
 
 #: The C arrays are padded to whole vectors of this length.
 LANES = 8
@@ -56,6 +57,7 @@ class AffineProblem:
     start: Floats
     #: In a Poisson regression, each cell's count. Its noise is then the arrivals on either side.
     events: Floats | None = None
+    far_rows: FarRows | None = None
 
     @property
     def dim(self) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from randset._typing import Floats, Ints
 from randset.belief import RandomSet, Weights
 from randset.data import Intervals
 from randset.geometry import Batch, Pieces, PointPieces, PolyhedronPieces
-from randset.models.far_ends import open_far_ends
+from randset.models.far_ends import without_far_ends
 from randset.models.mixed import Mixed
 from randset.samplers.affine.chain import with_lines
 from randset.samplers.mixed.problem import MixedProblem, mixed_problem, telling_rows
@@ -25,7 +26,20 @@ _WORK_PER_CALL = 2_000_000
 
 
 def draw(model: Mixed, data: Any, run: Run) -> RandomSet:
-    data = _with_open_ends(model.checked(data))
+    data = model.checked(data)
+    lower, upper, seen = data.lower.copy(), data.upper.copy(), data.counts > 0
+    lower[seen], upper[seen] = without_far_ends(lower[seen], upper[seen])
+    if (lower != data.lower).any() or (upper != data.upper).any():
+        # The chain resolves far bounds poorly, and they matter only to sets that reach them.
+        sets = _run_chains(model, Intervals(lower, upper, data.counts, widths=data.widths), run)
+        if np.isfinite(sets.batch.box()).all():
+            return sets
+        with suppress(ValueError):  # such data are mostly few enough for rejection
+            return reject(model, data, run)
+    return _run_chains(model, data, run)
+
+
+def _run_chains(model: Mixed, data: Intervals, run: Run) -> RandomSet:
     rows = telling_rows(model, data)
     if not len(rows):  # every proposal gives the whole domain
         return reject(model, data, run)
@@ -59,12 +73,6 @@ def reject(model: Mixed, data: Any, run: Run) -> RandomSet:
 
     batch = keep_non_empty(propose, run, cost=2 * observations * len(model.names))
     return RandomSet(batch, model.names, Weights.independent(run.draws), model.domain)
-
-
-def _with_open_ends(data: Intervals) -> Intervals:
-    lower, upper, seen = data.lower.copy(), data.upper.copy(), data.counts > 0
-    lower[seen], upper[seen] = open_far_ends(lower[seen], upper[seen])
-    return Intervals(lower, upper, data.counts, widths=data.widths)
 
 
 def _pieces(
