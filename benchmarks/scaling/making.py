@@ -27,6 +27,7 @@ def every_model(n: int) -> list[tuple[models.Model, dict[str, float], object]]:
         (models.Linear(X), [1, 2]),
         (models.Mixed(X, {"batch": np.arange(n) // 4}), [1, 2]),
         (models.Binary(X, trials=4), [1, 2]),
+        (models.PoissonRegression(X), [1, 2]),
         (models.Binomial(9), None),
         (models.Poisson(), None),
         (models.Family(stats.gamma, loc=0, scale=1), None),

@@ -47,6 +47,11 @@ def ordinal(n: int) -> Job:
     )
 
 
+def events(n: int) -> Job:
+    model = models.PoissonRegression(design(n, 3))
+    return sampling(model, outcomes(model))
+
+
 def mixed(n: int) -> Job:
     model = models.Mixed(np.ones(n), groups={"batch": np.arange(n) // 10})
     return sampling(model, model.observe(outcomes(model), 0.1))
@@ -90,6 +95,7 @@ JOBS = {
     "rows that are all censored": Series(censored, 100),
     "separated outcomes": Series(separated, 30),
     "ordinal outcomes": Series(ordinal, 100),
+    "Poisson regression rows": Series(events, 100),
     "mixed-model rows": Series(mixed, 40),
     "rounded gamma readings": Series(partial(gamma, resolution=0.5), 100),
     "exact gamma readings": Series(partial(gamma, resolution=None), 30),

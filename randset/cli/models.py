@@ -186,16 +186,21 @@ class Binary(Binomial):
 
 
 class Poisson(Kind):
-    takes = ("exposure",)
+    takes = ("formula", "exposure")
 
     def model(self) -> Model:
+        if self.options.formula:
+            given = self.options.exposure or 1
+            exposure = self.table[given].numbers() if isinstance(given, str) else given
+            return self.regression(models.PoissonRegression, exposure=exposure * self.repeats)
         exposures = positive(self.table, self.options.exposure or 1)
         if self.options.command == "study":
             return models.Poisson(exposures)
         return models.Poisson((exposures * self.repeats).sum())
 
     def data(self) -> Any:
-        return self.outcomes() @ self.repeats
+        events = self.outcomes() * self.repeats
+        return events if self.options.formula else events.sum()
 
 
 class Categorical(Kind):

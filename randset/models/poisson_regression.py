@@ -13,7 +13,7 @@ from randset._typing import Floats, Ints, Seed
 from randset.belief import RandomSet
 from randset.geometry import Batch
 from randset.models import variates
-from randset.models.base import NewRows
+from randset.models.base import NewRows, ready_for_noise
 from randset.models.counts import MAX_COUNT
 from randset.models.design import Regression
 from randset.models.images import solutions
@@ -60,9 +60,14 @@ class PoissonRegression(Regression):
     ) -> None:
         self._set_design(X, names)
         self._match_rows(exposure=exposure)
+        self._match_rows(exposure=exposure)
         self.exposure = per_row(_as_exposure(exposure), len(self.X), "exposure")
         if not self.exposure.any() or not self.columns:
             raise ValueError("exposure is all zero, or X has no columns: there are no data")
+
+    @property
+    def _equation(self) -> str:
+        return "Poisson regression"
 
     def checked(self, data: ArrayLike) -> EventCounts:
         """The rows that have any exposure, once ``data`` are known to suit this model."""
@@ -135,14 +140,15 @@ class PoissonRegression(Regression):
         RandomSet
             ``y``, from the fewest to the most events that each set allows.
         """
-        sets, rows = self._own(sets).normalize(), self._new_rows(X_new)
+        sets, rng = ready_for_noise(self._own(sets).normalize(), rng)
+        rows = self._new_rows(X_new)
         if len(rows) > 1:
             raise ValueError("X_new must be one row: several counts' joint sets are not convex")
         exposures = np.unique(self.exposure if exposure is None else _as_exposure(exposure))
         if len(exposures) > 1:
             raise ValueError("exposure must be one number: the new observation's exposure")
         log_rates = sets.linear_map(rows, ["log_rate"]).bounds("log_rate")
-        levels = 1 - np.random.default_rng(rng).random((len(sets), 1))
+        levels = 1 - rng.random((len(sets), 1))
         counts = variates.poisson_quantiles(levels, _means(log_rates, exposures))
         counts[(log_rates[:, 1] == np.inf) & (exposures > 0), 1] = np.inf
         return sets.with_intervals(counts, "y")

@@ -44,6 +44,10 @@ CASES = {
         models.Linear(np.column_stack([LINE, F.site == "south"])),
         HALVES,
     ),
+    "--model poisson --formula 'k ~ x' --exposure y --counts n": (
+        models.PoissonRegression(LINE, F.y * F.n),
+        F.k * F.n,
+    ),
     f"{Y} --formula '~ np.log(X)' --scale 1": (
         models.Linear(np.column_stack([np.ones(6), np.log(F.x)]), scale=1),
         HALVES,
@@ -106,6 +110,12 @@ EVERY_MODEL = {
     ),
     "Binomial": ("--model binomial", "--column alive", "--n 10", "p=0.3"),
     "Poisson": ("--model poisson --exposure 3", "--column k", "--n 1", "rate=2"),
+    "PoissonRegression": (
+        "--model poisson --formula 'k ~ x' --exposure n",
+        "",
+        "--design data.csv",
+        "Intercept=-1 x=0.3",
+    ),
     "Categorical": ("--model categorical", "--column site", "--n 10", "p0=0.3 p1=0.7"),
     "Binary": (
         "--model binary --formula 'k ~ x' --trials n",
