@@ -25,11 +25,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
             warnings.simplefilter("always", UserWarning)
             result = getattr(commands, options.command)(options)
         notes = list(dict.fromkeys(str(warning.message) for warning in caught))
+        failure = None if isinstance(result, str) else result.pop("error", None)
         if not isinstance(result, str):
             result = as_json(result | {"warnings": notes}) if options.json else as_text(result)
         print(result, end="", flush=True)
         for note in notes:
             _say(f"warning: {note}")
+        if failure:
+            raise ValueError(failure)
     except KeyboardInterrupt:
         _say("interrupted")
         return 130

@@ -7,6 +7,7 @@ import unicodedata
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from randset.cli.summaries import REMEDY, Suspects, ends_in_its_sum, is_statisti
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
 #: How laboratories write a value below the limit of detection.
 _UNDETECTED = re.compile(r"n\.? ?d\.?|not detected|(<=? ?|b)(lo[dq]|lloq|lq|m?dl|rl)", re.I)
+_NUMERAL = re.compile(r"[\W\deE]*\d[.,]?")
 #: Whole numbers that end in their own sum may do so by chance, if it is below these.
 _CHANCE_SUM, _CHANCE_SUM_OF_COUNTS = 15, 100
 _NO_BOUND = ("", "NA")  # the second is how R writes an empty cell
@@ -63,11 +65,15 @@ class Column:
         more = f" (and {others:,} more)" if others else ""
         return f"line {self.lines[row]}{more}, column {self.name!r}: {cell} {problem}"
 
-    @property
+    @cached_property
     def missing(self) -> Bools:
         if MISSING.isdisjoint(self.texts):
             return np.zeros(len(self.codes), bool)
         return np.array([text in MISSING for text in self.texts])[self.codes]
+
+    @cached_property
+    def _joined(self) -> str:
+        return "".join(self.texts)
 
     def numbers(self, chance_sum: float = _CHANCE_SUM) -> Floats:
         """A finite number in every row."""
@@ -146,6 +152,9 @@ class Column:
     def covariate(self) -> NDArray[Any]:
         """Labels if every cell starts with a letter, and otherwise numbers."""
         wordy = all(text[:1].isalpha() or text in MISSING for text in self.texts)
+        if not wordy and not any(_NUMERAL.fullmatch(text) for text in self.texts):
+            self._refuse_missing()
+            self.refuse(~self.missing, f"is not a number: for a factor, write C({self.name})")
         return self.labels() if wordy else self.numbers()
 
     def _refuse_summaries(self, values: Floats, chance_sum: float) -> None:
@@ -162,8 +171,7 @@ class Column:
             warnings.warn(self.describe(last, f"{problem}, perhaps by chance"), stacklevel=2)
 
     def _undetected(self) -> Bools:
-        joined = "".join(self.texts).lower()
-        if "d" not in joined and "l" not in joined:
+        if not any(letter in self._joined for letter in "dDlL"):
             return np.zeros(len(self.codes), bool)
         return np.array([bool(_UNDETECTED.fullmatch(text)) for text in self.texts])[self.codes]
 
@@ -171,15 +179,14 @@ class Column:
         self.refuse(self.missing, "has no value: fill it in, or pass --skip-missing")
 
     def _without_signs(self) -> tuple[list[str], Ints]:
-        joined = "".join(self.texts)
-        if not any(sign in joined for sign in _SIGNS):
+        if not any(sign in self._joined for sign in _SIGNS):
             return self.texts, np.zeros(len(self.texts), np.int64)
         sides = np.array([_SIGNS.get(text[:1], 0) for text in self.texts])
         return [t[1:].removeprefix("=") if t[:1] in _SIGNS else t for t in self.texts], sides
 
     def _with_right_mark(self, texts: list[str], missing: Bools) -> Floats:
         """A column has one decimal mark. If both fit and they differ, the user must say which."""
-        joined = "".join(texts)
+        joined = self._joined
         stated = self.options.decimal
         marks = [stated or "."]
         if not stated and ("," in joined or ("." in joined and self.usual_mark != ".")):

@@ -106,5 +106,8 @@ def _describe(kind: Kind, data: Any) -> Answers:
 def _answer(sets: rs.RandomSet, options: Namespace) -> Answers:
     answers = about_sets(sets, options)
     if options.plot:
-        draw(sets, options.assertions or [], options.intervals or [], options.plot)
+        try:
+            draw(sets, options.assertions or [], options.intervals or [], options.plot)
+        except (ValueError, OSError, RuntimeError) as error:  # the answers may have taken long
+            answers["error"] = f"{options.plot} was not drawn: {error}"
     return answers

@@ -14,7 +14,7 @@ MARKS = {".": "point", ",": "comma"}
 _SPELLINGS = str.maketrans(
     {"−": "-", "–": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "’": "'", "∞": "inf"}
 )
-_BEYOND_PLAIN = re.compile(r"[^0-9eE+\-. ]")
+_PLAIN_CHARACTERS = b"0123456789eE+-. "
 
 
 class StoredNumber(str):
@@ -36,7 +36,7 @@ def read_numbers(texts: Sequence[str], mark: str) -> Floats:
     if mark == "." or "." not in joined:
         # Most files need none of the grammar, and a million cells should not wait for it.
         pointed = texts if mark == "." else [text.replace(",", ".") for text in texts]
-        if not _BEYOND_PLAIN.search(joined.replace(mark, ".")):
+        if not joined.replace(mark, ".").encode().translate(None, _PLAIN_CHARACTERS):
             with suppress(ValueError):
                 return np.array([float(text or "nan") for text in pointed])
     return np.array([_read_number(text, mark) for text in texts])

@@ -101,17 +101,17 @@ def _open_text(text: str, columns: Sequence[str], names: Sequence[str]) -> Sheet
     found: dict[str, Row] = {}
     for delimiter, top in tops.items():
         if (row := find_header(top, columns, names)) and row not in found.values():
-            is_prose = delimiter == " " and not names and re.search(r"[;\t,|]", head[row[0] - 1])
-            found |= {} if is_prose else {delimiter: row}
+            found[delimiter] = row
+    if len(found) > 1:
+        found.pop(" ", None)  # any title that mentions the columns is a header between spaces
     if not found:
-        usual = [top for delimiter, top in tops.items() if delimiter != " "]
-        refuse_header((row for top in usual for row in top), columns, names)
+        refuse_header((row for mark in DELIMITERS[:-1] for row in tops[mark]), columns, names)
     delimiter = _delimiter(head, list(found))
     line, header = found[delimiter]
     if delimiter == " " and header[0] == "#":
         header = header[1:]
     lines.seek(0)
-    rows = _split(islice(lines, line, None), delimiter, line, len(header))
+    rows = _split(islice(lines, line, None), delimiter, line, len(header), '"' in text)
     return Sheet(line, header, rows, delimiter)
 
 
@@ -125,13 +125,17 @@ def _delimiter(head: Sequence[str], possible: list[str]) -> str:
     return dialect.delimiter if dialect and dialect.delimiter in possible else possible[0]
 
 
-def _split(lines: Iterable[str], delimiter: str, above: int = 0, width: int = 0) -> Iterator[Row]:
+def _split(
+    lines: Iterable[str], delimiter: str, above: int = 0, width: int = 0, has_quotes: bool = True
+) -> Iterator[Row]:
     """Unlike pandas' parser, `csv` tells each row's line, and a short row from empty cells."""
     if delimiter == " ":
         lines = (" ".join(line.split()) for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line = above
     try:
+        if not has_quotes:  # each line is a row, so there is nothing to count or check
+            yield from enumerate(reader, above + 1)
         for cells in reader:
             line += 1
             if reader.line_num + above != line:
@@ -146,7 +150,9 @@ def _split(lines: Iterable[str], delimiter: str, above: int = 0, width: int = 0)
                 line = reader.line_num + above
             yield line, cells
     except csv.Error as error:
-        raise ValueError(f"line {line + 1} cannot be split into cells: {error}") from None
+        raise ValueError(
+            f"line {reader.line_num + above} cannot be split into cells: {error}"
+        ) from None
 
 
 def _is_row(text: str, delimiter: str, width: int) -> bool:

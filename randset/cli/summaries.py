@@ -44,7 +44,11 @@ _DOUBTFUL: dict[str, Sequence[Statistic]] = {
 }
 _ANY_DOUBTFUL = re.compile("|".join(_DOUBTFUL))
 #: Labels with no digit outside brackets, and totals of any kind. NUL stands between the cells.
-_WORDS = re.compile(r"\0([^\d\0]*(?:[(\[][^\0]*)?|[^\0]*[Tt](?:otal|OTAL)[^\0]*)(?=\0)")
+_WORDS = re.compile(r"\0([^0-9\0(]*+(?:\([^\0]*)?|[^\0]*[Tt]otal[^\0]*)(?=\0)")
+#: The same where there are no brackets and no totals, and several times as fast.
+_DIGITLESS = re.compile(r"\0([^0-9\0]*+)(?=\0)")
+#: So many first cells tell whether a column has few distinct labels.
+_GLANCE = 1000
 
 
 def check_labels(columns: Sequence[list[str]], lines: Sequence[int]) -> Suspects:
@@ -57,9 +61,7 @@ def check_labels(columns: Sequence[list[str]], lines: Sequence[int]) -> Suspects
         suspects[lines[-1]] = [np.mean, _deviation]
     certain = []
     for place, cells in enumerate(columns):
-        text = "\0".join(["", *cells, ""])
-        words = Counter(_WORDS.findall(text) if text.lower() != text.upper() else [])
-        words[""] = cells.count("")
+        words = _words(cells)
         named = {word: kind for word in words if (kind := _statistics(word)) is not None}
         numbered = len(cells) - words.total() + (words[""] if place == 0 else 0)
         is_numbered = numbered > max(len(cells) - numbered - sum(words[x] for x in named), 1)
@@ -80,6 +82,14 @@ def check_labels(columns: Sequence[list[str]], lines: Sequence[int]) -> Suspects
             f"line {line} looks like a total or another summary ({word!r}): {REMEDY.format(line)}"
         )
     return suspects
+
+
+def _words(cells: list[str]) -> Counter[str]:
+    """How often each label occurs that is not numbered, the empty one included."""
+    if len(set(cells[:_GLANCE])) < _GLANCE // 10:
+        return Counter({x: n for x, n in Counter(cells).items() if _WORDS.match(f"\0{x}\0")})
+    text = "\0".join(["", *cells, ""])
+    return Counter((_WORDS if "otal" in text or "(" in text else _DIGITLESS).findall(text))
 
 
 def _key(label: str) -> str:

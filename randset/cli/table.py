@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from operator import itemgetter
 
@@ -37,12 +39,17 @@ def read_columns(
     # A summary's label stands in one of the first columns, or just left of its value.
     labelled = sorted({0, *filled[:3], *(max(place - 1, 0) for place in [filled[0], *places])})
     taken = sorted({*labelled, *places})
-    take = itemgetter(*taken) if len(taken) > 1 else itemgetter(slice(1))
+    take = itemgetter(slice(len(taken))) if taken[-1] < len(taken) else itemgetter(*taken)
     lines: list[int] = []
     flat: list[str] = []
-    for line, row in _below_units(_data_rows(sheet, options, filled[-1] + 1), places):
-        lines.append(line)
-        flat += take(row)
+    rows, width = _chosen_rows(sheet, options), len(sheet.header)
+    is_data = partial(_is_data, sheet, filled[-1] + 1)
+    top = _without_units(list(islice(filter(is_data, rows), 2)), places)
+    for line, row in chain(top, rows):
+        # Nearly every row is whole and starts with neither a space nor #, and then needs no call.
+        if (len(row) == width and "$" < row[0] < "~") or is_data((line, row)):
+            lines.append(line)
+            flat += take(row)
     if not lines:
         raise ValueError(f"there are no rows below the header on line {sheet.header_line}")
     cells = {place: flat[k :: len(taken)] for k, place in enumerate(taken)}
@@ -53,10 +60,14 @@ def read_columns(
         # With one column, an empty row and a missing value look the same.
         warnings.warn(f"empty rows between the values, left out: {blanks:,}", stacklevel=2)
 
+    numbers = np.fromiter(lines, np.int64, len(lines))
+
     def columns(rows: Bools) -> dict[str, Column]:
-        kept = np.array(lines)[rows]
+        kept = numbers[rows]
         return {
-            name: Column(name, *_distinct(cells[place], rows), kept, options, usual, suspects)
+            name: Column(
+                name, *_distinct(cells[place], rows, bool(usual)), kept, options, usual, suspects
+            )
             for name, place in zip(names, places, strict=True)
         }
 
@@ -73,16 +84,16 @@ def read_columns(
     return columns(~gaps)
 
 
-def _distinct(cells: list[str], rows: Bools) -> tuple[list[str], Ints]:
+def _distinct(cells: list[str], rows: Bools, is_text: bool) -> tuple[list[str], Ints]:
     import pandas as pd
 
-    chosen = np.array(cells, dtype=object)[rows]
+    chosen = np.fromiter(cells, object, len(cells))[rows]
     codes, texts = pd.factorize(chosen)
-    if len(set(map(type, cells))) > 1:  # a workbook's number 1.234 is not its text "1.234"
-        kinds = 2 * codes + [type(cell) is str for cell in chosen]
-        _, firsts, codes = np.unique(kinds, return_index=True, return_inverse=True)
-        texts = chosen[firsts]
-    return [text.strip() if type(text) is str else text for text in texts.tolist()], codes
+    if is_text:
+        return list(map(str.strip, texts.tolist())), codes
+    kinds = 2 * codes + [type(cell) is str for cell in chosen]  # a number 1.234 is not that text
+    _, firsts, codes = np.unique(kinds, return_index=True, return_inverse=True)
+    return [text.strip() if type(text) is str else text for text in chosen[firsts]], codes
 
 
 def _place(sheet: Sheet, name: str) -> int:
@@ -93,31 +104,34 @@ def _place(sheet: Sheet, name: str) -> int:
     return (exact or places)[0]
 
 
-def _data_rows(sheet: Sheet, options: FileOptions, named: int) -> Iterator[Row]:
-    """The rows that are neither blank nor comments, each with at least ``named`` cells."""
-    width, rows = len(sheet.header), sheet.rows
+def _chosen_rows(sheet: Sheet, options: FileOptions) -> Iterator[Row]:
+    """The rows that the user has not left out."""
+    rows = iter(sheet.rows)
     skipped = [*options.skip_lines, *[sheet.hidden] * (options.hidden_rows == "skip")]
     if skipped:
         rows = (row for row in rows if not any(row[0] in lines for lines in skipped))
-    doubtful = () if options.hidden_rows else sheet.hidden
-    for line, row in rows:
-        for cell in row:
-            if first := cell.strip():
-                break
-        else:
-            continue
-        if first[0] == "#" and _is_comment(sheet, row):
-            continue
-        if line in doubtful:
+    if sheet.hidden and not options.hidden_rows:
+        line = next((line for line, _ in rows if line in sheet.hidden), None)
+        if line is not None:
             raise ValueError(
                 f"line {line} is hidden: pass --hidden-rows skip or --hidden-rows keep"
             )
-        if len(row) != width and (len(row) < named or "".join(row[width:]).strip()):
-            raise ValueError(
-                f"line {line} has {len(row)} cell{'s' * (len(row) > 1)}, but the header on line "
-                f"{sheet.header_line} has {width}: {str(sheet.delimiter).join(row)[:60]!r}"
-            )
-        yield line, row
+        return _chosen_rows(sheet, replace(options, hidden_rows="keep"))
+    return rows
+
+
+def _is_data(sheet: Sheet, named: int, numbered_row: Row) -> bool:
+    """False for a blank row or a comment. Any other must have its ``named`` cells, and no more."""
+    (line, row), width = numbered_row, len(sheet.header)
+    text = "".join(row).lstrip()
+    if not text or (text[0] == "#" and _is_comment(sheet, row)):
+        return False
+    if len(row) != width and (len(row) < named or "".join(row[width:]).strip()):
+        raise ValueError(
+            f"line {line} has {len(row)} cell{'s' * (len(row) > 1)}, but the header on line "
+            f"{sheet.header_line} has {width}: {str(sheet.delimiter).join(row)[:60]!r}"
+        )
+    return True
 
 
 def _is_comment(sheet: Sheet, row: list[str]) -> bool:
@@ -137,11 +151,11 @@ def _is_comment(sheet: Sheet, row: list[str]) -> bool:
     return False
 
 
-def _below_units(rows: Iterator[Row], places: Sequence[int]) -> Iterator[Row]:
+def _without_units(top: list[Row], places: Sequence[int]) -> list[Row]:
     """Leave out a first row that holds nothing but units, one of them above a wanted number."""
-    top = list(islice(rows, 2))
     if len(top) == 2 and all(_UNITS.fullmatch(cell.strip()) for cell in top[0][1]):
         (_, units), (_, values) = top
-        if any(units[k].strip(" -") and _NUMBER.match(values[k]) for k in places):
-            del top[0]
-    return chain(top, rows)
+        is_ruled = len(units) > 1 and not "".join(units).strip(" -")
+        if is_ruled or any(units[k].strip(" -") and _NUMBER.match(values[k]) for k in places):
+            return top[1:]
+    return top

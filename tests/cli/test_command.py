@@ -201,3 +201,29 @@ def test_a_pipe_and_a_terminal_without_accents():
         check=True,
     )
     assert (rb"p0 is Z\xfcrich, p1 is Bern" in done.stdout, done.stderr) == (True, b"")
+
+
+def test_a_plot_that_fails_does_not_lose_the_results(command, monkeypatch):
+    def fail(*_):
+        raise OSError("the disk is full")
+
+    monkeypatch.setattr("randset.cli.commands.draw", fail)
+    status, output, errors = command.run(f"{Y} --exact --draws 400 --plot a.png", "y\n1\n2\n4\n")
+    assert status == 1 and "sigma" in output and "a.png was not drawn: the disk is full" in errors
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit cars.csv --formula 'dist ~ 1 + (1|speed)' --exact", "--group part"),
+        ("fit cars.csv --formula 'log10(dist) ~ speed' --exact", "pass --log"),
+        ("study --design cars.csv --formula 'log(dist) ~ speed' --exact --truth a=1", "pass --log"),
+        (
+            "study --design cars.csv --formula 'I(1/dist) ~ speed' --exact --truth a=1",
+            "nothing left",
+        ),
+        ("fit cars.csv --column z --names x y --exact", "lacks 'z'"),
+    ],
+)
+def test_a_message_names_the_way_forward(command, line, message):
+    assert message in command.run(line)[2]
