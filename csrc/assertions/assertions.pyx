@@ -7,6 +7,7 @@ cimport numpy as cnp
 from libc.stdint cimport int8_t, int64_t
 from libc.stdlib cimport free
 
+from common.pieces cimport PieceKind, Pieces
 from common.status cimport TOO_LARGE, Poll, check, poll
 
 import numpy as np
@@ -14,21 +15,9 @@ import numpy as np
 cnp.import_array()
 
 cdef extern from "assertions/search.h" nogil:
-    ctypedef enum PieceKind:
-        pass
     ctypedef struct Step
     ctypedef struct Term
     ctypedef struct Clause
-    ctypedef struct Pieces:
-        PieceKind kind
-        int64_t count, basis_stride
-        int dim, rank
-        const double *origins
-        const double *basis
-        const int64_t *starts
-        const double *shape
-        const double *slacks
-        const double *remainders
     ctypedef struct Program:
         const Step *steps
         const Term *terms
@@ -60,13 +49,13 @@ cdef void *data(cnp.ndarray array) noexcept:
 cdef Pieces read_pieces(tuple arrays):
     cdef Pieces pieces
     kind, rank, origins, basis, starts, shape, slacks, remainders = arrays
-    pieces.kind, pieces.rank = <PieceKind><int>kind, rank
+    pieces.kind, pieces.local_dim = <PieceKind><int>kind, rank
     pieces.count, pieces.dim = origins.shape
     pieces.basis_stride = pieces.dim * rank if basis is not None and basis.ndim == 3 else 0
     pieces.origins, pieces.basis = <double *>data(origins), <double *>data(basis)
     pieces.starts = <int64_t *>data(starts)
-    pieces.shape, pieces.slacks = <double *>data(shape), <double *>data(slacks)
-    pieces.remainders = <double *>data(remainders)
+    pieces.ends = pieces.vertices = pieces.normals = <double *>data(shape)  # as the kind has it
+    pieces.slacks, pieces.remainders = <double *>data(slacks), <double *>data(remainders)
     return pieces
 
 
@@ -131,7 +120,7 @@ def cover(tuple arrays, tuple tables, cnp.ndarray steps, int condition, cnp.ndar
         if status == TOO_LARGE:
             return None
         check(status)
-        rows = copied(found.rows, found.row_count, 2 if axes == 2 else pieces.rank + 1, cnp.NPY_FLOAT64)
+        rows = copied(found.rows, found.row_count, 2 if axes == 2 else pieces.local_dim + 1, cnp.NPY_FLOAT64)
         return copied(found.parts, found.part_count, 2, cnp.NPY_INT64), rows
     finally:
         free(found.rows)

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "common/clip.h"
+
 int reserve(void *pointer_to_array, int64_t *capacity, int64_t needed, size_t item) {
     if (needed <= *capacity) return 0;
     void *array;
@@ -14,8 +16,8 @@ int reserve(void *pointer_to_array, int64_t *capacity, int64_t needed, size_t it
 }
 
 int cell_create(Cell *cell, const Pieces *pieces) {
-    *cell = (Cell){.pieces = pieces, .rank = pieces->rank};
-    cell->scratch = malloc((pieces->rank + 1) * sizeof(double));
+    *cell = (Cell){.pieces = pieces, .rank = pieces->local_dim};
+    cell->scratch = malloc((pieces->local_dim + 1) * sizeof(double));
     return cell->scratch ? FINISHED : OUT_OF_MEMORY;
 }
 
@@ -33,11 +35,11 @@ static double *cut_point(const Cell *cell, int64_t cut) {
  * outside. */
 static void load_row(Cell *cell, int64_t row, const double *normal, double sign, double bound) {
     const int rank = cell->rank;
-    const double largest = size_of(normal, rank);
+    const double largest = max_norm(normal, rank);
     const double scale = largest > 0 && bound < INFINITY ? 1 / largest : 0;
     for (int k = 0; k < rank; k++) cell->scratch[k] = sign * scale * normal[k];
     const double used = dot(cell->scratch, simplex_point(&cell->walk), rank);
-    simplex_set_row(&cell->walk, row, cell->scratch, greater(bound * scale - used, 0));
+    simplex_set_row(&cell->walk, row, cell->scratch, larger(bound * scale - used, 0));
 }
 
 static int load_polyhedron(Cell *cell, int64_t tip) {
@@ -51,7 +53,7 @@ static int load_polyhedron(Cell *cell, int64_t tip) {
     cell->size[0] = depth ? cell->cuts[tip].size : 0;
     int64_t row = 0;
     for (; row < rows; row++)
-        load_row(cell, row, pieces->shape + (start + row) * cell->rank, 1,
+        load_row(cell, row, pieces->normals + (start + row) * cell->rank, 1,
                  pieces->slacks[start + row]);
     for (int64_t cut = tip; cut != NO_CUT; cut = cell->cuts[cut].parent)
         load_row(cell, row++, cut_normal(cell, cut), -1, -cell->cuts[cut].level);
@@ -65,34 +67,25 @@ static void clip_interval(Cell *cell, double normal, double level) {
     cell->ends = within(kept, cell->ends);
 }
 
-static int clip_polygon(Cell *cell, const double *normal, double level) {
+static int clip_vertices(Cell *cell, const double *normal, double level) {
     const int64_t count = cell->vertex_count;
     const int spare = cell->vertices == cell->buffers[0];
-    if (reserve(&cell->buffers[spare], &cell->buffer_capacity[spare], 4 * count, sizeof(double)))
+    if (reserve(&cell->buffers[spare], &cell->buffer_capacity[spare], 3 * count + 2,
+                sizeof(double)))
         return OUT_OF_MEMORY;
-    const double *from = cell->vertices, *last = from + 2 * (count - 1);
-    /* Below the tolerance of comparisons, so that a cut settles the comparison that asked for it.
-     */
-    const double slop = cell_slop(cell, normal, level) / 16;
-    double *to = cell->buffers[spare], before = dot(normal, last, 2) - level;
-    for (const double *here = from; here < from + 2 * count; last = here, here += 2) {
-        const double height = dot(normal, here, 2) - level;
-        if (lesser(height, before) < -slop && greater(height, before) > slop) {
-            const double share = before / (before - height);
-            *to++ = last[0] + share * (here[0] - last[0]);
-            *to++ = last[1] + share * (here[1] - last[1]);
-        }
-        if (height >= -slop) *to++ = here[0], *to++ = here[1];
-        before = height;
-    }
-    if (to > cell->buffers[spare])
-        cell->vertices = cell->buffers[spare], cell->vertex_count = (to - cell->vertices) / 2;
+    /* Less than a comparison allows, so that a cut settles the comparison that asked for it. */
+    const double allowance = cell_error(cell, normal, level) / 16;
+    const double outward[2] = {-normal[0], -normal[1]};
+    double *out = cell->buffers[spare], *excess = out + 2 * (count + 1);
+    const int64_t left =
+        clip_polygon(cell->vertices, count, outward, -level, allowance, excess, out);
+    if (left > 0) cell->vertices = out, cell->vertex_count = left;
     return 0;
 }
 
 static int clip(Cell *cell, int64_t cut) {
     const double *normal = cut_normal(cell, cut), level = cell->cuts[cut].level;
-    if (cell->pieces->kind == POLYGONS) return clip_polygon(cell, normal, level);
+    if (cell->pieces->kind == POLYGONS) return clip_vertices(cell, normal, level);
     if (cell->pieces->kind == INTERVALS) clip_interval(cell, normal[0], level);
     return 0;
 }
@@ -104,9 +97,9 @@ static int load(Cell *cell, int64_t tip) {
     cell->tip = tip;
     if (pieces->kind == POLYHEDRA) return load_polyhedron(cell, tip);
     if (pieces->kind == INTERVALS)
-        cell->ends = (Interval){pieces->shape[2 * index], pieces->shape[2 * index + 1]};
+        cell->ends = (Interval){pieces->ends[2 * index], pieces->ends[2 * index + 1]};
     if (pieces->kind == POLYGONS) {
-        cell->vertices = pieces->shape + 2 * pieces->starts[index];
+        cell->vertices = pieces->vertices + 2 * pieces->starts[index];
         cell->vertex_count = pieces->starts[index + 1] - pieces->starts[index];
     }
     if (tip == NO_CUT) return 0;
@@ -125,8 +118,8 @@ int cell_open(Cell *cell, int64_t index) {
     if (cell->pieces->kind == POLYGONS) {
         double across = 0, up = 0;
         for (int64_t i = 0; i < cell->vertex_count; i++) {
-            across = greater(fabs(cell->vertices[2 * i]), across);
-            up = greater(fabs(cell->vertices[2 * i + 1]), up);
+            across = larger(fabs(cell->vertices[2 * i]), across);
+            up = larger(fabs(cell->vertices[2 * i + 1]), up);
         }
         cell->size[0] = across, cell->size[1] = up;
     }
@@ -151,14 +144,14 @@ static void anchor_cut(Cell *cell, int64_t index) {
     double *point = cut_point(cell, index);
     if (dot(normal, here, rank) < cut->level && cell_furthest(cell, normal, point)) {
         const double step =
-            greater((cut->level - dot(normal, here, rank)) / dot(normal, point, rank), 0);
+            larger((cut->level - dot(normal, here, rank)) / dot(normal, point, rank), 0);
         for (int k = 0; k < rank; k++) point[k] = here[k] + step * point[k];
     } else {
         memcpy(point, here, rank * sizeof(double));
     }
-    cut->level = lesser(cut->level, dot(normal, point, rank));
-    cut->size = greater(cell->size[0], size_of(point, rank));
-    int keeps_zero = has_come_back(cut->size, 0);
+    cut->level = smaller(cut->level, dot(normal, point, rank));
+    cut->size = larger(cell->size[0], max_norm(point, rank));
+    int keeps_zero = has_lost_digits(cut->size, 0);
     for (int64_t at = index; keeps_zero && at != NO_CUT; at = cell->cuts[at].parent)
         keeps_zero = cell->cuts[at].level <= 0;
     if (keeps_zero) memset(point, 0, rank * sizeof(double)), cut->size = 0;
@@ -175,18 +168,18 @@ int cell_enter(Cell *cell, int64_t cut) {
     cell->tip = cut;
     if (cell->pieces->kind == POLYGONS)
         cell->cuts[cut].level =
-            lesser(cell->cuts[cut].level, cell_range(cell, cut_normal(cell, cut)).hi);
+            smaller(cell->cuts[cut].level, cell_range(cell, cut_normal(cell, cut)).hi);
     return clip(cell, cut);
 }
 
-/* An endless axis along which `direction` rises too faintly for the walk to see, or NULL. */
-static const double *faint_ray(Cell *cell, double *direction) {
+/* An unbounded axis along which `direction` rises too slowly for the walk to see, or NULL. */
+static const double *shallow_ray(Cell *cell, double *direction) {
     const Pieces *pieces = cell->pieces;
     const int64_t start = pieces->starts[cell->index], rank = cell->rank;
     for (int k = 0; k < rank; k++) {
         const double way = copysign(1, direction[k]);
-        int is_ray = is_faint_ray(pieces->shape + start * rank, pieces->slacks + start,
-                                  pieces->starts[cell->index + 1] - start, rank, k, direction[k]);
+        int is_ray = is_shallow_ray(pieces->normals + start * rank, pieces->slacks + start,
+                                    pieces->starts[cell->index + 1] - start, rank, k, direction[k]);
         for (int64_t cut = cell->tip; is_ray && cut != NO_CUT; cut = cell->cuts[cut].parent)
             is_ray = way * cut_normal(cell, cut)[k] >= 0;
         if (!is_ray) continue;
@@ -198,16 +191,16 @@ static const double *faint_ray(Cell *cell, double *direction) {
 
 /* Walk as far as possible along `direction`. If there is no end, returns a ray that rises. */
 static const double *walk_along(Cell *cell, const double *direction, double sign) {
-    const double largest = size_of(direction, cell->rank);
+    const double largest = max_norm(direction, cell->rank);
     if (largest == 0) return NULL;
     for (int again = 0;; again++) {
         for (int k = 0; k < cell->rank; k++) cell->scratch[k] = sign * direction[k] / largest;
         const WalkStatus status = simplex_maximise(&cell->walk, cell->scratch);
-        const double size = size_of(simplex_point(&cell->walk), cell->rank);
+        const double size = max_norm(simplex_point(&cell->walk), cell->rank);
         cell->is_stalled |= status == WALK_STALLED;
-        cell->size[0] = greater(size, cell->size[0]);
+        cell->size[0] = larger(size, cell->size[0]);
         if (status == WALK_UNBOUNDED) return simplex_edge(&cell->walk, cell->walk.ray);
-        if (again || !has_come_back(cell->size[0], size)) return faint_ray(cell, cell->scratch);
+        if (again || !has_lost_digits(cell->size[0], size)) return shallow_ray(cell, cell->scratch);
         load_polyhedron(cell, cell->tip); /* needs no more memory than it has */
     }
 }
@@ -226,10 +219,10 @@ Interval cell_range(Cell *cell, const double *direction) {
         range.lo = walk_along(cell, direction, -1) ? -INFINITY : dot(direction, point, cell->rank);
         const double low_size = cell->size[0];
         range.hi = walk_along(cell, direction, 1) ? INFINITY : dot(direction, point, cell->rank);
-        cell->near_size = lesser(low_size, cell->size[0]);
+        cell->near_size = smaller(low_size, cell->size[0]);
         cell->near_end = low_size < cell->size[0] ? range.lo : range.hi;
-        cell->size[0] = greater(low_size, cell->size[0]);
-        return (Interval){lesser(range.lo, range.hi), range.hi};
+        cell->size[0] = larger(low_size, cell->size[0]);
+        return (Interval){smaller(range.lo, range.hi), range.hi};
     }
     }
 }
@@ -280,20 +273,20 @@ static double origin_drift(const Cell *cell, const double *direction) {
         double unit = 0;
         for (int k = 0; k < cell->rank; k++) unit += fabs(basis[j * cell->rank + k]);
         if (unit)
-            moved = greater(fabs(pieces->origins[cell->index * pieces->dim + j]) / unit, moved);
+            moved = larger(fabs(pieces->origins[cell->index * pieces->dim + j]) / unit, moved);
     }
-    return length * lesser(32 * ROUNDING * moved, POLYHEDRON_SLOP);
+    return length * smaller(32 * ROUNDING * moved, POLYHEDRON_ERROR);
 }
 
-double cell_slop(const Cell *cell, const double *direction, double value) {
+double cell_error(const Cell *cell, const double *direction, double value) {
     const PieceKind kind = cell->pieces->kind;
-    if (kind == POLYGONS) return cell_extent(cell, direction) * POLYGON_SLOP;
+    if (kind == POLYGONS) return cell_extent(cell, direction) * POLYGON_ERROR;
     if (kind != INTERVALS) {
-        double walked = cell_extent(cell, direction) * POLYHEDRON_SLOP;
-        if (value == cell->near_end && has_come_back(cell->size[0], cell->near_size))
-            walked *= greater(cell->near_size, 1) / cell->size[0];
+        double walked = cell_extent(cell, direction) * POLYHEDRON_ERROR;
+        if (value == cell->near_end && has_lost_digits(cell->size[0], cell->near_size))
+            walked *= larger(cell->near_size, 1) / cell->size[0];
         const int may_be_less = kind == POLYHEDRA && cell->size[0] < 1;
-        return may_be_less ? greater(walked, origin_drift(cell, direction)) : walked;
+        return may_be_less ? larger(walked, origin_drift(cell, direction)) : walked;
     }
     /* An interval's own end is compared as finely as floats allow. */
     value = finite_or_zero(fabs(value));

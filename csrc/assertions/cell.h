@@ -6,22 +6,8 @@
 #define RANDSET_CELL_H
 
 #include "assertions/interval.h"
+#include "common/pieces.h"
 #include "common/simplex.h"
-
-typedef enum { POINTS, INTERVALS, POLYGONS, POLYHEDRA } PieceKind;
-
-/* Piece i is origins[i] + basis z. Only polyhedra have a basis: the others' is the identity. */
-typedef struct {
-    PieceKind kind;
-    int64_t count;
-    int dim, rank; /* the lengths of an origin and of z */
-    const double *origins, *basis;
-    int64_t basis_stride; /* 0 if it is shared */
-    const int64_t *starts;
-    const double *shape; /* ends, vertices or normals */
-    const double *slacks;
-    const double *remainders; /* optional: what rounding took from the origins */
-} Pieces;
 
 #define NO_CUT (-1)
 
@@ -54,15 +40,8 @@ typedef struct {
 } Cell;
 
 /* A polygon's vertices come from earlier arithmetic, and a polyhedron's from pivots. */
-#define POLYGON_SLOP 0x1p-44
-#define POLYHEDRON_SLOP 0x1p-42
-
-/* The largest entry's size. */
-INLINE double size_of(const double *vector, int rank) {
-    double size = 0;
-    for (int k = 0; k < rank; k++) size = greater(fabs(vector[k]), size);
-    return size;
-}
+#define POLYGON_ERROR (8 * SUM_ERROR)
+#define POLYHEDRON_ERROR (32 * SUM_ERROR)
 
 /* Functions that return an int give a Status. */
 int reserve(void *pointer_to_array, int64_t *capacity, int64_t needed, size_t item);
@@ -86,12 +65,12 @@ INLINE int cell_depth(const Cell *cell) {
 
 /* The values of direction . z. */
 Interval cell_range(Cell *cell, const double *direction);
-/* Put in `found` a point furthest along `direction` and return 0, or an endless ray and return 1.
+/* Put in `found` a point furthest along `direction` and return 0, or a ray and return 1.
  */
 int cell_furthest(Cell *cell, const double *direction, double *found);
 /* About how large the terms of direction . z are on the piece; zero for points and intervals. */
 double cell_extent(const Cell *cell, const double *direction);
 /* The rounding error of `value`, which is direction . z at a point of the cell. */
-double cell_slop(const Cell *cell, const double *direction, double value);
+double cell_error(const Cell *cell, const double *direction, double value);
 
 #endif

@@ -13,8 +13,6 @@
 /* The most steps enclosed for one piece. */
 #define MAX_WORK 5000000
 #define MAX_HULL_DEPTH 64
-/* A corner that stands out by less than this share of the box is rounding error. */
-#define FLAT 1e-12
 
 typedef struct {
     Search search;
@@ -70,7 +68,8 @@ static void add_chain(Painter *self, Point from, Point to, Point start, Point st
         fabs(outward.x) * width(self->box[0]) + fabs(outward.y) * width(self->box[1]);
     const int is_between =
         start.x * outward.y > start.y * outward.x && outward.x * stop.y > outward.y * stop.x;
-    if (is_between && depth < MAX_HULL_DEPTH && inner(outward, minus(corner, from)) > FLAT * size) {
+    if (is_between && depth < MAX_HULL_DEPTH &&
+        inner(outward, minus(corner, from)) > SIMPLEX_ERROR * size) {
         add_chain(self, from, corner, start, outward, depth + 1);
         add_chain(self, corner, to, outward, stop, depth + 1);
     } else {
@@ -80,7 +79,8 @@ static void add_chain(Painter *self, Point from, Point to, Point start, Point st
 
 static void add_polygon(Painter *self) {
     /* Opposite points along a slant that no side is likely to share. */
-    const Point slant = {width(self->box[1]) + 1e-300, M_1_PI * width(self->box[0]) + 1e-300};
+    const Point slant = {width(self->box[1]) + TINY_DIVISOR,
+                         M_1_PI * width(self->box[0]) + TINY_DIVISOR};
     const Point back = {-slant.x, -slant.y};
     const Point first = furthest(self, slant), last = furthest(self, back);
     add_chain(self, first, last, slant, back, 0);
@@ -126,8 +126,8 @@ static int settle(Painter *self, int comparison, double size) {
     return 1;
 }
 
-/* No curve is straight across an endless cell, so drop an end whose values lie beyond the box. */
-static int cut_endless(Painter *self, int axis) {
+/* No curve is straight across an unbounded cell, so drop an end whose values lie beyond the box. */
+static int cut_unbounded_end(Painter *self, int axis) {
     const Encloser *encloser = &self->search.judge.encloser;
     const Enclosure *e = encloser->enclosures + self->steps[axis];
     for (int sign = -1; sign <= 1; sign += 2) {
@@ -151,10 +151,10 @@ static int refine(Painter *self) {
         const Enclosure *e = enclose(&search->judge.encloser, self->steps[axis]);
         const Interval box = self->box[axis];
         if (e->troubles & NO_VALUE || e->range.lo > box.hi || e->range.hi < box.lo) return 0;
-        if (cell_depth(&search->cell) < MAX_CELL_DEPTH && cut_endless(self, axis)) return 1;
+        if (cell_depth(&search->cell) < MAX_CELL_DEPTH && cut_unbounded_end(self, axis)) return 1;
         const double side = width(box), spread = side > 0 ? width(within(e->range, box)) / side : 0;
         const int is_loose = e->troubles || isinf(width(e->span));
-        const double error = is_loose ? spread : lesser(width(e->rest) / side, spread);
+        const double error = is_loose ? spread : smaller(width(e->rest) / side, spread);
         if (error > largest_error) largest_error = error, worst = axis;
         if (spread > size) size = spread, widest = axis;
     }
@@ -180,7 +180,7 @@ int cover_pieces(const Pieces *pieces, const Program *program, const int *steps,
     Painter self = {.steps = steps, .axes = axes, .condition = condition, .cover = cover};
     Search *search = &self.search;
     explore_create(search, pieces, program, limits);
-    if (!(self.direction = calloc(2 * pieces->rank + 1, sizeof(double))))
+    if (!(self.direction = calloc(2 * pieces->local_dim + 1, sizeof(double))))
         search->status = OUT_OF_MEMORY;
     for (int64_t i = 0; i < pieces->count && open_piece(search, i); i++) {
         self.box = (const Interval *)boxes + axes * i;

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-/* A share of the coordinates' size that is far above rounding, and above every tolerance. */
-#define MARGIN 0x1p-40
+/* A share of the coordinates' size that is above every tolerance of the region test. */
+#define MARGIN RESOLUTION
 
 static Box box_of_node(const EdgeNode *node) {
     Box box = {NO_VALUES, NO_VALUES};
@@ -44,8 +44,8 @@ INLINE uint64_t meeting_boxes(const EdgeNode *node, Box box) {
 #pragma omp simd reduction(| : found)
     for (int64_t e = 0; e < FAN; e++) {
         const double x0 = node->x0[e], y0 = node->y0[e], x1 = node->x1[e], y1 = node->y1[e];
-        const int64_t meets = (lesser(x0, x1) <= box.x.hi) & (greater(x0, x1) >= box.x.lo) &
-                              (lesser(y0, y1) <= box.y.hi) & (greater(y0, y1) >= box.y.lo);
+        const int64_t meets = (smaller(x0, x1) <= box.x.hi) & (larger(x0, x1) >= box.x.lo) &
+                              (smaller(y0, y1) <= box.y.hi) & (larger(y0, y1) >= box.y.lo);
         found |= (uint64_t)meets << e;
     }
     return found & ((1u << node->count) - 1);
@@ -61,7 +61,7 @@ INLINE uint64_t meeting_lines(const EdgeNode *leaf, const EdgeSearch *search) {
         for (int e = 0; e < FAN; e++) {
             const double height = (leaf->x1[e] - leaf->x0[e]) * (at.y - leaf->y0[e]) -
                                   (leaf->y1[e] - leaf->y0[e]) * (at.x - leaf->x0[e]);
-            lo[e] = lesser(lo[e], height), hi[e] = greater(hi[e], height);
+            lo[e] = smaller(lo[e], height), hi[e] = larger(hi[e], height);
         }
     }
     const Box box = search->box;
@@ -103,7 +103,7 @@ int64_t edges_next(Edges *edges, EdgeSearch *search) {
             search->level++, search->node /= FAN;
             continue;
         }
-        const int64_t entry = search->node * FAN + __builtin_ctzll(*waiting);
+        const int64_t entry = search->node * FAN + trailing_zeros(*waiting);
         *waiting &= *waiting - 1;
         if (search->level == 0) return entry;
         search->level--, search->node = entry;

@@ -1,12 +1,9 @@
 #include "assertions/enclose.h"
 
-/* What is left of terms that cancel to this share of their size is rounding error. */
-#define CANCELLED 0x1p-47
-
 void combine_slopes(double *out, double p, const double *a, double q, const double *b, int rank) {
     for (int k = 0; k < rank; k++) {
         const double first = p * a[k], sum = first + q * b[k];
-        out[k] = fabs(sum) < CANCELLED * fabs(first) ? 0 : sum;
+        out[k] = fabs(sum) < SUM_ERROR * fabs(first) ? 0 : sum;
     }
 }
 
@@ -19,12 +16,12 @@ static void finish_linear(Encloser *self, int step, double offset, double noise)
     const Cell *cell = self->cell;
     out->span = cell_range(self->cell, slopes);
     const double extent = cell_extent(cell, slopes);
-    const double below = zero_tolerance(noise, cell_slop(cell, slopes, out->span.lo), extent);
-    const double above = zero_tolerance(noise, cell_slop(cell, slopes, out->span.hi), extent);
+    const double below = zero_tolerance(noise, cell_error(cell, slopes, out->span.lo), extent);
+    const double above = zero_tolerance(noise, cell_error(cell, slopes, out->span.hi), extent);
     const Interval range = shifted(out->span, offset);
     out->range = (Interval){zero_if_within(range.lo, below), zero_if_within(range.hi, above)};
     out->reached = out->range, out->rest = only(offset);
-    out->noise = lesser(below, above), out->is_linear = 1;
+    out->noise = smaller(below, above), out->is_linear = 1;
 }
 
 static void enclose_linear(Encloser *self, int step) {
@@ -33,15 +30,16 @@ static void enclose_linear(Encloser *self, int step) {
     const Pieces *pieces = self->cell->pieces;
     const int64_t index = self->cell->index;
     double *slopes = slopes_of(self, step), noise;
-    for (int k = 0; k < pieces->rank; k++) {
+    for (int k = 0; k < pieces->local_dim; k++) {
         double sum = 0, size = 0;
         for (const Term *term = first; term < end; term++) {
-            const int64_t at = index * pieces->basis_stride + term->parameter * pieces->rank + k;
+            const int64_t at =
+                index * pieces->basis_stride + term->parameter * pieces->local_dim + k;
             const double part =
                 term->coefficient * (pieces->basis ? pieces->basis[at] : term->parameter == k);
             sum += part, size += fabs(part);
         }
-        slopes[k] = zero_if_within(sum, CANCELLED * size);
+        slopes[k] = zero_if_within(sum, SUM_ERROR * size);
     }
     const double *origin = pieces->origins + index * pieces->dim;
     double offset = linear_offset(this, self->program->terms, origin, &noise);
@@ -62,13 +60,13 @@ static void finish_curved(Encloser *self, int step) {
     const double *slopes = slopes_of(self, step);
     if (!isfinite(dot(slopes, slopes, self->cell->rank))) flatten(self, step);
     const double size =
-        greater(finite_or_zero(fabs(out->span.lo)), finite_or_zero(fabs(out->span.hi)));
-    out->rest = plus(out->rest, scaled((Interval){-1, 1}, 8 * ROUNDING * size));
+        larger(finite_or_zero(fabs(out->span.lo)), finite_or_zero(fabs(out->span.hi)));
+    out->rest = plus(out->rest, scaled((Interval){-1, 1}, DOT_ERROR * size));
     out->range = within(plus(out->span, out->rest), out->range);
     if (!(out->troubles & MAYBE_UNDEFINED)) {
         const Interval sure = plus(out->span, (Interval){out->rest.hi, out->rest.lo});
-        if (isfinite(out->rest.hi)) out->reached.lo = lesser(sure.lo, out->reached.lo);
-        if (isfinite(out->rest.lo)) out->reached.hi = greater(sure.hi, out->reached.hi);
+        if (isfinite(out->rest.hi)) out->reached.lo = smaller(sure.lo, out->reached.lo);
+        if (isfinite(out->rest.lo)) out->reached.hi = larger(sure.hi, out->reached.hi);
         out->reached = hull((Interval){out->range.hi, out->range.lo}, out->reached);
     }
     out->noise = finite_or_zero(out->noise + ROUNDING * least_size(out->range));
@@ -81,16 +79,15 @@ static void finish_curved(Encloser *self, int step) {
         out->reached.lo = zero_if_within(out->reached.lo, tolerance);
         out->reached.hi = zero_if_within(out->reached.hi, tolerance);
     }
-    out->reached.lo = greater(out->reached.lo, out->range.lo);
-    out->reached.hi = lesser(out->reached.hi, out->range.hi);
+    out->reached.lo = larger(out->reached.lo, out->range.lo);
+    out->reached.hi = smaller(out->reached.hi, out->range.hi);
 }
 
 static Interval operate(const Step *step, Interval a, Interval b) {
-    if (step->operation == MAXIMUM) return (Interval){greater(a.lo, b.lo), greater(a.hi, b.hi)};
+    if (step->operation == MAXIMUM) return (Interval){larger(a.lo, b.lo), larger(a.hi, b.hi)};
     /* Against a factor that has overflowed, a zero may be one that has underflowed. */
-    const int is_lost = step->operation != ADD &&
-                        greater(least_size(a), least_size(b)) >= DBL_MAX &&
-                        lesser(greater(-a.lo, a.hi), greater(-b.lo, b.hi)) == 0;
+    const int is_lost = step->operation != ADD && larger(least_size(a), least_size(b)) >= DBL_MAX &&
+                        smaller(larger(-a.lo, a.hi), larger(-b.lo, b.hi)) == 0;
     if (step->operation != ADD) return is_lost ? WHOLE_LINE : multiplied(a, b);
     return shifted(plus(scaled(a, step->weights[0]), scaled(b, step->weights[1])), step->constant);
 }
@@ -135,13 +132,16 @@ static void enclose_affine(Encloser *self, int step) {
 }
 
 static double steepest(const Encloser *self, int step, double weight) {
-    return times(fabs(weight), size_of(slopes_of(self, step), self->cell->rank));
+    return times(fabs(weight), max_norm(slopes_of(self, step), self->cell->rank));
 }
 
-/* Move a faint and endless term out of the slopes and into `rest`; return the weight left to it. */
-static double unless_faint(const Encloser *self, int a, double p, int b, double q, Interval *rest) {
+/* Move a negligible but unbounded term out of the slopes and into `rest`; return the weight left to
+ * it. */
+static double unless_negligible(const Encloser *self, int a, double p, int b, double q,
+                                Interval *rest) {
     const Interval span = self->enclosures[a].span;
-    if (isfinite(width(span)) || !(steepest(self, a, p) < FAINT * steepest(self, b, q))) return p;
+    if (isfinite(width(span)) || !(steepest(self, a, p) < ILL_CONDITIONED * steepest(self, b, q)))
+        return p;
     *rest = plus(*rest, scaled(span, p));
     return 0;
 }
@@ -153,8 +153,8 @@ static void finish_pair(Encloser *self, int step, int a, int b, double p, double
     const Enclosure *first = self->enclosures + a, *second = self->enclosures + b;
     double *slopes = slopes_of(self, step);
     const int is_linear = this->operation == ADD && first->is_linear && second->is_linear;
-    const double kept_p = is_linear ? p : unless_faint(self, a, p, b, q, &rest);
-    const double kept_q = is_linear ? q : unless_faint(self, b, q, a, p, &rest);
+    const double kept_p = is_linear ? p : unless_negligible(self, a, p, b, q, &rest);
+    const double kept_q = is_linear ? q : unless_negligible(self, b, q, a, p, &rest);
     combine_slopes(slopes, kept_p, slopes_of(self, a), kept_q, slopes_of(self, b),
                    self->cell->rank);
     if (is_linear) {
@@ -176,10 +176,10 @@ static void enclose_sum(Encloser *self, int step) {
     const Step *this = self->program->steps + step;
     const Enclosure *a = self->enclosures + this->a, *b = self->enclosures + this->b;
     const double p = this->weights[0], q = this->weights[1];
-    const double size = greater(fabs(p) * least_size(a->range), fabs(q) * least_size(b->range));
+    const double size = larger(fabs(p) * least_size(a->range), fabs(q) * least_size(b->range));
     self->enclosures[step].noise =
         fabs(p) * a->noise + fabs(q) * b->noise +
-        3 * ROUNDING * greater(finite_or_zero(size), fabs(this->constant));
+        3 * ROUNDING * larger(finite_or_zero(size), fabs(this->constant));
     finish_pair(self, step, this->a, this->b, p, q, operate(this, a->rest, b->rest));
 }
 
@@ -188,7 +188,7 @@ static int alignment(const double *a, const double *b, int rank) {
     int lead = 0;
     for (int k = 1; k < rank; k++) lead = fabs(a[k]) > fabs(a[lead]) ? k : lead;
     for (int k = 0; k < rank; k++)
-        if (fabs(a[k] * b[lead] - a[lead] * b[k]) > CANCELLED * fabs(a[k] * b[lead])) return 0;
+        if (fabs(a[k] * b[lead] - a[lead] * b[k]) > SUM_ERROR * fabs(a[k] * b[lead])) return 0;
     return rank ? (a[lead] * b[lead] > 0) - (a[lead] * b[lead] < 0) : 0;
 }
 
@@ -211,7 +211,7 @@ static void enclose_product(Encloser *self, int step, int first, int second) {
 
 /* The mere rounding of a large value is no noise in the small ones that may take its place. */
 static double noise_near_zero(const Enclosure *a) {
-    return a->noise > 8 * ROUNDING * least_size(a->range) ? a->noise : 0;
+    return a->noise > DOT_ERROR * least_size(a->range) ? a->noise : 0;
 }
 
 static void enclose_maximum(Encloser *self, int step) {
@@ -233,7 +233,7 @@ static void enclose_maximum(Encloser *self, int step) {
     const double rounding = 4 * ROUNDING * finite_or_zero(least_size(mean));
     const Interval rest =
         plus(plus(mean, scaled(line.residual, 0.5)), (Interval){-rounding, rounding});
-    self->enclosures[step].noise = greater(noise_near_zero(a), noise_near_zero(b));
+    self->enclosures[step].noise = larger(noise_near_zero(a), noise_near_zero(b));
     finish_pair(self, step, this->a, this->b, p, q, rest);
 }
 
@@ -268,7 +268,7 @@ static void enclose_function(Encloser *self, int step) {
     out->noise = line.least_slope * (a->noise + ROUNDING * least_size(a->range));
     out->troubles |= line.has_pole ? HAS_POLE : 0;
     /* Between two values that a continuous argument takes, it takes them all. */
-    const Interval taken = {greater(a->reached.lo, domain.lo), lesser(a->reached.hi, domain.hi)};
+    const Interval taken = {larger(a->reached.lo, domain.lo), smaller(a->reached.hi, domain.hi)};
     const int is_gapless =
         !(a->troubles & HAS_POLE) && !(is_reciprocal(f) && taken.lo == 0 && taken.hi == 0);
     if (a->reached.lo == a->range.lo && a->reached.hi == a->range.hi && is_gapless)

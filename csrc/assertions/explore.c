@@ -122,7 +122,7 @@ int branch_on_step(Search *self, int step, double sign, double priority) {
 int is_too_deep(const Search *self) {
     const Program *program = self->judge.encloser.program;
     return cell_depth(&self->cell) >
-           MAX_DEPTH + 2 * lesser(program->clause_count + program->step_count, 2000);
+           MAX_DEPTH + 2 * smaller(program->clause_count + program->step_count, 2000);
 }
 
 void explore_begin(Search *self) {
@@ -143,7 +143,7 @@ void explore_create(Search *self, const Pieces *pieces, const Program *program, 
     judge->encloser = (Encloser){program,
                                  &self->cell,
                                  calloc(steps, sizeof(Enclosure)),
-                                 calloc(steps * pieces->rank + 1, sizeof(double)),
+                                 calloc(steps * pieces->local_dim + 1, sizeof(double)),
                                  0,
                                  0};
     judge->findings = calloc(clauses, sizeof(Finding)),

@@ -126,7 +126,7 @@ static Interval sided(Interval t) {
 }
 
 static Interval range_from_ends(Function f, Interval t, double first, double last) {
-    Interval range = {lesser(first, last), greater(first, last)};
+    Interval range = {smaller(first, last), larger(first, last)};
     if (is_wave(f)) {
         double crest = f.name == SIN ? M_PI_2 : 0;
         if (meets_phase(t, crest, 2 * M_PI)) range.hi = 1;
@@ -152,7 +152,7 @@ static void kink_tangent(Tangent *line, Interval t) {
     if (isfinite(width(t))) line->slope = (t.hi + t.lo) / (t.hi - t.lo);
     else line->slope = (isinf(t.hi) != 0) - (isinf(t.lo) != 0);
     line->at = line->value = 0;
-    line->residual.hi = greater(times(t.hi, 1 - line->slope), times(-t.lo, 1 + line->slope));
+    line->residual.hi = larger(times(t.hi, 1 - line->slope), times(-t.lo, 1 + line->slope));
     line->least_slope = 1;
 }
 
@@ -173,17 +173,17 @@ Tangent function_tangent(Function f, Interval t) {
         return line;
     }
     const Interval step = shifted(t, -line.at);
-    const double reach = greater(-step.lo, step.hi);
+    const double reach = larger(-step.lo, step.hi);
     if (is_wave(f)) {
         /* The second derivative is minus the function. */
         line.residual = multiplied(line.range, (Interval){-reach * reach / 2, 0});
-        line.least_slope = greater(fabs(line.slope) - reach, 0);
+        line.least_slope = larger(fabs(line.slope) - reach, 0);
         return line;
     }
     const Shape shape = shape_of(f, t);
     const int is_across = crosses(t, shape.point);
     const double opening = slope_at(f, t.lo, first), closing = slope_at(f, t.hi, last);
-    Interval slopes = {lesser(opening, closing), greater(opening, closing)};
+    Interval slopes = {smaller(opening, closing), larger(opening, closing)};
     if (is_across && shape.bends) {
         slopes = hull(slopes, only(slope_at(f, shape.point, value_at(f, shape.point))));
         line.residual = multiplied(shifted(slopes, -line.slope), step);
@@ -191,8 +191,8 @@ Tangent function_tangent(Function f, Interval t) {
         /* A convex function lies above its tangent, and furthest above at an end. */
         const int is_convex = shape.is_convex_above != (shape.bends && t.lo < shape.point);
         const double gap =
-            greater(lesser(fabs(first - line.value - line.slope * step.lo), INFINITY),
-                    lesser(fabs(last - line.value - line.slope * step.hi), INFINITY));
+            larger(smaller(fabs(first - line.value - line.slope * step.lo), INFINITY),
+                   smaller(fabs(last - line.value - line.slope * step.hi), INFINITY));
         line.residual = is_convex ? (Interval){0, gap} : (Interval){-gap, 0};
     }
     line.least_slope = least_size(slopes);

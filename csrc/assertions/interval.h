@@ -8,8 +8,6 @@
 
 #include "common/vmath.h"
 
-#define ROUNDING 0x1p-53
-
 typedef struct {
     double lo, hi;
 } Interval;
@@ -17,18 +15,8 @@ typedef struct {
 #define WHOLE_LINE ((Interval){-INFINITY, INFINITY})
 #define NO_VALUES ((Interval){INFINITY, -INFINITY})
 
-/* Both return their second argument if the first is NaN. */
-INLINE double lesser(double a, double b) { return a < b ? a : b; }
-INLINE double greater(double a, double b) { return a > b ? a : b; }
-
 /* The most by which rounding can have moved a number that is stored as x. */
-INLINE double half_ulp(double x) {
-    uint64_t bits;
-    memcpy(&bits, &x, sizeof x);
-    bits &= 0x7ff0000000000000u;
-    memcpy(&x, &bits, sizeof x);
-    return x * ROUNDING;
-}
+INLINE double half_ulp(double x) { return from_bits(bits_of(x) & bits_of(INFINITY)) * ROUNDING; }
 
 /* A product in which zero wins over infinity, which is only ever approached. */
 INLINE double times(double a, double b) {
@@ -38,10 +26,10 @@ INLINE double times(double a, double b) {
 
 INLINE double finite_or_zero(double x) { return isfinite(x) ? x : 0; }
 INLINE Interval only(double x) { return (Interval){x, x}; }
-INLINE double width(Interval a) { return greater(a.hi - a.lo, 0); }
+INLINE double width(Interval a) { return larger(a.hi - a.lo, 0); }
 INLINE int crosses(Interval a, double x) { return a.lo < x && x < a.hi; }
 /* The distance from zero. */
-INLINE double least_size(Interval a) { return greater(greater(a.lo, -a.hi), 0); }
+INLINE double least_size(Interval a) { return larger(larger(a.lo, -a.hi), 0); }
 
 /* A finite point of the interval: its middle, its finite end, or zero. */
 INLINE double centre(Interval a) {
@@ -50,16 +38,16 @@ INLINE double centre(Interval a) {
 }
 
 INLINE Interval hull(Interval a, Interval b) {
-    return (Interval){lesser(a.lo, b.lo), greater(a.hi, b.hi)};
+    return (Interval){smaller(a.lo, b.lo), larger(a.hi, b.hi)};
 }
 
 /* The part of `a` in `b`; if rounding has parted them, the end of `b` that is nearer. */
 INLINE Interval within(Interval a, Interval b) {
-    return (Interval){lesser(greater(a.lo, b.lo), b.hi), greater(lesser(a.hi, b.hi), b.lo)};
+    return (Interval){smaller(larger(a.lo, b.lo), b.hi), larger(smaller(a.hi, b.hi), b.lo)};
 }
 
 INLINE Interval plus(Interval a, Interval b) {
-    return (Interval){greater(a.lo + b.lo, -INFINITY), lesser(a.hi + b.hi, INFINITY)};
+    return (Interval){larger(a.lo + b.lo, -INFINITY), smaller(a.hi + b.hi, INFINITY)};
 }
 
 INLINE Interval shifted(Interval a, double by) { return plus(a, only(by)); }
@@ -72,7 +60,7 @@ INLINE Interval scaled(Interval a, double by) {
 INLINE Interval multiplied(Interval a, Interval b) {
     double p = times(a.lo, b.lo), q = times(a.lo, b.hi), r = times(a.hi, b.lo),
            s = times(a.hi, b.hi);
-    return (Interval){lesser(lesser(p, q), lesser(r, s)), greater(greater(p, q), greater(r, s))};
+    return (Interval){smaller(smaller(p, q), smaller(r, s)), larger(larger(p, q), larger(r, s))};
 }
 
 #endif

@@ -55,7 +55,7 @@ INLINE double linear_offset(const Step *step, const Term *terms, const double *o
         error += term->roundings * fabs(term->coefficient) * half_ulp(x);
     }
     *noise = error;
-    if (fabs(value) > 0x1p-20 * size) return value;
+    if (fabs(value) > SAFETY_MARGIN * size) return value;
     /* A tiny set far from zero: keep the digits that cancel. */
     long double precise = step->constant;
     for (const Term *term = terms + step->a; term < terms + step->b; term++)
@@ -65,8 +65,8 @@ INLINE double linear_offset(const Step *step, const Term *terms, const double *o
 
 /* Values this near to zero count as zero. A set that is far larger than the noise can spare more.
  */
-INLINE double zero_tolerance(double noise, double slop, double extent) {
-    return greater(greater(slop, noise), lesser(4 * noise, extent / 64));
+INLINE double zero_tolerance(double noise, double error, double extent) {
+    return larger(larger(error, noise), smaller(4 * noise, extent / 64));
 }
 
 #endif

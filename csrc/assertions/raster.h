@@ -16,15 +16,15 @@ typedef struct {
 
 /* Squares must be far larger than the spacing of floats. */
 INLINE int raster_suits(Box box) {
-    const double size = greater(least_size(box.x), least_size(box.y));
-    return lesser(width(box.x), width(box.y)) > greater(1e-9 * size, 1e-100) &&
-           width(box.x) + width(box.y) < 1e100;
+    const double size = larger(least_size(box.x), least_size(box.y));
+    return smaller(width(box.x), width(box.y)) > larger(SIGNIFICANT * size, TINY_FACTOR) &&
+           width(box.x) + width(box.y) < 1 / TINY_FACTOR;
 }
 
 void raster_draw(Raster *raster, Edges *edges);
 
 /* The outermost squares stand for everything beyond them. */
-INLINE int raster_square(double place) { return (int)lesser(greater(place, 0), RASTER - 1); }
+INLINE int raster_square(double place) { return (int)smaller(larger(place, 0), RASTER - 1); }
 
 INLINE int raster_side(const Raster *raster, Point from, Point vertex) {
     const int column = raster_square((from.x + vertex.x) * raster->scale.x);

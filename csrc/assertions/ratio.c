@@ -3,8 +3,6 @@
 
 /* Each round moves to a better vertex or ray, and a handful is usual. */
 #define MAX_ROUNDS 200
-/* A rate below this share of its terms is rounding error. */
-#define LEVEL 1e-11
 
 typedef struct {
     const double *slopes;
@@ -17,10 +15,10 @@ static double value_of(const Cell *cell, Form form, const double *z, int is_ray)
     const double local = dot(form.slopes, z, cell->rank);
     if (is_ray) {
         const double size = sqrt(dot(z, z, cell->rank) * dot(form.slopes, form.slopes, cell->rank));
-        return fabs(local) > LEVEL * size ? form.sign * local : 0;
+        return fabs(local) > PIVOT_TOLERANCE * size ? form.sign * local : 0;
     }
     const double value = local + form.enclosure->rest.lo;
-    const double noise = greater(form.enclosure->noise, cell_slop(cell, form.slopes, local));
+    const double noise = larger(form.enclosure->noise, cell_error(cell, form.slopes, local));
     return fabs(value) > noise ? form.sign * value : 0;
 }
 
@@ -36,7 +34,7 @@ static double largest_ratio(Encloser *self, Form top, Form bottom) {
         self->work++;
         if (below <= 0) return above > 0 || round == 0 ? INFINITY : best;
         const double ratio = above / below;
-        if (!(ratio > best) || isinf(ratio)) return greater(ratio, best);
+        if (!(ratio > best) || isinf(ratio)) return larger(ratio, best);
         best = ratio;
         combine_slopes(direction, top.sign, top.slopes, -best * bottom.sign, bottom.slopes,
                        cell->rank);
@@ -50,5 +48,5 @@ Interval ratio_range(Encloser *self, int numerator, int denominator) {
     Form top = {slopes_of(self, numerator), self->enclosures + numerator, sign};
     const double hi = largest_ratio(self, top, bottom);
     top.sign = -sign;
-    return (Interval){lesser(-largest_ratio(self, top, bottom), hi), hi};
+    return (Interval){smaller(-largest_ratio(self, top, bottom), hi), hi};
 }

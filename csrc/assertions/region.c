@@ -12,8 +12,6 @@
 /* A polygon with more vertices than this is taken in parts. */
 #define MANY_VERTICES 32
 #define POLL_EVERY (1 << 19)
-/* A side this much shorter than its polygon has no reliable direction. */
-#define SHORT_SIDE 1e-9
 
 typedef struct {
     Edges edges;
@@ -66,8 +64,8 @@ INLINE Box box_around(const Point *v, int64_t count) {
     do {
         for (int lane = 0; lane < 6; lane++) {
             const Point at = *(++v < last ? v : last);
-            low = (Point){lesser(low.x, at.x), lesser(low.y, at.y)};
-            high = (Point){greater(high.x, at.x), greater(high.y, at.y)};
+            low = (Point){smaller(low.x, at.x), smaller(low.y, at.y)};
+            high = (Point){larger(high.x, at.x), larger(high.y, at.y)};
         }
     } while (v < last);
     return (Box){{low.x, high.x}, {low.y, high.y}};
@@ -76,11 +74,11 @@ INLINE Box box_around(const Point *v, int64_t count) {
 /* A part of a larger shape is given that one's `size`, and so its tolerance. */
 INLINE Shape shape_of(Point origin, const Point *vertices, int64_t count, Point size) {
     const Box local = box_around(vertices, count);
-    size.x = greater(greater(-local.x.lo, local.x.hi), size.x);
-    size.y = greater(greater(-local.y.lo, local.y.hi), size.y);
+    size.x = larger(larger(-local.x.lo, local.x.hi), size.x);
+    size.y = larger(larger(-local.y.lo, local.y.hi), size.y);
     const Point noise = {1.99 * half_ulp(origin.x), 1.99 * half_ulp(origin.y)};
-    const Box reach = {widened(local.x, zero_tolerance(noise.x, POLYGON_SLOP * size.x, size.x)),
-                       widened(local.y, zero_tolerance(noise.y, POLYGON_SLOP * size.y, size.y))};
+    const Box reach = {widened(local.x, zero_tolerance(noise.x, POLYGON_ERROR * size.x, size.x)),
+                       widened(local.y, zero_tolerance(noise.y, POLYGON_ERROR * size.y, size.y))};
     const Box box = {
         widened((Interval){origin.x + reach.x.lo, origin.x + reach.x.hi}, 2 * noise.x),
         widened((Interval){origin.y + reach.y.lo, origin.y + reach.y.hi}, 2 * noise.y)};
@@ -90,8 +88,8 @@ INLINE Shape shape_of(Point origin, const Point *vertices, int64_t count, Point 
 /* The tolerance of cross(along, far - any point of the shape). */
 INLINE double cross_tolerance(const Shape *shape, Point along, Point far) {
     const double extent = cross_size(along, shape->size);
-    const double slop = POLYGON_SLOP * extent + 8 * ROUNDING * cross_size(along, far);
-    return zero_tolerance(cross_size(along, shape->noise), slop, extent);
+    const double error = POLYGON_ERROR * extent + DOT_ERROR * cross_size(along, far);
+    return zero_tolerance(cross_size(along, shape->noise), error, extent);
 }
 
 /* Two convex sets are apart if, and only if, the line of some side parts them. */
@@ -107,13 +105,13 @@ static Contact contact(const Shape *shape, Point a, Point b) {
     Point last = shape->vertices[shape->count - 1];
     for (int64_t i = 0; i < shape->count; last = shape->vertices[i++]) {
         const Point side = minus(shape->vertices[i], last);
-        if (fabs(side.x) <= SHORT_SIDE * shape->size.x &&
-            fabs(side.y) <= SHORT_SIDE * shape->size.y)
+        if (fabs(side.x) <= SIGNIFICANT * shape->size.x &&
+            fabs(side.y) <= SIGNIFICANT * shape->size.y)
             continue;
         const double first = cross(side, minus(a, last)), second = cross(side, minus(b, last));
         const double allowed = cross_tolerance(shape, side, first > second ? a : b);
-        if (greater(first, second) < -allowed) return APART;
-        enters &= greater(first, second) > allowed;
+        if (larger(first, second) < -allowed) return APART;
+        enters &= larger(first, second) > allowed;
     }
     return enters ? ENTERS : TOUCHES;
 }
@@ -214,10 +212,10 @@ static int find_parts(Region *region, const Shape *whole, const Point *first, co
 }
 
 /* Without a branch on each set's side, which no processor could predict. */
-static void find_clear(const Raster *raster, const Pieces *polygons, int64_t first,
-                       int64_t end, int8_t *restrict findings) {
+static void find_clear(const Raster *raster, const Pieces *polygons, int64_t first, int64_t end,
+                       int8_t *restrict findings) {
     const Point *origins = (const Point *)polygons->origins,
-                *vertices = (const Point *)polygons->shape;
+                *vertices = (const Point *)polygons->vertices;
     const int64_t *starts = polygons->starts;
     for (int64_t i = first; i < end; i++)
         findings[i] = raster_box_side(raster, origins[i],
@@ -226,7 +224,7 @@ static void find_clear(const Raster *raster, const Pieces *polygons, int64_t fir
 
 static int find_unclear(Region *region, const Raster *raster, const Pieces *polygons, int64_t i) {
     const Point origin = ((const Point *)polygons->origins)[i];
-    const Point *vertices = (const Point *)polygons->shape + polygons->starts[i];
+    const Point *vertices = (const Point *)polygons->vertices + polygons->starts[i];
     const int64_t count = polygons->starts[i + 1] - polygons->starts[i];
     int sides = 0;
     for (int64_t k = 0; raster && k < count; k++)
@@ -247,7 +245,7 @@ int region_findings(const Pieces *polygons, const double *edges, int64_t edge_co
                          : NULL;
     if (raster) raster_draw(raster, &region.edges);
     for (int64_t first = 0; first < polygons->count && !region.status; first += BLOCK) {
-        const int64_t end = lesser(first + BLOCK, polygons->count);
+        const int64_t end = smaller(first + BLOCK, polygons->count);
         int64_t unclear[BLOCK], count = 0;
         if (raster) find_clear(raster, polygons, first, end, findings);
         for (int64_t i = first; i < end; i++) unclear[count] = i, count += !raster || !findings[i];

@@ -5,7 +5,7 @@
 #define BLOCK 256
 #define POLL_EVERY (1 << 14)
 /* Far above any tolerance of the search, which takes whatever comes nearer to zero than this. */
-#define MARGIN 0x1p-38
+#define MARGIN RESOLUTION
 
 /* A byte holds two bits about a whole piece, and then one about each of six of its vertices.
  * For a step those are BELOW and ABOVE zero, and which vertices are above. For a clause they are
@@ -21,8 +21,8 @@ static void polygon_signs(const Pieces *pieces, const double *normal, double con
                           int64_t first, int count, uint8_t *signs) {
     const double p = normal[0], q = normal[1];
     for (int64_t i = first; i < first + count; i++) {
-        const double *v = pieces->shape + 2 * pieces->starts[i];
-        const double *last = pieces->shape + 2 * pieces->starts[i + 1] - 2;
+        const double *v = pieces->vertices + 2 * pieces->starts[i];
+        const double *last = pieces->vertices + 2 * pieces->starts[i + 1] - 2;
         const double x = p * pieces->origins[2 * i], y = q * pieces->origins[2 * i + 1];
         const double offset = x + y + constant;
         double lo = INFINITY, hi = -INFINITY, nearest = INFINITY, size = 0;
@@ -33,8 +33,8 @@ static void polygon_signs(const Pieces *pieces, const double *normal, double con
             for (int lane = 0; lane < WITNESSES; lane++, v += 2) {
                 const double *at = v < last ? v : last, across = p * at[0],
                              value = across + q * at[1] + offset;
-                lo = lesser(lo, value), hi = greater(hi, value), above |= (value > 0) << lane;
-                nearest = lesser(nearest, fabs(value)), size = greater(size, fabs(across));
+                lo = smaller(lo, value), hi = larger(hi, value), above |= (value > 0) << lane;
+                nearest = smaller(nearest, fabs(value)), size = larger(size, fabs(across));
             }
         } while (v <= last);
         const double scale = fabs(x) + fabs(y) + fabs(constant) + size + fabs(lo) + fabs(hi);
@@ -50,10 +50,10 @@ static void simple_signs(const Pieces *pieces, const Step *step, const Term *ter
         const double offset = linear_offset(step, terms, pieces->origins + i * pieces->dim, &noise);
         Interval span = only(0);
         if (pieces->kind == INTERVALS && step->a < step->b)
-            span = scaled((Interval){pieces->shape[2 * i], pieces->shape[2 * i + 1]},
+            span = scaled((Interval){pieces->ends[2 * i], pieces->ends[2 * i + 1]},
                           terms[step->a].coefficient);
         const double lo = offset + span.lo, hi = offset + span.hi;
-        const int is_clear = lesser(fabs(lo), fabs(hi)) > 8 * noise + MARGIN * fabs(offset);
+        const int is_clear = smaller(fabs(lo), fabs(hi)) > 8 * noise + MARGIN * fabs(offset);
         /* The interval's two ends stand for all six vertices. */
         const int is_rising = step->a == step->b || terms[step->a].coefficient > 0;
         const int above = ((is_rising ? lo : hi) > 0) * 007 + ((is_rising ? hi : lo) > 0) * 070;
@@ -73,8 +73,8 @@ static void step_signs(const Pieces *pieces, const Program *program, const Step 
     polygon_signs(pieces, normal, step->constant, first, count, signs);
 }
 
-static void clause_truths(const Clause *clause, const uint8_t *signs,
-                          const uint8_t *truths, uint8_t *restrict out) {
+static void clause_truths(const Clause *clause, const uint8_t *signs, const uint8_t *truths,
+                          uint8_t *restrict out) {
     const Relation relation = clause->relation;
     if (relation == NEVER || relation == ALWAYS) {
         memset(out, relation == ALWAYS ? EVERYWHERE | EACH : NOWHERE, BLOCK);
@@ -113,7 +113,7 @@ int screen_findings(const Pieces *pieces, const Program *program, int inside, in
     uint8_t *truths = signs + program->step_count * BLOCK;
     int status = FINISHED;
     for (int64_t first = 0, work = 0; first < pieces->count && !status; first += BLOCK) {
-        const int count = lesser(pieces->count - first, BLOCK);
+        const int count = smaller(pieces->count - first, BLOCK);
         for (int s = 0; s < program->step_count; s++)
             step_signs(pieces, program, program->steps + s, first, count, signs + s * BLOCK);
         for (int c = 0; c < program->clause_count; c++)

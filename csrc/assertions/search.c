@@ -7,8 +7,8 @@
 static double negligible(const Search *self, int step, double size) {
     const Enclosure *e = self->judge.encloser.enclosures + step;
     const double spread = self->spreads[step];
-    return greater(self->limits.tolerance * lesser(spread, finite_or_zero(size)),
-                   lesser(e->noise, spread / 1024));
+    return larger(self->limits.tolerance * smaller(spread, finite_or_zero(size)),
+                  smaller(e->noise, spread / 1024));
 }
 
 /* About how large the two sides of a comparison are. */
@@ -16,8 +16,8 @@ static double size_of_sides(const Search *self, int step) {
     const Encloser *encloser = &self->judge.encloser;
     const Step *this = encloser->program->steps + step;
     if (this->operation != ADD && this->operation != AFFINE) return 0;
-    return greater(fabs(this->constant),
-                   fabs(this->weights[0]) * least_size(encloser->enclosures[this->a].range));
+    return larger(fabs(this->constant),
+                  fabs(this->weights[0]) * least_size(encloser->enclosures[this->a].range));
 }
 
 static void note_spreads(Search *self) {
@@ -97,10 +97,10 @@ static double find_largest(Search *self, int step, double sign, int condition) {
         const Enclosure *e = finding.truth == NOWHERE ? NULL : enclose(&self->judge.encloser, step);
         if (e && !(e->troubles & NO_VALUE)) {
             Interval range = scaled(e->range, sign);
-            top = range.hi = lesser(range.hi, top); /* a part is bounded as the whole was */
+            top = range.hi = smaller(range.hi, top); /* a part is bounded as the whole was */
             if (self->cell.tip == NO_CUT) self->spreads[step] = width(range);
-            if (finding.truth == EVERYWHERE) best = greater(scaled(e->reached, sign).hi, best);
-            if (finding.truth == SOMEWHERE && !e->troubles) best = greater(range.lo, best);
+            if (finding.truth == EVERYWHERE) best = larger(scaled(e->reached, sign).hi, best);
+            if (finding.truth == SOMEWHERE && !e->troubles) best = larger(range.lo, best);
             slack = is_exact ? 0 : negligible(self, step, fabs(best));
             const int is_settled =
                 range.hi <= best + slack && (best > -INFINITY || finding.truth == EVERYWHERE);
@@ -114,7 +114,7 @@ static double find_largest(Search *self, int step, double sign, int condition) {
             } else {
                 /* No answer can now be lower than this cell's bound. */
                 ceiling = fmax(ceiling, top);
-                if (!is_settled) best = greater(top, best);
+                if (!is_settled) best = larger(top, best);
             }
         }
         if (!self->waiting) break;
@@ -133,8 +133,7 @@ int search_findings(const Pieces *pieces, const Program *program, int inside, in
     Search self;
     explore_create(&self, pieces, program, limits);
     if (!self.status)
-        self.status =
-            screen_findings(pieces, program, inside, outside, limits.poll, findings);
+        self.status = screen_findings(pieces, program, inside, outside, limits.poll, findings);
     for (int64_t i = 0; i < pieces->count && !self.status; i++) {
         if (!(findings[i] & (MAY_MEET | MAY_LEAVE)) || !open_piece(&self, i)) continue;
         Truth in = judge_clause(&self.judge, inside).truth,
@@ -153,7 +152,7 @@ int search_bounds(const Pieces *pieces, const Program *program, int step, int co
         const double lo = -find_largest(&self, step, -1, condition),
                      hi = find_largest(&self, step, 1, condition);
         Interval found =
-            isnan(lo) || isnan(hi) ? NO_VALUES : (Interval){lesser(lo, hi) + 0.0, hi + 0.0};
+            isnan(lo) || isnan(hi) ? NO_VALUES : (Interval){smaller(lo, hi) + 0.0, hi + 0.0};
         if (self.cell.is_stalled) found = WHOLE_LINE;
         bounds[2 * i] = found.lo, bounds[2 * i + 1] = found.hi;
     }

@@ -15,13 +15,13 @@ static Split bisect(const Encloser *self, int step) {
     if (isinf(range.lo) != 0 && isinf(range.hi) != 0) return split_at(self, step, 0);
     if (isinf(width(range))) {
         const double end = centre(range);
-        const double scale = greater(fabs(end), cell_extent(self->cell, slopes_of(self, step)));
+        const double scale = larger(fabs(end), cell_extent(self->cell, slopes_of(self, step)));
         const double stride = TAIL_GROWTH * (scale > 0 ? scale : 1);
         Split split = split_at(self, step, isinf(range.hi) ? end + stride : end - stride);
         split.is_outward = 1;
         return split;
     }
-    const double near = least_size(range), far = greater(-range.lo, range.hi);
+    const double near = least_size(range), far = larger(-range.lo, range.hi);
     if (near > 0 && far > MANY_ORDERS * near)
         return split_at(self, step, copysign(sqrt(near) * sqrt(far), range.hi));
     return split_at(self, step, centre(range));
@@ -48,7 +48,7 @@ static double share_of(const Enclosure *operand, double factor, int by_width) {
     return times(fabs(factor), width(by_width ? operand->range : operand->rest));
 }
 
-static double finite_size(Interval a) { return lesser(greater(-a.lo, a.hi), DBL_MAX); }
+static double finite_size(Interval a) { return smaller(larger(-a.lo, a.hi), DBL_MAX); }
 
 /* A ratio that is unbounded, or near 0 / 0, narrows only between planes through 0 / 0. */
 static Split split_ratio(Encloser *self, const Step *this, Interval range) {
@@ -74,7 +74,7 @@ Split choose_split(Encloser *self, int step, uint64_t *state) {
         const Enclosure *e = self->enclosures + step;
         if (e->is_linear) return bisect(self, step);
         const Enclosure *a = self->enclosures + this->a;
-        const double own = isinf(e->inherited) ? 0 : greater(width(e->rest) - e->inherited, 0);
+        const double own = isinf(e->inherited) ? 0 : larger(width(e->rest) - e->inherited, 0);
         if (this->operation != ADD && this->operation != AFFINE && this->operation != EITHER)
             by_width |= !this->is_piecewise_linear && !takes_first(e->inherited, own, state);
         int other = this->b;

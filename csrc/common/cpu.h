@@ -25,6 +25,16 @@ static inline int has_avx512(void) {
 /* A loop vectorises only if the helpers that it calls are inlined. */
 #define INLINE static inline __attribute__((always_inline))
 
+INLINE int count_ones(uint64_t word) { return __builtin_popcountll(word); }
+INLINE int trailing_zeros(uint64_t word) { return __builtin_ctzll(word); }
+
+/* a b + c, in one instruction where there is one, even in files that are compiled unfused. */
+#ifdef __FMA__
+#define MULTIPLY_ADD(a, b, c) __builtin_fma(a, b, c)
+#else
+#define MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))
+#endif
+
 /* Arrays padded to whole vectors need no scalar remainder loops. */
 #define LANES 8
 INLINE int64_t padded(int64_t count) { return (count + LANES - 1) & -(int64_t)LANES; }

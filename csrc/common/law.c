@@ -61,7 +61,7 @@ static FarCell far_cell(const Cells *cells, const Law *law, int64_t i) {
 
 /* How far beyond the near edge a cell has this share of its mass. */
 static double far_depth(const Law *law, const FarCell *cell, double share) {
-    const double integral = -log1p(-smaller(share * cell->share, 1 - 0x1p-53));
+    const double integral = -log1p(-smaller(share * cell->share, 1 - ROUNDING));
     double length = integral / cell->hazard;
     for (int step = 0; step < 3; step++) length = integral / mean_hazard(law, cell, length);
     return length;

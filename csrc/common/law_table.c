@@ -5,6 +5,10 @@
 /* Points are handled this many at a time: their searches overlap, and their arithmetic vectorises.
  */
 #define BLOCK 32
+/* Finite, so that differences are not NaN. */
+#define LOG_OF_ZERO (-1 / TINY_DIVISOR)
+/* Below this, three terms of the series of log(1 + x) are more accurate than the logarithm. */
+#define SERIES_LIMIT 1e-4
 
 /* For each point, the last segment whose first entry is at most its value. The entries are
  * `rising`, or for points marked `upper`, minus `falling`. */
@@ -35,7 +39,7 @@ INLINE Segment outer_end(const Law *law, int64_t k, int upper) {
  */
 INLINE double tail_from(double end_density, double log_rest, double slope, double depth,
                         double *log_density, double *log_unit) {
-    const double rise = larger(fabs(slope) * depth, 1e-100);
+    const double rise = larger(fabs(slope) * depth, TINY_FACTOR);
     *log_density = end_density + slope * depth;
     const double log_peak = larger(*log_density, end_density),
                  partial = depth * vexp_complement(rise) / rise;
@@ -48,8 +52,8 @@ INLINE int is_outside(const Law *law, double t) {
     return !(t > law->at[0] && t < law->at[law->knots - 1]);
 }
 
-void table_tails(const Law *law, const double *points, int64_t total, double *below,
-                 double *above, double *density) {
+void table_tails(const Law *law, const double *points, int64_t total, double *below, double *above,
+                 double *density) {
     for (int64_t first = 0; first < total; first += BLOCK) {
         const int count = total - first < BLOCK ? total - first : BLOCK;
         int64_t segments[BLOCK];
@@ -62,8 +66,8 @@ void table_tails(const Law *law, const double *points, int64_t total, double *be
                                   ? t > law->at[0]
                                   : law->log_above[segments[i]] < law->log_below[segments[i] + 1];
             const Segment segment = outer_end(law, segments[i], upper);
-            ends[i] = outside ? -1e300 : segment.log_density,
-            rests[i] = outside ? -1e300 : segment.log_rest;
+            ends[i] = outside ? LOG_OF_ZERO : segment.log_density,
+            rests[i] = outside ? LOG_OF_ZERO : segment.log_rest;
             slopes[i] = segment.slope, depths[i] = outside ? 0 : fabs(segment.at - t),
             uppers[i] = upper;
         }
@@ -90,8 +94,8 @@ FarTail table_far_tail(const Law *law, double t, int upper) {
     return (FarTail){log_unit + log(tail), exp(log_density - log_unit) / tail};
 }
 
-void table_points(const Law *law, const double *below, const double *above,
-                  int64_t total, double *points) {
+void table_points(const Law *law, const double *below, const double *above, int64_t total,
+                  double *points) {
     for (int64_t first = 0; first < total; first += BLOCK) {
         const int count = total - first < BLOCK ? total - first : BLOCK;
         int64_t segments[BLOCK];
@@ -100,7 +104,7 @@ void table_points(const Law *law, const double *below, const double *above,
 #pragma omp simd
         for (int i = 0; i < count; i++) {
             const double log_tail =
-                vlog(larger(smaller(below[first + i], above[first + i]), 1e-300));
+                vlog(larger(smaller(below[first + i], above[first + i]), TINY_DIVISOR));
             logs[i] = above[first + i] < below[first + i] ? -log_tail : log_tail;
         }
         for (int i = 0; i < count; i++) upper[i] = logs[i] > 0;
@@ -119,8 +123,9 @@ void table_points(const Law *law, const double *below, const double *above,
                 vexp_complement(larger(log_tail - rests[i], 0)) * vexp(smaller(excess, 300));
             const double bend = slopes[i] * flat, series = flat * (1 - bend * (0.5 - bend / 3));
             const double curved =
-                (vlog(larger(1 + bend, 1e-300)) + larger(excess - 300, 0)) / slopes[i];
-            const double depth = smaller(larger(fabs(bend) < 1e-4 ? series : curved, 0), spans[i]);
+                (vlog(larger(1 + bend, TINY_DIVISOR)) + larger(excess - 300, 0)) / slopes[i];
+            const double depth =
+                smaller(larger(fabs(bend) < SERIES_LIMIT ? series : curved, 0), spans[i]);
             points[first + i] += logs[i] > 0 ? -depth : depth;
         }
     }

@@ -1,5 +1,6 @@
 #include "common/polytope.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 #include "common/vmath.h"
@@ -100,13 +101,14 @@ int polytope_prune(Polytope *set) {
     }
     for (int k = 0; k < dim; k++) {
         const double *restrict normals = set->normals + k * rows;
-        const double *from = k ? spare : set->slacks, margin = 1e-6 * (high[k] - low[k]) + 1e-300;
+        const double *from = k ? spare : set->slacks,
+                     margin = SAFETY_MARGIN * (high[k] - low[k]) + TINY_DIVISOR;
         const double up = high[k] + margin, down = low[k] - margin;
 #pragma omp simd
         for (int64_t j = 0; j < rows; j++)
             spare[j] = from[j] - larger(normals[j] * up, normals[j] * down);
     }
-    keep_below(set, spare, 0x1p-1022);
+    keep_below(set, spare, DBL_MIN);
     return 0;
 }
 

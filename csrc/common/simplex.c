@@ -6,14 +6,8 @@
 
 #include "common/vmath.h"
 
-/* A rate below this share of its edge's length is rounding error: the row is parallel. */
-#define PARALLEL 1e-11
-/* A rate below this share makes a poor pivot. */
+/* A rate below this share of its edge's length makes a poor pivot. */
 #define GRAZING 0.02
-/* A gain below this share of the edge's and the direction's lengths is a tie. */
-#define LEVEL 1e-12
-/* An endless edge must gain more: rounding error along it would pass for infinity. */
-#define LEVEL_RAY 1e-9
 /* With more rows than this, a long walk may leap: so often, and so many times its own length. */
 #define MANY_ROWS 300
 #define LEAPS 12
@@ -66,12 +60,6 @@ INLINE void pivot(Simplex *walk, int k, int64_t row) {
 
 void simplex_pivot(Simplex *walk, int k, int64_t row) { pivot(walk, k, row); }
 
-INLINE double squared_length(const double *vector, int dim) {
-    double sum = 0;
-    for (int i = 0; i < dim; i++) sum += vector[i] * vector[i];
-    return sum;
-}
-
 /* Rows that are tight's partners only ever tie with another row, so they never block an edge. */
 INLINE int is_shadowed(const Simplex *walk, int k, int64_t row) {
     if (!walk->partner || walk->partner[row] == NO_ROW) return 0;
@@ -88,7 +76,7 @@ INLINE int64_t first_blocking(Simplex *walk, int k, double length, double least_
     double *restrict steps = simplex_rates(walk, walk->dim + 1);
     /* Rounding error in a rate dates from when the edges were longest. */
     walk->longest = larger(walk->longest, length);
-    const double parallel = -PARALLEL * larger(length, 1e-3 * walk->longest);
+    const double parallel = -PIVOT_TOLERANCE * larger(length, walk->longest / 1000);
 #pragma omp simd
     for (int64_t i = 0; i < count; i++) {
         double step = larger(slacks[i], least_slack) / -rates[i];
@@ -142,11 +130,11 @@ INLINE WalkStatus restore(Simplex *walk, double tolerance, const double *directi
         for (int k = 0; k < dim; k++) {
             double rate = simplex_rates(walk, k)[row];
             if (walk->tight[k] == NO_ROW) rate = fabs(rate);
-            const double *edge = simplex_edge(walk, k), length = sqrt(squared_length(edge, dim));
+            const double *edge = simplex_edge(walk, k), length = sqrt(dot(edge, edge, dim));
             double slope = rate / length;
             double merit = step < patience ? slope : -(double)walk->tight[k];
-            if (direction) merit /= larger(-dot(edge, direction, dim) / length, LEVEL_RAY);
-            if (slope > PARALLEL && merit > best_merit) best = k, best_merit = merit;
+            if (direction) merit /= larger(-dot(edge, direction, dim) / length, SIGNIFICANT);
+            if (slope > PIVOT_TOLERANCE && merit > best_merit) best = k, best_merit = merit;
         }
         if (best < 0) return WALK_EMPTY;
         pivot(walk, best, row);
@@ -170,7 +158,7 @@ static double leap(Simplex *walk, const double *direction, double height) {
     int k = 0;
     for (int other = 0; other < dim; other++) {
         const double *edge = simplex_edge(walk, other);
-        const double slope = fabs(dot(edge, direction, dim)) / sqrt(squared_length(edge, dim));
+        const double slope = fabs(dot(edge, direction, dim)) / sqrt(dot(edge, edge, dim));
         if (slope > steepest) k = other, steepest = slope;
     }
     /* A pivot on a ceiling that is not among the rows: the other edges become level. */
@@ -183,15 +171,15 @@ static double leap(Simplex *walk, const double *direction, double height) {
         for (int64_t i = 0; other != k && i < walk->stride; i++) column[i] += gain * down[i];
     }
     walk->tight[k] = CEILING, walk->leaps++;
-    const double tolerance = 1e-14 * sqrt(squared_length(point, dim));
+    const double tolerance = SUM_ERROR * sqrt(dot(point, point, dim));
     if (restore(walk, tolerance, direction, 4 * patience_of(walk)) != WALK_OPTIMAL)
         memcpy(walk->table, before, bytes);
     for (int i = 0; i < dim; i++) square += pow(point[i] - before[dim * walk->stride + i], 2);
     free(before);
     if (walk->tight[k] == CEILING) {
-        /* Come down to a row, or the point may be left far out on an endless edge. */
-        const double length = sqrt(squared_length(down, dim));
-        const int64_t row = first_blocking(walk, k, length, 1e-280);
+        /* Come down to a row, or the point may be left far out on a ray. */
+        const double length = sqrt(dot(down, down, dim));
+        const int64_t row = first_blocking(walk, k, length, TINY_DIVISOR);
         walk->tight[k] = NO_ROW;
         if (row != NO_ROW) advance(walk, k, row, length);
     }
@@ -200,8 +188,8 @@ static double leap(Simplex *walk, const double *direction, double height) {
 
 WalkStatus simplex_maximise(Simplex *walk, const double *direction) {
     const int dim = walk->dim;
-    const double size = squared_length(direction, dim);
-    double level = LEVEL * LEVEL * size;
+    const double size = dot(direction, direction, dim);
+    double level = SIMPLEX_ERROR * SIMPLEX_ERROR * size;
     const int64_t patience = patience_of(walk), limit = 100 * (patience + walk->rows);
     int leaps = walk->rows > MANY_ROWS && !walk->partner ? LEAPS : 0;
     double travelled = 0;
@@ -232,14 +220,15 @@ WalkStatus simplex_maximise(Simplex *walk, const double *direction) {
 #pragma omp simd
             for (int64_t i = 0; i < count; i++) edge[i] = -edge[i];
         }
-        int64_t row =
-            walk->rows ? first_blocking(walk, best, sqrt(best_square), step < patience ? 1e-280 : 0)
-                       : NO_ROW;
+        int64_t row = walk->rows ? first_blocking(walk, best, sqrt(best_square),
+                                                  step < patience ? TINY_DIVISOR : 0)
+                                 : NO_ROW;
         if (leaps && row != NO_ROW)
             travelled -=
                 sqrt(best_square) * simplex_slacks(walk)[row] / simplex_rates(walk, best)[row];
         if (row != NO_ROW) advance(walk, best, row, sqrt(best_square));
-        else if (best_slope < LEVEL_RAY * LEVEL_RAY * size) level = 2 * best_slope;
+        /* A ray must gain more than an edge: its rounding error would pass for infinity. */
+        else if (best_slope < SIGNIFICANT * SIGNIFICANT * size) level = 2 * best_slope;
         else return walk->ray = best, WALK_UNBOUNDED;
     }
     return WALK_STALLED;

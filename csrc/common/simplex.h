@@ -15,10 +15,9 @@
 
 #include "common/cpu.h"
 #include "common/status.h"
+#include "common/tolerances.h"
 
 #define NO_ROW (-1)
-/* An entry of a direction below this share of the largest might pass for level. */
-#define FAINT 1e-7
 
 typedef enum { WALK_OPTIMAL, WALK_UNBOUNDED, WALK_EMPTY, WALK_STALLED } WalkStatus;
 
@@ -64,22 +63,22 @@ void simplex_pivot(Simplex *walk, int k, int64_t row);
  * whatever the status, so the next call starts warm. */
 WalkStatus simplex_maximise(Simplex *walk, const double *direction);
 
-INLINE int is_faint(double slope) { return slope && fabs(slope) < FAINT; }
+INLINE int is_nearly_level(double slope) { return slope && fabs(slope) < ILL_CONDITIONED; }
 
 /* A walk takes an edge that barely rises for level. This tells whether axis k is one that no row
  * ends, as x > 0 is for y + 1e-12 x, given the `slope` along it of a direction of size one. It
- * reads the rows themselves, since a pivot can round a faint rate away. */
-INLINE int is_faint_ray(const double *normals, const double *slacks, int64_t rows, int dim, int k,
-                        double slope) {
-    if (!is_faint(slope)) return 0;
+ * reads the rows themselves, since a pivot can round so small a rate away. */
+INLINE int is_shallow_ray(const double *normals, const double *slacks, int64_t rows, int dim, int k,
+                          double slope) {
+    if (!is_nearly_level(slope)) return 0;
     for (int64_t row = 0; row < rows; row++)
         if (normals[row * dim + k] * copysign(1, slope) > 0 && slacks[row] < INFINITY) return 0;
     return 1;
 }
 
 /* A walk that stops at a point of this `size`, after one at `furthest`, has lost digits there. */
-INLINE int has_come_back(double furthest, double size) {
-    return furthest > 1e4 * (size > 1 ? size : 1);
+INLINE int has_lost_digits(double furthest, double size) {
+    return furthest > (SIGNIFICANT / CANCELLATION) * (size > 1 ? size : 1);
 }
 
 /* From a point that breaks rows by more than `tolerance`, find a feasible one, or WALK_EMPTY. */

@@ -8,9 +8,11 @@
 #include <string.h>
 
 #include "common/cpu.h"
+#include "common/tolerances.h"
 
 #define LN2 0.6931471805599453
 
+/* Both return their second argument if the first is NaN. */
 INLINE double smaller(double a, double b) { return a < b ? a : b; }
 INLINE double larger(double a, double b) { return a > b ? a : b; }
 
@@ -26,6 +28,12 @@ INLINE double long_dot(const double *a, const double *b, int64_t count) {
 #pragma omp simd reduction(+ : sum)
     for (int64_t i = 0; i < count; i++) sum += a[i] * b[i];
     return sum;
+}
+
+INLINE double max_norm(const double *values, int64_t count) {
+    double size = 0;
+    for (int64_t i = 0; i < count; i++) size = larger(size, fabs(values[i]));
+    return size;
 }
 
 INLINE uint64_t bits_of(double value) {

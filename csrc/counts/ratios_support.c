@@ -7,9 +7,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "common/tolerances.h"
 #include "counts/ratios.h"
 
-#define FLAT 1e-13 /* a slope this small, beside the terms that it sums, is rounding noise */
 #define STEPS_PER_NODE 1000
 
 typedef struct {
@@ -57,7 +57,7 @@ static int64_t best_cut(Tree *tree, const double *origin, const double *d, int i
     int64_t best = ROOT;
     for (int64_t k = 0; k < size; k++) {
         double slope = tree->capped[k] ? -tree->slope[k] : tree->slope[k];
-        if (slope > steepest && slope > FLAT * tree->terms[k]) steepest = slope, best = k;
+        if (slope > steepest && slope > CANCELLATION * tree->terms[k]) steepest = slope, best = k;
     }
     return best;
 }

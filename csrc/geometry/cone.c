@@ -2,9 +2,6 @@
 
 #include "geometry/numerics.h"
 
-/* Rows that meet at a small angle can misplace a ray by this share of its size. */
-#define DOUBTFUL 1e-7
-
 static void reserve(Job *job, Cone *cone, int64_t capacity, int64_t words) {
     const size_t ray_bytes = cone->width * sizeof(double);
     uint64_t *tight = BORROW(job, uint64_t, capacity *words);
@@ -61,8 +58,8 @@ INLINE void mix(const Cone *cone, double *out, const double *inside, double insi
     const int size = CONE_SIZE(cone);
     const double terms = larger(a * other[size], fabs(b) * inside[size]);
     for (int k = 0; k < size; k++) out[k] = a * other[k] + b * inside[k];
-    out[size] = larger(terms, largest(out, cone->dim));
-    rescale(out, unit_scale(out[CONE_W(cone)] ? out[CONE_W(cone)] : largest(out, cone->dim)),
+    out[size] = larger(terms, max_norm(out, cone->dim));
+    rescale(out, unit_scale(out[CONE_W(cone)] ? out[CONE_W(cone)] : max_norm(out, cone->dim)),
             size + 1);
 }
 
@@ -111,10 +108,9 @@ static void cut_edges(Job *job, Cone *cone, int64_t count, int64_t outside) {
     const uint64_t *own = cone->tight + outside * words;
     const uint64_t folded = cone->folds[outside];
     const int64_t size = common_bits(own, own, words), simple = size == shared + 1;
-    const int64_t least = shared - (size - __builtin_popcountll(folded));
+    const int64_t least = shared - (size - count_ones(folded));
     for (int64_t inside = 0; inside < count; inside++) {
-        if (__builtin_popcountll(folded & cone->folds[inside]) < (least < 1 ? shared > 0 : least))
-            continue;
+        if (count_ones(folded & cone->folds[inside]) < (least < 1 ? shared > 0 : least)) continue;
         const uint64_t *bits = cone->tight + inside * words;
         if (common_bits(own, bits, words) < shared || cone->values[inside] <= 0) continue;
         if (!simple && common_bits(bits, bits, words) != shared + 1) {
@@ -156,7 +152,7 @@ static int settle(Job *job, Cone *cone, int64_t ray, double size) {
         for (double *row = rows; row < end; row += length)
             add_multiple(row, -dot(row, pivot, dim) / square, pivot, length);
     }
-    int fits = largest(move, dim) <= DOUBTFUL * size;
+    int fits = max_norm(move, dim) <= ILL_CONDITIONED * size;
     for (const double *row = rows; row < end; row += length)
         fits &= fabs(row[dim]) <= RESOLUTION * size;
     if (fits) add_multiple(z, 1, move, dim);
@@ -170,7 +166,7 @@ static int cut_rays(Job *job, Cone *cone, const double *normal, double slack) {
     for (int64_t i = 0; i < count; i++) {
         const double *ray = cone->rays + i * cone->width, size = ray[CONE_SIZE(cone)];
         double value = margin(cone, ray, normal, slack);
-        if (fabs(value) < DOUBTFUL * size && value && settle(job, cone, i, size)) value = 0;
+        if (fabs(value) < ILL_CONDITIONED * size && value && settle(job, cone, i, size)) value = 0;
         lost += (cone->values[i] = value) < 0;
     }
     job_tick(job, count * cone->width);

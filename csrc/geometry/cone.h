@@ -37,7 +37,7 @@ INLINE void set_bit(uint64_t *bits, int64_t place) {
 
 INLINE int64_t common_bits(const uint64_t *a, const uint64_t *b, int64_t words) {
     int64_t count = 0;
-    for (int64_t i = 0; i < words; i++) count += __builtin_popcountll(a[i] & b[i]);
+    for (int64_t i = 0; i < words; i++) count += count_ones(a[i] & b[i]);
     return count;
 }
 

@@ -58,7 +58,7 @@ static void diameter_of(Job *job, int64_t piece) {
     const int dim = job->pieces.dim;
     const int64_t count = job->query_starts[piece + 1] - job->query_starts[piece];
     const double *given = job->queries + job->query_starts[piece] * dim;
-    const double scale = unit_scale(largest(given, count * dim));
+    const double scale = unit_scale(max_norm(given, count * dim));
     double *points = BORROW(job, double, count *dim);
     for (int64_t i = 0; i < count * dim; i++) points[i] = scale * given[i];
     const double most = dim == 2 && count > FEW_POINTS ? by_calipers(job, points, count)

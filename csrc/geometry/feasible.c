@@ -6,8 +6,6 @@
 #include "geometry/polyhedron.h"
 
 #define ROUNDS 10
-/* The error of one round, as a share of how far it had to go. */
-#define ROUND_ERROR 1e-12
 /* A slack below this share of its allowance is zero. */
 #define NEGLIGIBLE 0.01
 
@@ -27,7 +25,8 @@ static int is_proven_empty(const Simplex *walk, const Search *search, double err
         for (; k < walk->dim; k++) {
             const double rate = simplex_rates(walk, k)[row];
             const double gain = walk->tight[k] == NO_ROW ? fabs(rate) : rate;
-            if (gain > 0 && gain > 2e-11 * walk->dim * largest(simplex_edge(walk, k), walk->dim))
+            if (gain > 0 &&
+                gain > 2 * PIVOT_TOLERANCE * walk->dim * max_norm(simplex_edge(walk, k), walk->dim))
                 break;
             weight += fabs(rate);
         }
@@ -58,17 +57,17 @@ int find_feasible(Job *job, Search *search) {
         for (int64_t row = 0; row < rows; row++)
             simplex_set_row(walk, row, search->normals + row * dim,
                             slacks[row] + (relax ? (1 - NEGLIGIBLE) * margins[row] : 0));
-        const WalkStatus status = simplex_restore(walk, 0.1 * ROUND_ERROR * worst);
+        const WalkStatus status = simplex_restore(walk, 0.1 * SIMPLEX_ERROR * worst);
         job_tick(job, rows * dim * dim);
         const double *step = simplex_point(walk),
-                     error = ROUND_ERROR * (worst + largest(step, dim));
+                     error = SIMPLEX_ERROR * (worst + max_norm(step, dim));
         for (int k = 0; k < dim; k++) exact_add(search->high + k, search->low + k, step[k]);
         if (status == WALK_STALLED && round == ROUNDS - 1) job_fail(job, LOST_PRECISION);
         if (status == WALK_EMPTY &&
             (round == ROUNDS - 1 || is_proven_empty(walk, search, error, &relax)))
             return 0;
         relax = relax ? 2 : 0;
-        floor = larger(floor, 1e-17 * error);
+        floor = larger(floor, 0.1 * ROUNDING * error);
         for (int64_t row = 0; row < rows; row++) {
             if (isinf(slacks[row])) continue;
             const double *normal = search->normals + row * dim;
@@ -91,7 +90,7 @@ void emit_polyhedron(Job *job, int64_t piece, const double *basis, const Search 
     int64_t count = 0;
     for (int64_t row = 0; row < search->rows; row++) {
         const double *normal = search->normals + row * local_dim;
-        if (isinf(search->offsets[row]) || largest(normal, local_dim) == 0) continue;
+        if (isinf(search->offsets[row]) || max_norm(normal, local_dim) == 0) continue;
         copy(EXTEND(job, 2, double, local_dim), normal, local_dim);
         *EXTEND(job, 3, double, 1) = search->offsets[row], count++;
     }
@@ -117,7 +116,7 @@ static void settle_origin(Job *job, const Polyhedron *set, const Rows *cuts, con
     double *moves = BORROW(job, double, dim);
     for (int j = 0; j < dim; j++) {
         moves[j] = dot_size(set->basis + j * set->local_dim, search->high, set->local_dim);
-        if (fabs(origin[j]) < TOUCHING * moves[j]) origin[j] = remainder[j] = 0;
+        if (fabs(origin[j]) < DOT_ERROR * moves[j]) origin[j] = remainder[j] = 0;
     }
     for (int64_t row = 0; row < cuts->count; row++) {
         if (search->offsets[set->rows + row]) continue;
@@ -126,7 +125,7 @@ static void settle_origin(Job *job, const Polyhedron *set, const Rows *cuts, con
         const double gap =
             local_offset(cuts, row, origin, dim, &allowance) - dot(cut, remainder, dim);
         /* Rows that are measured from an anchor may not be known as finely as that. */
-        if (fabs(gap) <= allowance || fabs(gap) > 8 * TOUCHING * travelled) continue;
+        if (fabs(gap) <= allowance || fabs(gap) > 8 * DOT_ERROR * travelled) continue;
         for (int j = 0; j < dim; j++) {
             if (!cut[j]) continue;
             const double low = remainder[j] + gap * (copysign(moves[j], cut[j]) / travelled);
@@ -147,7 +146,7 @@ static void cut_one(Job *job, int64_t piece) {
     copy(normals, set.normals, set.rows * dim);
     for (int64_t row = 0; row < set.rows; row++) {
         offsets[row] = larger(set.slacks[row], 0) * normalise(normals + row * dim, dim);
-        allowances[row] = isinf(offsets[row]) ? 0 : TOUCHING * offsets[row];
+        allowances[row] = isinf(offsets[row]) ? 0 : DOT_ERROR * offsets[row];
         furthest = larger(furthest, offsets[row]);
     }
     for (int64_t i = 0, row = set.rows; i < cuts.count; i++, row++) {
@@ -157,9 +156,9 @@ static void cut_one(Job *job, int64_t piece) {
         if (job->pieces.remainders)
             offset -= dot(cut, job->pieces.remainders + piece * set.dim, set.dim);
         const double terms = pull_back(&set, cut, normal);
-        if (largest(normal, dim) <= CANCELLED * terms) {
+        if (max_norm(normal, dim) <= CANCELLATION * terms) {
             /* A flat set lies along the cut, and its origin is on the flat only up to rounding. */
-            if (terms > 0) allowance += TOUCHING * dot_size(cut, origin, set.dim);
+            if (terms > 0) allowance += DOT_ERROR * dot_size(cut, origin, set.dim);
             if (offset < -allowance) return;
             fill(normal, 0, dim), offsets[row] = INFINITY, allowances[row] = 0;
             continue;
@@ -175,18 +174,18 @@ static void cut_one(Job *job, int64_t piece) {
                      offsets,
                      BORROW(job, double, dim),
                      BORROW(job, double, dim),
-                     4 * TOUCHING,
+                     4 * DOT_ERROR,
                      1};
     int near_origin = 0;
     for (int64_t row = set.rows; row < rows; row++)
-        near_origin |= offsets[row] && fabs(offsets[row]) < CANCELLED * furthest;
+        near_origin |= offsets[row] && fabs(offsets[row]) < CANCELLATION * furthest;
     if (near_origin) {
         /* There the set's own rounding goes by its size, which only now is worth finding. */
         double *widths = BORROW(job, double, dim);
         walk_load(job, &set), walk_widths(job, widths);
         for (int k = 0; k < dim; k++) widths[k] = isinf(widths[k]) ? 0 : widths[k];
         for (int64_t row = 0; row < rows; row++)
-            allowances[row] += TOUCHING * dot_size(normals + row * dim, widths, dim);
+            allowances[row] += DOT_ERROR * dot_size(normals + row * dim, widths, dim);
     }
     if (!find_feasible(job, &search)) return;
     emit_polyhedron(job, piece, set.basis, &search);

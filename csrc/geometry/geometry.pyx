@@ -7,22 +7,13 @@ from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, realloc
 
+from common.pieces cimport INTERVALS, POLYGONS, POLYHEDRA, Pieces
 from common.status cimport Poll, Status, check, poll
 
 cnp.import_array()
 
 cdef extern from "geometry/kernels.h" nogil:
     enum: JOB_OUTPUTS
-    ctypedef struct Pieces:
-        int64_t count, basis_stride
-        int dim, local_dim
-        const int64_t *starts
-        const double *origins
-        const double *remainders
-        const double *vertices
-        const double *basis
-        const double *normals
-        const double *slacks
     ctypedef struct Halfspaces:
         const double *normals
         const double *offsets
@@ -118,6 +109,9 @@ cdef class Call:
             raise ValueError("starts must rise from 0 to the number of rows")
         return data
 
+    cdef bint has_polygons(self) noexcept:
+        return self.job.pieces.kind == POLYGONS
+
     def space(self, count, dim):
         self.job.pieces.count, self.job.pieces.dim = count, dim
         return self
@@ -125,6 +119,7 @@ cdef class Call:
     def polygons(self, origins, starts, vertices):
         cdef Pieces *pieces = &self.job.pieces
         self.space(len(origins), 2)
+        pieces.kind, pieces.local_dim = POLYGONS, 2
         pieces.origins = <double *>self.hold(origins, (len(origins), 2))
         pieces.vertices = <double *>self.hold(vertices, (len(vertices), 2))
         pieces.starts = self.hold_starts(starts, len(vertices), 1)
@@ -133,7 +128,7 @@ cdef class Call:
     def polyhedra(self, origins, basis, starts, normals, slacks, remainders):
         cdef Pieces *pieces = &self.job.pieces
         self.space(*origins.shape)
-        pieces.local_dim = basis.shape[basis.ndim - 1]
+        pieces.kind, pieces.local_dim = POLYHEDRA, basis.shape[basis.ndim - 1]
         pieces.origins = <double *>self.hold(origins, origins.shape)
         pieces.remainders = <double *>self.hold(remainders, origins.shape)
         pieces.basis = self.hold_each(basis, (pieces.dim, pieces.local_dim), &pieces.basis_stride)
@@ -189,14 +184,14 @@ cdef class Call:
     def support(self, directions, absolute):
         result = self.queries(directions, ())
         self.job.absolute = absolute
-        self.run(polygon_support if self.job.pieces.vertices else polyhedron_support)
+        self.run(polygon_support if self.has_polygons() else polyhedron_support)
         return result
 
     def boxes(self, absolute=False):
         result = np.empty((self.job.pieces.count, self.job.pieces.dim, 2))
         self.job.result = <double *>self.hold(result, result.shape)
         self.job.absolute = absolute
-        self.run(polygon_boxes if self.job.pieces.vertices else polyhedron_boxes)
+        self.run(polygon_boxes if self.has_polygons() else polyhedron_boxes)
         result.flags.writeable = False
         return result
 
@@ -215,7 +210,7 @@ cdef class Call:
 
     def cut(self, halfspaces):
         self.rows(halfspaces)
-        if self.job.pieces.vertices:
+        if self.has_polygons():
             return self.run(polygon_cut, "iif")
         return self.run(polyhedron_cut, "iiffff")
 
@@ -224,7 +219,7 @@ cdef class Call:
         return self.run(solve_halfspaces, "iifffff")
 
     def halfspaces(self, limit):
-        return self.run(polygon_halfspaces if self.job.pieces.vertices else polyhedron_halfspaces, "ifff", limit)
+        return self.run(polygon_halfspaces if self.has_polygons() else polyhedron_halfspaces, "ifff", limit)
 
     def map(self, matrix):
         self.job.queries = self.hold_each(matrix, (2, 2), &self.job.query_stride)
@@ -255,7 +250,8 @@ cdef class Call:
     def cut_intervals(self, origins, ends, halfspaces):
         self.space(len(ends), 1)
         self.job.pieces.origins = <double *>self.hold(origins, (len(ends), 1))
-        self.job.queries = <double *>self.hold(ends, (len(ends), 2))
+        self.job.pieces.kind, self.job.pieces.local_dim = INTERVALS, 1
+        self.job.pieces.ends = <double *>self.hold(ends, (len(ends), 2))
         self.rows(halfspaces)
         return self.run(interval_cut, "if")
 

@@ -35,8 +35,8 @@ static double *add_generator(Job *job, Hull *hull, const Polyhedron *set, const 
     double *x = hull->generators + hull->count++ * hull->width, *y = x + set->dim;
     embed(set, z, x);
     for (int j = 0; !w && j < set->dim; j++) {
-        const double noise = CANCELLED * largest(z, set->local_dim);
-        if (fabs(x[j]) <= noise * largest(set->basis + j * set->local_dim, set->local_dim))
+        const double noise = CANCELLATION * max_norm(z, set->local_dim);
+        if (fabs(x[j]) <= noise * max_norm(set->basis + j * set->local_dim, set->local_dim))
             x[j] = 0;
     }
     for (int i = 0; i < hull->round_dim; i++)
@@ -51,7 +51,7 @@ static uint64_t *rays_by_constraint(Job *job, const Cone *cone, int64_t words) {
     for (int64_t i = 0; i < cone->ray_count; i++)
         for (int64_t j = 0; j < cone->words; j++)
             for (uint64_t bits = cone->tight[i * cone->words + j]; bits; bits &= bits - 1)
-                set_bit(sets + (64 * j + __builtin_ctzll(bits)) * words, i);
+                set_bit(sets + (64 * j + trailing_zeros(bits)) * words, i);
     return sets;
 }
 
@@ -64,7 +64,7 @@ static Hull hull_of_rows(Job *job, const Polyhedron *set) {
     double *z = BORROW(job, double, dim), *rows = BORROW(job, double, set->rows *(dim + 1));
     walk_load(job, set);
     const double extent = walk_widths(job, z);
-    Cone cone = cone_start(job, dim, isinf(largest(z, dim)) ? 0 : extent);
+    Cone cone = cone_start(job, dim, isinf(max_norm(z, dim)) ? 0 : extent);
     for (int64_t i = 0; i < set->rows; i++) {
         double *row = rows + i * (dim + 1);
         copy(row + 1, set->normals + i * dim, dim);
@@ -107,7 +107,7 @@ static void refine_point(Simplex *walk, const Polyhedron *set) {
         if (walk->tight[k] == NO_ROW) continue;
         const double *normal = set->normals + walk->tight[k] * dim, *edge = simplex_edge(walk, k);
         const double gap = exact_residual(larger(set->slacks[walk->tight[k]], 0), normal, z, dim);
-        add_multiple(z, -gap * unit_scale(largest(normal, dim)), edge, dim);
+        add_multiple(z, -gap * unit_scale(max_norm(normal, dim)), edge, dim);
     }
 }
 
@@ -121,7 +121,7 @@ static int push_facet(Job *job, Growth *growth, const double *facet, double sign
     const int bounded = walk_along(job, growth->direction);
     refine_point(&job->walk, growth->set);
     const double *z = bounded ? simplex_point(&job->walk) : simplex_edge(&job->walk, job->walk.ray);
-    const double noise = 2 * RESOLUTION * larger(bounded ? growth->extent : 0, largest(z, dim));
+    const double noise = 2 * RESOLUTION * larger(bounded ? growth->extent : 0, max_norm(z, dim));
     if (dot(growth->direction, z, dim) - (bounded ? offset : 0) <= noise) return 0;
     const double *y = add_generator(job, &growth->hull, growth->set, growth->frame, z, bounded);
     copy(growth->normal, y, rank);
@@ -155,7 +155,7 @@ static Growth grow_projection(Job *job, const Polyhedron *set, const Frame *fram
         copy(growth.direction, frame->axes + i % rank * dim, dim);
         rescale(growth.direction, i < rank ? 1 : -1, dim);
         walk_along(job, growth.direction);
-        growth.extent = larger(growth.extent, largest(simplex_point(&job->walk), dim));
+        growth.extent = larger(growth.extent, max_norm(simplex_point(&job->walk), dim));
     }
     for (int i = 0; i < 2 * cone->line_count; i++)
         if (push_facet(job, &growth, cone->lines + i / 2 * cone->width, i % 2 ? -1 : 1)) i = -1;
@@ -219,7 +219,7 @@ static void generators_of(Job *job, int64_t piece) {
             const double *x = hull.generators + i * hull.width;
             if (x[hull.width - 1]) {
                 copy(vertices + count++ * dim, x, dim);
-            } else if (largest(x, dim) > 0) {
+            } else if (max_norm(x, dim) > 0) {
                 double *ray = EXTEND(job, 3, double, dim);
                 copy(ray, x, dim), normalise(ray, dim), rays++;
                 const double length = sqrt(dot(ray, ray, dim));
@@ -239,20 +239,20 @@ void polyhedron_generators(Job *job) { job_each(job, generators_of); }
 static void emit_row(Job *job, int64_t piece, const Frame *frame, const double *a, double offset,
                      double sign, int extra) {
     const int dim = job->pieces.dim;
-    double *normal = EXTEND(job, 1, double, dim), allowance = TOUCHING * offset;
+    double *normal = EXTEND(job, 1, double, dim), allowance = DOT_ERROR * offset;
     fill(normal, 0, dim);
     for (int i = frame->rank - 1; i >= 0; i--) {
         double rest = sign * a[i];
         for (int later = i + 1; later < frame->rank; later++)
             rest -= normal[frame->order[later]] * frame->lower[frame->order[later] * dim + i];
-        if (fabs(rest) <= TOUCHING * largest(a, frame->rank)) rest = 0;
+        if (fabs(rest) <= DOT_ERROR * max_norm(a, frame->rank)) rest = 0;
         normal[frame->order[i]] = rest / frame->lower[frame->order[i] * dim + i];
     }
     if (extra >= 0) {
-        const int oblique = largest(normal, dim) > 0;
+        const int oblique = max_norm(normal, dim) > 0;
         normal[extra] = -sign;
         if (oblique)
-            allowance += TOUCHING * dot_size(normal, job->pieces.origins + piece * dim, dim);
+            allowance += DOT_ERROR * dot_size(normal, job->pieces.origins + piece * dim, dim);
     }
     if (job->pieces.remainders) {
         const double *remainder = job->pieces.remainders + piece * dim;
@@ -282,7 +282,7 @@ static void halfspaces_of(Job *job, int64_t piece) {
         const Cone cone = grow_projection(job, &set, &frame).facets;
         for (int64_t i = 0; i < cone.ray_count; i++) {
             const double *facet = cone.rays + i * cone.width;
-            if (largest(facet, frame.rank) > RESOLUTION * facet[CONE_SIZE(&cone)])
+            if (max_norm(facet, frame.rank) > RESOLUTION * facet[CONE_SIZE(&cone)])
                 emit_row(job, piece, &frame, facet, facet[CONE_W(&cone)], 1, -1);
         }
         for (int i = 0; i < 2 * cone.line_count; i++)

@@ -3,7 +3,7 @@
 
 static void cut_one(Job *job, int64_t piece) {
     const Rows cuts = job_rows(job, piece);
-    double low = job->queries[2 * piece], high = job->queries[2 * piece + 1];
+    double low = job->pieces.ends[2 * piece], high = job->pieces.ends[2 * piece + 1];
     for (int64_t row = 0; row < cuts.count; row++) {
         const double slope = cuts.normals[row];
         double allowance;

@@ -8,18 +8,8 @@
 #include <setjmp.h>
 #include <stddef.h>
 
+#include "common/pieces.h"
 #include "common/simplex.h"
-
-/* Piece i owns rows starts[i] to starts[i + 1] of `vertices`, or of `normals` and `slacks`. */
-typedef struct {
-    int64_t count;
-    int dim, local_dim;
-    const int64_t *starts;
-    const double *origins, *remainders; /* the latter may be NULL */
-    const double *vertices;             /* NULL for polyhedra */
-    const double *basis, *normals, *slacks;
-    int64_t basis_stride; /* 0 if the basis is shared */
-} Pieces;
 
 /* One piece, {basis z : normals z <= slacks}. */
 typedef struct {

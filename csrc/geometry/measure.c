@@ -33,8 +33,9 @@ static Mesh polygon_mesh(Job *job, int64_t piece) {
         add_simplex(job, &mesh, (int32_t[]){0, i - 1, i}, larger(fan_area(&polygon, i), 0));
     double noise = 0;
     for (int j = 0; j < 2; j++)
-        noise += 2 * TOUCHING * polygon_reach(&polygon, j) * unit_scale(polygon_width(&polygon, j));
-    if (mesh.count && mesh.totals[mesh.count - 1] > smaller(noise, 1e-3)) return mesh;
+        noise +=
+            2 * DOT_ERROR * polygon_reach(&polygon, j) * unit_scale(polygon_width(&polygon, j));
+    if (mesh.count && mesh.totals[mesh.count - 1] > smaller(noise, SLIVER_AREA)) return mesh;
 
     const int along = polygon_width(&polygon, 1) > polygon_width(&polygon, 0);
     int32_t ends[2] = {0, 0};
@@ -66,7 +67,7 @@ typedef struct {
 static int32_t next_vertex(const uint64_t *face, int64_t words, int64_t from) {
     for (int64_t i = from / 64; i < words; i++) {
         const uint64_t bits = i == from / 64 ? face[i] >> from % 64 << from % 64 : face[i];
-        if (bits) return 64 * i + __builtin_ctzll(bits);
+        if (bits) return 64 * i + trailing_zeros(bits);
     }
     return -1;
 }
@@ -75,17 +76,17 @@ static int32_t next_vertex(const uint64_t *face, int64_t words, int64_t from) {
 INLINE void find_facets(Job *job, const uint64_t *face, const Faces *candidates, int64_t words,
                         int least, Faces *facets) {
     const uint64_t own = fold(face, words);
-    const int64_t all = common_bits(face, face, words), hidden = all - __builtin_popcountll(own);
+    const int64_t all = common_bits(face, face, words), hidden = all - count_ones(own);
     uint64_t *bits = facets->bits, *folds = facets->folds;
     const Mark mark = job_mark(job);
     int64_t found = 0, used = 0, *places = BORROW(job, int64_t, words);
     for (int64_t i = 0; i < words; i++) places[used] = i, used += face[i] != 0;
     for (int64_t c = 0; c < candidates->count; c++) {
-        if (__builtin_popcountll(own & candidates->folds[c]) + hidden < least) continue;
+        if (count_ones(own & candidates->folds[c]) + hidden < least) continue;
         const uint64_t *candidate = candidates->bits + c * words;
         int64_t size = 0;
         for (int64_t i = 0; i < used; i++)
-            size += __builtin_popcountll(face[places[i]] & candidate[places[i]]);
+            size += count_ones(face[places[i]] & candidate[places[i]]);
         if (size < least || size == all) continue;
         uint64_t *part = bits + found * words;
         for (int64_t i = 0; i < words; i++) part[i] = face[i] & candidate[i];
@@ -125,8 +126,8 @@ INLINE double add_corner(Job *job, Pulling *state, int depth, int32_t vertex) {
     return height;
 }
 
-static void pull(Job *job, Pulling *state, const uint64_t *face, const Faces *candidates,
-                 int depth, double weight, double share) {
+static void pull(Job *job, Pulling *state, const uint64_t *face, const Faces *candidates, int depth,
+                 double weight, double share) {
     const int64_t words = state->hull->words;
     const int dim = state->mesh.dim - depth;
     int32_t apex = next_vertex(face, words, 0);
@@ -178,7 +179,7 @@ static int affine_dimension(Job *job, const Polyhedron *set, int *bounded) {
                 ends ? simplex_point(&job->walk) : simplex_edge(&job->walk, job->walk.ray);
             for (int i = 0; i < rank; i++)
                 chord[i] = ends * chord[i] + sign * dot(frame.axes + i * dim, z, dim);
-            extent = larger(extent, largest(simplex_point(&job->walk), dim));
+            extent = larger(extent, max_norm(simplex_point(&job->walk), dim));
             rescale(direction, -1, dim);
         }
         *bounded &= ends;
@@ -212,7 +213,7 @@ static Mesh polyhedron_mesh(Job *job, int64_t piece) {
         if (!hull.generators[(i + 1) * hull.width - 1]) continue;
         set_bit(whole, i);
         state.scale = larger(state.scale,
-                             largest(hull.generators + i * hull.width + set.dim, hull.round_dim));
+                             max_norm(hull.generators + i * hull.width + set.dim, hull.round_dim));
     }
     state.scale = unit_scale(state.scale);
     for (int i = 0; i < dim; i++)
@@ -272,7 +273,8 @@ static void uniform_point(const Mesh *mesh, int dim, const double *uniforms, dou
 
 static void measure_one(Job *job, int64_t piece) {
     const int dim = job->pieces.dim;
-    const Mesh mesh = job->pieces.vertices ? polygon_mesh(job, piece) : polyhedron_mesh(job, piece);
+    const Mesh mesh =
+        job->pieces.kind == POLYGONS ? polygon_mesh(job, piece) : polyhedron_mesh(job, piece);
     const int64_t first = job->query_starts[piece], wanted = job->query_starts[piece + 1] - first;
     double *volume = EXTEND(job, 0, double, 1), *centroid = EXTEND(job, 1, double, dim);
     double *points = EXTEND(job, 2, double, wanted *dim);
@@ -299,7 +301,7 @@ void measure_pieces(Job *job) { job_each(job, measure_one); }
 
 static void dimension_of(Job *job, int64_t piece) {
     int bounded, dim;
-    if (job->pieces.vertices) {
+    if (job->pieces.kind == POLYGONS) {
         dim = polygon_mesh(job, piece).dim;
     } else {
         const Polyhedron set = polyhedron_at(job, piece);

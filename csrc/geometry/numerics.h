@@ -8,24 +8,11 @@
 
 #include "common/vmath.h"
 
-/* A gap below this share of the local coordinates that went into it is rounding: the sets touch. */
-#define TOUCHING (4 * DBL_EPSILON)
-/* A sum below this share of its terms has cancelled, and is zero. */
-#define CANCELLED 1e-13
-/* Features of a polyhedron below this share of its size in its own coordinates are not resolved. */
-#define RESOLUTION 4e-12
-
 /* The sum of the sizes of a dot product's terms. */
 INLINE double dot_size(const double *a, const double *b, int64_t count) {
     double sum = 0;
     for (int64_t i = 0; i < count; i++) sum += fabs(a[i] * b[i]);
     return sum;
-}
-
-INLINE double largest(const double *values, int64_t count) {
-    double size = 0;
-    for (int64_t i = 0; i < count; i++) size = larger(size, fabs(values[i]));
-    return size;
 }
 
 INLINE void copy(double *to, const double *from, int64_t count) {
@@ -53,18 +40,13 @@ static inline int left_to_right(const void *first, const void *second) {
 
 /* The power of two that brings a size into [1, 2); 1 for zero. */
 INLINE double unit_scale(double size) {
-    uint64_t bits;
-    memcpy(&bits, &size, sizeof bits);
-    uint64_t exponent = bits >> 52 & 0x7ff;
-    bits = (exponent > 2045 ? 1 : 2046 - exponent) << 52;
-    double scale;
-    memcpy(&scale, &bits, sizeof scale);
-    return size == 0 ? 1 : scale;
+    const uint64_t exponent = bits_of(size) >> 52 & 0x7ff;
+    return size == 0 ? 1 : from_bits((exponent > 2045 ? 1 : 2046 - exponent) << 52);
 }
 
 /* Bring a vector's largest entry into [1, 2), and return the factor. */
 INLINE double normalise(double *vector, int64_t count) {
-    double scale = unit_scale(largest(vector, count));
+    double scale = unit_scale(max_norm(vector, count));
     rescale(vector, scale, count);
     return scale;
 }

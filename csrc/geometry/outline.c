@@ -17,9 +17,9 @@ Frame find_frame(Job *job, const Polyhedron *set, int pivoting) {
         frame.order[j] = j, scales[j] = normalise(rest + j * local_dim, local_dim);
     while (frame.rank < dim && frame.rank < local_dim) {
         int best = -1;
-        double longest = CANCELLED;
+        double longest = CANCELLATION;
         for (int i = frame.rank; i < dim && (pivoting || best < 0); i++) {
-            const double size = largest(rest + frame.order[i] * local_dim, local_dim);
+            const double size = max_norm(rest + frame.order[i] * local_dim, local_dim);
             if (size > longest) best = i, longest = size;
         }
         if (best < 0) break;
@@ -82,7 +82,7 @@ static int is_between(const Corner *a, const Corner *b, const Corner *c, double 
     const double scale = normalise(chord, 2), square = dot(chord, chord, 2);
     const double along = square ? smaller(larger(dot(gap, chord, 2) / square, 0), 1 / scale) : 0;
     add_multiple(gap, -along, chord, 2);
-    return largest(gap, 2) <= tolerance;
+    return max_norm(gap, 2) <= tolerance;
 }
 
 /* Ties can put points inside an edge. */
@@ -113,7 +113,7 @@ static Chain by_walking(Job *job, const Polyhedron *set, const Frame *frame, Cha
     while (ahead.count) {
         const Corner from = done.corners[done.count - 1], to = ahead.corners[ahead.count - 1];
         double normal[2] = {to.y[1] - from.y[1], from.y[0] - to.y[0]};
-        const int apart = largest(normal, 2) > tolerance;
+        const int apart = max_norm(normal, 2) > tolerance;
         normalise(normal, 2);
         /* A new corner must be apart from both ends, or it would be dropped and found again. */
         const double beyond = 2 * tolerance * (fabs(normal[0]) + fabs(normal[1]));
@@ -175,12 +175,12 @@ int64_t find_outline(Job *job, const Polyhedron *set, double **vertices) {
     for (int i = 0; i < 4; i++) {
         copy(direction, set->basis + i / 2 * set->local_dim, set->local_dim);
         rescale(direction, i % 2 ? -1 : 1, set->local_dim), normalise(direction, set->local_dim);
-        if (has_faint_ray(set, direction)) return 0;
+        if (has_shallow_ray(set, direction)) return 0;
     }
     for (int i = 0; i < 4; i++) {
         if (!furthest_corner(job, set, &frame, compass[i], direction, &corner)) return 0;
         push(job, &ahead, corner);
-        tolerance = larger(tolerance, RESOLUTION * largest(corner.y, 2));
+        tolerance = larger(tolerance, RESOLUTION * max_norm(corner.y, 2));
     }
     Chain done = {0};
     if (frame.rank == 2 && set->local_dim == 2 && set->rows > MANY_SIDES)

@@ -14,10 +14,11 @@ void polygon_support(Job *job) {
             const double *a = directions + 2 * q, *b = directions + 2 * r;
             double along_a = -INFINITY, along_b = -INFINITY;
             for (int64_t group = first; group <= last; group += GROUP)
+#pragma GCC unroll 8
                 for (int i = 0; i < GROUP; i++) {
                     const double *vertex = all.vertices + 2 * (group + i < last ? group + i : last);
-                    along_a = larger(along_a, dot(a, vertex, 2));
-                    along_b = larger(along_b, dot(b, vertex, 2));
+                    along_a = larger(along_a, MULTIPLY_ADD(a[1], vertex[1], a[0] * vertex[0]));
+                    along_b = larger(along_b, MULTIPLY_ADD(b[1], vertex[1], b[0] * vertex[0]));
                 }
             result[q] = along_a + (absolute ? dot(a, origin, 2) : 0);
             result[r] = along_b + (absolute ? dot(b, origin, 2) : 0);
@@ -58,8 +59,8 @@ static void map_one(Job *job, int64_t piece) {
     double *image = BORROW(job, double, 2 * count + 4), top[2], bottom[2];
     copy(top, matrix, 2), copy(bottom, matrix + 2, 2), normalise(top, 2), normalise(bottom, 2);
     const double plus = top[0] * bottom[1], minus = top[1] * bottom[0];
-    if (fabs(plus - minus) <= TOUCHING * fabs(plus)) {
-        const double *along = largest(top, 2) > 0 ? top : bottom, *ends[2] = {vertices, vertices};
+    if (fabs(plus - minus) <= DOT_ERROR * fabs(plus)) {
+        const double *along = max_norm(top, 2) > 0 ? top : bottom, *ends[2] = {vertices, vertices};
         for (const double *vertex = vertices; vertex < vertices + 2 * count; vertex += 2) {
             if (dot(along, vertex, 2) < dot(along, ends[0], 2)) ends[0] = vertex;
             if (dot(along, vertex, 2) > dot(along, ends[1], 2)) ends[1] = vertex;

@@ -7,6 +7,8 @@
 /* Loops over whole groups of vertices, with the last one repeated, spare the branch on their
  * number. */
 #define GROUP 8
+/* A polygon whose fan_area adds up to less is too thin for its sides to say where it ends. */
+#define SLIVER_AREA 1e-3
 
 typedef struct {
     int64_t count;

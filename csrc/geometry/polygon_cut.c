@@ -1,37 +1,9 @@
 /* Polygons cut by half-planes, one at a time, and so by each other. */
+#include "common/clip.h"
 #include "geometry/polygon.h"
 
 /* Up to this many rows, it is faster to try each on every vertex. */
 #define MANY_ROWS 48
-
-/* Where the edge from a to b crosses a line, measured from the nearer end. */
-INLINE void crossing(double *out, const double *a, double excess_a, const double *b,
-                     double excess_b, const double *normal, double offset) {
-    const int from_a = fabs(excess_a) < fabs(excess_b);
-    const double *near = from_a ? a : b, *far = from_a ? b : a;
-    const double share = smaller(fabs(excess_a), fabs(excess_b)) / fabs(excess_a - excess_b);
-    for (int j = 0; j < 2; j++)
-        out[j] = normal[1 - j] ? near[j] + share * (far[j] - near[j]) : offset / normal[j];
-}
-
-/* Drop the run of outside vertices around the worst one. That adds at most one vertex. */
-static int64_t cut_run(double *out, const double *vertices, int64_t count, const double *excess,
-                       int64_t worst, const double *normal, double offset) {
-    int64_t before = worst, after = worst, last = worst, first = worst, kept = 0;
-    while (excess[before] > 0) first = before, before = (before ? before : count) - 1;
-    while (excess[after] > 0) last = after, after = after + 1 < count ? after + 1 : 0;
-    for (int64_t i = after;; i = i + 1 < count ? i + 1 : 0) {
-        copy(out + 2 * kept++, vertices + 2 * i, 2);
-        if (i == before) break;
-    }
-    if (excess[before] < 0)
-        crossing(out + 2 * kept++, vertices + 2 * before, excess[before], vertices + 2 * first,
-                 excess[first], normal, offset);
-    if (excess[after] < 0 && count > 2)
-        crossing(out + 2 * kept++, vertices + 2 * after, excess[after], vertices + 2 * last,
-                 excess[last], normal, offset);
-    return kept;
-}
 
 /* A corner of a polygon that is cut in place. Its neighbours are before and after it. */
 typedef struct Corner {
@@ -64,7 +36,7 @@ int64_t cut_by_many(Job *job, const Polygon *polygon, const Rows *cuts, double *
         const double *normal = cuts->normals + 2 * row;
         double allowance;
         const double offset = local_offset(cuts, row, polygon->origin, 2, &allowance);
-        const double rounding = TOUCHING * dot_size(normal, reach, 2);
+        const double rounding = DOT_ERROR * dot_size(normal, reach, 2);
         allowance += rounding;
         at = highest(job, at, normal, 16 * rounding);
         if (dot(normal, at->x, 2) - offset <= allowance) continue;
@@ -107,30 +79,23 @@ INLINE int cut(Job *job, int64_t label, const Polygon *polygon, const Rows *cuts
     }
     for (int64_t row = 0, turn = 0; !many && row < cuts->count; row++) {
         const double *normal = cuts->normals + 2 * row;
-        double allowance, least = INFINITY, most = 0;
+        double allowance;
         const double offset = local_offset(cuts, row, polygon->origin, 2, &allowance);
-        int64_t worst = -1;
-        allowance += TOUCHING * dot_size(normal, reach, 2);
-        for (int64_t i = 0; i < count; i++) {
-            const double value = dot(normal, vertices + 2 * i, 2) - offset;
-            excess[i] = fabs(value) > allowance ? value : 0;
-            least = smaller(least, excess[i]);
-            worst = excess[i] > most ? i : worst, most = larger(most, excess[i]);
-        }
+        allowance += DOT_ERROR * dot_size(normal, reach, 2);
         job_tick(job, 10 * count);
-        if (least > 0) return 0;
-        if (worst < 0) continue;
-        count = cut_run(spare[turn], vertices, count, excess, worst, normal, offset);
-        vertices = spare[turn], turn = 1 - turn;
+        const int64_t left =
+            clip_polygon(vertices, count, normal, offset, allowance, excess, spare[turn]);
+        if (!left) return 0;
+        if (left != UNCUT) count = left, vertices = spare[turn], turn = 1 - turn;
     }
     *EXTEND(job, 0, int64_t, 1) = label;
     emit_polygon(job, 1, vertices, count);
     return 1;
 }
 
-/* A vertex may be kept though it is beyond a row by the polygon's rounding. If only a speck at the
- * origin is left, that is far more than the speck's own rounding, so it is put on the row. */
-static void settle_speck(Job *job, const Polygon *polygon, const Rows *cuts) {
+/* A vertex may be kept though it is beyond a row by the polygon's rounding. If what is left is
+ * small and near the origin, that is far more than its own rounding, so project it onto the row. */
+static void project_onto_rows(Job *job, const Polygon *polygon, const Rows *cuts) {
     const int64_t count = EXTEND(job, 1, int64_t, 0)[-1];
     double *vertices = EXTEND(job, 2, double, 0) - 2 * count, left[2] = {0, 0};
     const double reach[2] = {polygon_reach(polygon, 0), polygon_reach(polygon, 1)};
@@ -152,7 +117,7 @@ static void settle_speck(Job *job, const Polygon *polygon, const Rows *cuts) {
 static void cut_one(Job *job, int64_t piece) {
     const Polygon polygon = polygon_at(&job->pieces, piece);
     const Rows cuts = job_rows(job, piece);
-    if (cut(job, piece, &polygon, &cuts)) settle_speck(job, &polygon, &cuts);
+    if (cut(job, piece, &polygon, &cuts)) project_onto_rows(job, &polygon, &cuts);
 }
 
 void polygon_cut(Job *job) { job_each(job, cut_one); }
@@ -162,9 +127,9 @@ INLINE Rows sides_of(Job *job, const Polygon *polygon) {
     const double *vertices = polygon->vertices,
                  reach[2] = {polygon_reach(polygon, 0), polygon_reach(polygon, 1)};
     double area = 0;
-    for (int64_t i = 2; i < count && area < 1e-3; i++) area += fan_area(polygon, i);
+    for (int64_t i = 2; i < count && area < SLIVER_AREA; i++) area += fan_area(polygon, i);
     /* The sides of a sliver do not say where it ends, so its box is added. */
-    const int64_t edges = count > 1 ? count : 0, rows = edges + (area < 1e-3 ? 4 : 0);
+    const int64_t edges = count > 1 ? count : 0, rows = edges + (area < SLIVER_AREA ? 4 : 0);
     double *normals = BORROW(job, double, 4 * rows), *offsets = normals + 2 * rows,
            *allowances = offsets + rows;
     for (int64_t row = 0; row < edges; row++) {
@@ -188,7 +153,7 @@ INLINE Rows sides_of(Job *job, const Polygon *polygon) {
         offsets[row] = side < 2 ? polygon->high[side] : -polygon->low[side - 2];
     }
     for (int64_t row = 0; row < rows; row++)
-        allowances[row] = TOUCHING * dot_size(normals + 2 * row, reach, 2);
+        allowances[row] = DOT_ERROR * dot_size(normals + 2 * row, reach, 2);
     job_tick(job, 20 * count);
     return (Rows){rows, normals, offsets, allowances, polygon->origin};
 }

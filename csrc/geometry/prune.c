@@ -26,13 +26,13 @@ static const double *breach(Job *job, const Pruning *state, int64_t row) {
     if (!walk_along(job, normal)) return simplex_edge(&job->walk, job->walk.ray);
     const double *z = simplex_point(&job->walk);
     const double excess = dot(normal, z, state->dim) - state->slacks[row];
-    return excess > CANCELLED * largest(z, state->dim) ? z : NULL;
+    return excess > CANCELLATION * max_norm(z, state->dim) ? z : NULL;
 }
 
 /* Hold the first row met along a direction. It is certainly needed unless another ties with it. */
 static void shoot(Job *job, Pruning *state, const double *direction, int64_t broken) {
     const int dim = state->dim;
-    const double parallel = CANCELLED * largest(direction, dim);
+    const double parallel = CANCELLATION * max_norm(direction, dim);
     double first = INFINITY, second = INFINITY, first_rate = 0;
     int64_t met = broken;
     for (int64_t row = broken; row < state->rows; row++) {
@@ -45,7 +45,8 @@ static void shoot(Job *job, Pruning *state, const double *direction, int64_t bro
             first = step, first_rate = rate, met = row;
     }
     job_tick(job, state->rows * dim);
-    const int clear = first > 1e-6 && second > first * (1 + 1e-6) && first_rate > 1e8 * parallel;
+    const int clear = first > SAFETY_MARGIN && second > first * (1 + SAFETY_MARGIN) &&
+                      first_rate > 10 * SAFETY_MARGIN * max_norm(direction, dim);
     state->verdicts[met] = clear ? NEEDED : DOUBTFUL;
     state->held[state->held_count++] = met;
 }

@@ -38,7 +38,7 @@ INLINE double local_offset(const Rows *rows, int64_t row, const double *origin, 
     } else {
         offset = exact_residual(offset, normal, origin, dim);
     }
-    *allowance = TOUCHING * (size + fabs(offset)) + (rows->allowances ? rows->allowances[row] : 0);
+    *allowance = DOT_ERROR * (size + fabs(offset)) + (rows->allowances ? rows->allowances[row] : 0);
     return offset;
 }
 

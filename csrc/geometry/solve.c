@@ -72,7 +72,7 @@ static void balance_largest(System *system, int rows_first) {
 }
 
 /* How many entries are small enough to be mistaken for rounding error. */
-static int64_t faint_entries(const System *system) {
+static int64_t small_entries(const System *system) {
     int64_t count = 0;
     for (int64_t i = 0; i < system->rows * system->dim; i++)
         count += system->normals[i] && fabs(system->normals[i]) < 1 / UNEVEN;
@@ -82,14 +82,14 @@ static int64_t faint_entries(const System *system) {
 /* Entries that no scaling can even out are noise, such as cos(pi / 2), and must not set scales. */
 static void choose_units(System *system, const double *normals) {
     if (reset(system, normals) > 1 / UNEVEN) return;
-    const int64_t faint = faint_entries(system);
+    const int64_t at_first = small_entries(system);
     balance_largest(system, 1);
-    if (faint <= 1 && !faint_entries(system)) return;
+    if (at_first <= 1 && !small_entries(system)) return;
     if (balance_exponents(system) > 0.01 / UNEVEN) return;
     reset(system, normals), balance_largest(system, 0), balance_largest(system, 1);
-    const int64_t columns_first = faint_entries(system);
+    const int64_t columns_first = small_entries(system);
     reset(system, normals), balance_largest(system, 1);
-    if (faint_entries(system) <= columns_first) return;
+    if (small_entries(system) <= columns_first) return;
     reset(system, normals), balance_largest(system, 0), balance_largest(system, 1);
 }
 
@@ -134,21 +134,22 @@ static void orthogonalise_columns(Job *job, System *system) {
         }
         for (int64_t row = 0; row < rows; row++)
             terms = larger(terms, dot_size(system->normals + row * dim, mix, dim));
-        if (largest(column, rows) > TOUCHING * terms) {
+        if (max_norm(column, rows) > DOT_ERROR * terms) {
             rescale(mix, normalise(column, rows), dim);
         } else {
             fill(column, 0, rows), normalise(mix, dim);
-            for (int j = 0; j < dim; j++) mix[j] = fabs(mix[j]) > CANCELLED ? mix[j] : 0;
+            for (int j = 0; j < dim; j++) mix[j] = fabs(mix[j]) > CANCELLATION ? mix[j] : 0;
         }
         job_tick(job, 20 * rows * dim);
     }
     /* Noise that tilts a row along a line tilts the same direction in a query, so it must stay. */
     for (int k = 0; k < dim; k++) {
-        if (largest(columns + k * rows, rows)) continue;
+        if (max_norm(columns + k * rows, rows)) continue;
         for (int64_t row = 0; row < rows; row++) {
             const double *normal = system->normals + row * dim, *mix = mixes + k * dim;
             const double tilt = dot(normal, mix, dim);
-            if (fabs(tilt) > CANCELLED * dot_size(normal, mix, dim)) columns[k * rows + row] = tilt;
+            if (fabs(tilt) > CANCELLATION * dot_size(normal, mix, dim))
+                columns[k * rows + row] = tilt;
         }
     }
     for (int j = 0; j < dim; j++) {

@@ -15,7 +15,7 @@ static void load_rows(Simplex *walk, const Polyhedron *set) {
     double *slacks = simplex_slacks(walk);
     for (int64_t row = 0; row < set->rows; row++) {
         const double *normal = set->normals + row * dim;
-        const double scale = unit_scale(largest(normal, dim));
+        const double scale = unit_scale(max_norm(normal, dim));
         for (int k = 0; k < dim; k++) simplex_rates(walk, k)[row] = -scale * normal[k];
         slacks[row] = scale * larger(set->slacks[row], 0);
     }
@@ -48,7 +48,7 @@ static void renew(Job *job) {
     walk_load(job, &job->loaded);
     for (int k = 0; k < walk->dim; k++)
         add_multiple(simplex_point(walk), z[k], simplex_edge(walk, k), walk->stride);
-    if (simplex_restore(walk, RESOLUTION * largest(z, walk->dim)) != WALK_OPTIMAL)
+    if (simplex_restore(walk, RESOLUTION * max_norm(z, walk->dim)) != WALK_OPTIMAL)
         walk_load(job, &job->loaded);
     job_release(job, mark);
 }
@@ -56,8 +56,8 @@ static void renew(Job *job) {
 INLINE int maximise(Job *job, const double *direction) {
     Simplex *walk = &job->walk;
     WalkStatus status = simplex_maximise(walk, direction);
-    const double size = largest(simplex_point(walk), walk->dim);
-    if (has_come_back(job->furthest, size) && job->loaded.rows)
+    const double size = max_norm(simplex_point(walk), walk->dim);
+    if (has_lost_digits(job->furthest, size) && job->loaded.rows)
         walk_load(job, &job->loaded), status = simplex_maximise(walk, direction);
     job->furthest = larger(job->furthest, size);
     for (int tries = 0; tries < 3 && job->loaded.rows && is_worn(walk); tries++)
@@ -69,9 +69,9 @@ INLINE int maximise(Job *job, const double *direction) {
 
 int walk_along(Job *job, const double *direction) { return maximise(job, direction); }
 
-int has_faint_ray(const Polyhedron *set, const double *direction) {
+int has_shallow_ray(const Polyhedron *set, const double *direction) {
     for (int k = 0; k < set->local_dim; k++)
-        if (is_faint_ray(set->normals, set->slacks, set->rows, set->local_dim, k, direction[k]))
+        if (is_shallow_ray(set->normals, set->slacks, set->rows, set->local_dim, k, direction[k]))
             return 1;
     return 0;
 }
@@ -85,7 +85,7 @@ double walk_widths(Job *job, double *widths) {
             direction[k] = sign;
             widths[k] +=
                 walk_along(job, direction) ? sign * simplex_point(&job->walk)[k] : INFINITY;
-            extent = larger(extent, largest(simplex_point(&job->walk), dim));
+            extent = larger(extent, max_norm(simplex_point(&job->walk), dim));
             direction[k] = 0;
         }
     return extent;
@@ -100,7 +100,7 @@ double pull_back(const Polyhedron *set, const double *direction, double *local) 
             sum += term, size += fabs(term);
         }
         /* Rounding must not tilt a direction towards a line of the set. */
-        local[k] = fabs(sum) > CANCELLED * size ? sum : 0;
+        local[k] = fabs(sum) > CANCELLATION * size ? sum : 0;
         most = larger(most, size);
     }
     return most;
@@ -123,7 +123,7 @@ static void optimise(Job *job, int want_points) {
                 pull_back(&set, direction, local);
                 lengths[q] = 1 / normalise(local, local_dim);
             }
-            const int bounded = !has_faint_ray(&set, local) && maximise(job, local);
+            const int bounded = !has_shallow_ray(&set, local) && maximise(job, local);
             const double *z = simplex_point(&job->walk);
             if (want_points) {
                 double *point = job->result + (piece * count + q) * dim;
@@ -147,7 +147,8 @@ void polyhedron_boxes(Job *job) {
     const Pieces *all = &job->pieces;
     const int dim = all->dim, local_dim = all->local_dim;
     double *axes = BORROW(job, double, 2 * dim * local_dim), *lengths = BORROW(job, double, dim);
-    int any_faint = 0; /* among the axes' entries; the usual sets then need no look for rays */
+    int any_nearly_level =
+        0; /* among the axes' entries; the usual sets then need no look for rays */
     for (job->piece = 0; job->piece < all->count; job->piece++) {
         const int64_t piece = job->piece;
         const Polyhedron set = polyhedron_at(job, piece);
@@ -156,8 +157,8 @@ void polyhedron_boxes(Job *job) {
             copy(up, set.basis + j * local_dim, local_dim),
                 lengths[j] = 1 / normalise(up, local_dim);
             copy(down, up, local_dim), rescale(down, -1, local_dim);
-            any_faint &= j > 0;
-            for (int k = 0; k < local_dim; k++) any_faint |= is_faint(up[k]);
+            any_nearly_level &= j > 0;
+            for (int k = 0; k < local_dim; k++) any_nearly_level |= is_nearly_level(up[k]);
         }
         walk_load(job, &set);
         double *box = job->result + 2 * dim * piece;
@@ -166,7 +167,7 @@ void polyhedron_boxes(Job *job) {
             for (int j = 0; j < dim; j++) {
                 const double *axis = axes + (end * dim + j) * local_dim;
                 const int bounded =
-                    !(any_faint && has_faint_ray(&set, axis)) && maximise(job, axis);
+                    !(any_nearly_level && has_shallow_ray(&set, axis)) && maximise(job, axis);
                 const double reach =
                     bounded ? lengths[j] * dot(axis, simplex_point(&job->walk), local_dim)
                             : INFINITY;

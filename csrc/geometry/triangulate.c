@@ -32,7 +32,7 @@ typedef struct {
 static double turn(const Sweep *sweep, int64_t a, int64_t b, int64_t c) {
     const double *p = sweep->points + 2 * a, *q = sweep->points + 2 * b, *r = sweep->points + 2 * c;
     const double plus = (q[0] - p[0]) * (r[1] - p[1]), minus = (q[1] - p[1]) * (r[0] - p[0]);
-    if (fabs(plus - minus) > TOUCHING * fabs(plus)) return plus - minus;
+    if (fabs(plus - minus) > DOT_ERROR * fabs(plus)) return plus - minus;
     if (b == c) return 0;
     double high = 0, low = 0;
     for (int j = 0; j < 2; j++) {

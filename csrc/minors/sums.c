@@ -4,9 +4,6 @@
 #include "common/vmath.h"
 #include "minors.h"
 
-/* A column with less than this share of its length left after projection is dependent. */
-#define DEPENDENT 1e-14
-
 typedef struct {
     double angle, x, y;
 } Arrow;
@@ -29,7 +26,7 @@ static double orthonormalise(const double *columns, int64_t n, int64_t p, double
             for (int64_t i = 0; i < n; i++) column[i] -= along * out[j * n + i];
         }
         double length = sqrt(long_dot(column, column, n));
-        if (!(length > DEPENDENT)) return -INFINITY; /* NaN and infinity end here too */
+        if (!(length > SUM_ERROR)) return -INFINITY; /* NaN and infinity end here too */
         for (int64_t i = 0; i < n; i++) column[i] *= 1 / length;
         log_factor += log(largest) + log(length);
     }
@@ -120,7 +117,7 @@ INLINE double lengths_of(const double *rows, int64_t n, int64_t p, double *lengt
  * over all directions (Lewis's position). A few long rows then no longer flatten the others. */
 static double even_out(double *rows, int64_t n, int64_t p, double *roots) {
     lengths_of(rows, n, p, roots);
-    for (int64_t i = 0; i < n; i++) roots[i] = sqrt(roots[i]) + 1e-100;
+    for (int64_t i = 0; i < n; i++) roots[i] = sqrt(roots[i]) + TINY_FACTOR;
     for (int64_t k = 0; k < p; k++)
         for (int64_t i = 0; i < n; i++) rows[k * n + i] /= roots[i];
     double log_factor = orthonormalise(rows, n, p, rows);

@@ -24,7 +24,8 @@ INLINE void factorise(double *matrix, int64_t size) {
         double *row = matrix + a * size;
         for (int64_t b = 0; b < a; b++)
             row[b] = (row[b] - dot(row, matrix + b * size, b)) * matrix[b * size + b];
-        double pivot = row[a] - dot(row, row, a), least = 1e-15 * row[a] + 1e-200;
+        double pivot = row[a] - dot(row, row, a),
+               least = DOT_ERROR * row[a] + TINY_FACTOR * TINY_FACTOR;
         row[a] = 1 / sqrt(pivot > least ? pivot : least);
     }
 }
@@ -39,7 +40,7 @@ INLINE void forward(const double *factor, int64_t size, const double *given, dou
 INLINE double solve(double *matrix, int64_t size, const double *given, double *x) {
     double trace = 0;
     for (int64_t a = 0; a < size; a++) trace += matrix[a * size + a];
-    for (int64_t a = 0; a < size; a++) matrix[a * size + a] += 1e-14 * trace;
+    for (int64_t a = 0; a < size; a++) matrix[a * size + a] += SUM_ERROR * trace;
     factorise(matrix, size);
     forward(matrix, size, given, x);
     double product = dot(x, x, size);

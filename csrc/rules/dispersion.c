@@ -9,11 +9,12 @@
 
 #include "algebra.h"
 
-#define FLAT 1e-11      /* thinner than this, relative to its box, a set has lost a dimension */
-#define CONVERGED 1e-10 /* on leverages */
-#define TOUCHING 1e-8   /* a leverage this close to one is on the enclosing ellipsoid */
-#define DEPENDENT 1e-6  /* well above the rank that TOUCHING's slack can feign */
-#define NEGLIGIBLE 1e-9 /* of an equal share */
+/* Newton's method stops when leverages are this near one, a little above its solves' error. */
+#define CONVERGED (10 * PIVOT_TOLERANCE)
+/* A point whose leverage is this near one is on the enclosing ellipsoid. */
+#define TOUCHING (100 * CONVERGED)
+/* Well above the rank that TOUCHING's slack can feign. */
+#define DEPENDENT (100 * TOUCHING)
 #define WORK_BETWEEN_STOPS 2e7
 
 typedef struct {
@@ -207,7 +208,7 @@ INLINE int optimise(Design *design, int64_t rank, Workspace *space) {
     int status = maximise_determinant(design, rank, space);
     if (status || (status = maximise_entropy(design, rank, space))) return status;
     for (int64_t i = 0; i < design->count; i++) {
-        if (weights[i] * count < NEGLIGIBLE * (double)rank) weights[i] = 0;
+        if (weights[i] * count < SIGNIFICANT * (double)rank) weights[i] = 0;
         total += weights[i];
     }
     for (int64_t i = 0; i < design->count; i++) weights[i] /= total;
@@ -223,7 +224,7 @@ INLINE int weigh(const double *points, int64_t count, int64_t dim, double *weigh
     if (!rows || !lifted || !vectors || !indices) return OUT_OF_MEMORY;
     if (stopped(space, 100 + (double)count * dim * dim)) return INTERRUPTED;
     lift(points, count, dim, rows);
-    int64_t rank = span(rows, count, dim + 1, FLAT, lifted, indices);
+    int64_t rank = span(rows, count, dim + 1, PIVOT_TOLERANCE, lifted, indices);
     Design design = {
         .count = count,
         .support = indices,
