@@ -2,9 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 RUN = $(VENV)/bin/python
 SOURCES = setup.py $(shell find csrc -type f)
+SEEDS ?= 1 2 3
 SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: demo test lint test-long test-sanitize test-install bench reference clean
+.PHONY: demo test lint test-newest test-paths test-seeds test-long test-sanitize test-install
+.PHONY: bench reference clean
 
 demo: build/compiled
 	$(RUN) examples/michelson.py
@@ -16,6 +18,17 @@ lint: $(VENV)/installed
 	$(RUN) -m ruff check
 	$(RUN) -m ruff format --check
 	$(RUN) -m mypy
+
+test-newest:
+	.ci/newest -n auto
+
+test-paths: build/compiled
+	set -e; paths=$$($(RUN) -c "import randset; print(*randset.vector_paths().available)"); \
+	  for path in $$paths; do echo "$$path"; RANDSET_VECTOR=$$path $(RUN) -m pytest -q -n auto; done
+
+test-seeds: build/compiled
+	set -e; for seed in $(SEEDS); do echo "--reseed $$seed"; \
+	  $(RUN) -m pytest -q -n auto --reseed $$seed; done
 
 test-long: build/compiled
 	$(RUN) -m pytest -q -n auto -m long
@@ -40,7 +53,7 @@ bench: build/compiled
 	$(RUN) -m benchmarks $(AREAS)
 
 clean:
-	rm -rf build dist *.egg-info randset/_native/*.so
+	rm -rf build dist *.egg-info randset/_native/*.so randset/_native/*/
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -18,6 +18,8 @@ FLAGS = ["-O3", "-g0", "-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math",
 # For clang: it leaves some loops scalar, and our & between comparisons avoids a branch on purpose.
 FLAGS += ["-Wno-pass-failed", "-Wno-bitwise-instead-of-logical"]
 FLAGS += ["-fno-wrapv", "-fvisibility=hidden", *os.environ.get("RANDSET_CFLAGS", "").split()]
+# numpy's random functions bring in Python.h late, where it may redefine the C library's macros.
+FLAGS += ["-isystem", sysconfig.get_path("include")]
 # These test products for equality, which fails if only one of two is fused with a sum.
 UNFUSED = {"assertions", "geometry"}
 

@@ -153,7 +153,8 @@ JOBS = {
 
 
 def in_many_dimensions(operation: str, columns: int) -> Job:
-    sets = polyhedra(50, columns)
+    # Of 50 sets only about 12 meet a rival's, and `combine` refuses an answer from fewer.
+    sets = polyhedra(200 if operation == "`combine`" else 50, columns)
     return lambda: OPERATIONS[operation](sets[:])
 
 
