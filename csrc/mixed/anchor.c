@@ -2,6 +2,7 @@
  *
  * They use local coordinates ξ, in which the set is round however large ρ is:
  * θ + (ξ without its last entry, 0) + (last entry) · (γ, ρ, max(τ, least_unit)).
+ * If τ is known, the last entry moves nothing, and its floor is always one of the anchor's rows.
  */
 #include "mixed/moves.h"
 
@@ -31,7 +32,9 @@ static int load_walk(Chain *chain) {
     double *rates = simplex_rates(&set->walk, last), *slacks = simplex_slacks(&set->walk);
     const double tau = chain->theta[last], unit = tau_unit(chain);
     for (int64_t i = 0; i < set->count; i++)
-        rates[i] = slacks[i] - rates[i] + chain->bounds[set->kept[i]] * (unit - tau);
+        rates[i] = chain->problem.known_tau
+                       ? 0
+                       : slacks[i] - rates[i] + chain->bounds[set->kept[i]] * (unit - tau);
     rates[set->count - 1] = 1, slacks[set->count - 1] = tau / unit;
     /* A far edge makes a long row, and the walk's tolerances are for rows of length one. */
     for (int64_t i = 0; i < set->count; i++) {
@@ -45,8 +48,9 @@ static int load_walk(Chain *chain) {
 static void move_theta(Chain *chain, const double *step) {
     const int last = chain->dim - 1;
     double *theta = chain->theta;
-    for (int k = 0; k < last; k++) theta[k] += step[k] + step[last] * theta[k];
-    theta[last] += step[last] * tau_unit(chain);
+    const double growth = chain->problem.known_tau ? 0 : step[last];
+    for (int k = 0; k < last; k++) theta[k] += step[k] + growth * theta[k];
+    theta[last] += growth * tau_unit(chain);
     for (int k = chain->problem.fixed; k <= last; k++) theta[k] = larger(theta[k], 0);
 }
 
@@ -63,6 +67,7 @@ static void follow_walk(Chain *chain) {
 /* A point with τ = 0 has no place among the user's parameters: go part of the way to τ's top. */
 int leave_infinity(Chain *chain) {
     const int last = chain->dim - 1;
+    if (chain->problem.known_tau) return 0;
     if (chain->theta[last] > AT_INFINITY * chain->least_unit * chain->least_unit) return 0;
     Simplex *walk = &chain->set.walk;
     polytope_keep_all(&chain->set);
@@ -83,9 +88,11 @@ int leave_infinity(Chain *chain) {
 static void swap_effects(Chain *chain, int r) {
     const Factor *factor = chain->factors + r;
     const double rho = rho_of(chain, r);
+    const int is_noise = r == chain->problem.factors;
     for (int64_t i = 0; i < chain->problem.observations; i++) {
         const double change =
-            rho * (chain->saved[factor->labels[i]] - factor->effects[factor->labels[i]]);
+            (is_noise ? 1 : rho * chain->problem.loadings[i]) *
+            (chain->saved[factor->labels[i]] - factor->effects[factor->labels[i]]);
         chain->slacks[i] += change, chain->slacks[chain->span + i] -= change;
     }
     for (int64_t k = 0; k < factor->levels; k++) {
@@ -165,9 +172,11 @@ static void draw_objective(Chain *chain) {
         const double weight = problem->floor_weight;
         chain->objective[problem->fixed + r] = weight ? -weight / open_uniform(chain->rng) : 0;
         if (r < problem->factors)
-            sum_by_level(pulls, factor->labels, count, factor->pulls, factor->levels);
+            loaded_sum_by_level(pulls, problem->loadings, factor->labels, count, factor->pulls,
+                                factor->levels);
     }
-    chain->objective[chain->dim - 1] += along_tau;
+    if (problem->known_tau) chain->objective[chain->dim - 1] = -1;
+    else chain->objective[chain->dim - 1] += along_tau;
 }
 
 /* Walk over the kept rows to the vertex furthest along a fresh objective. */
@@ -178,8 +187,9 @@ int find_anchor(Chain *chain) {
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) { /* only rounding error makes one fail */
         draw_objective(chain);
         current_objective(chain, direction);
-        direction[last] =
-            direction[last] * tau_unit(chain) + long_dot(direction, chain->theta, last);
+        direction[last] = chain->problem.known_tau ? -1 - sqrt(long_dot(direction, direction, last))
+                                                   : direction[last] * tau_unit(chain) +
+                                                         long_dot(direction, chain->theta, last);
         if (load_walk(chain)) return OUT_OF_MEMORY;
         int found = simplex_maximise(walk, direction) == WALK_OPTIMAL;
         for (int k = 0; k < dim; k++) found &= walk->tight[k] != NO_ROW;
@@ -189,6 +199,7 @@ int find_anchor(Chain *chain) {
             const int64_t row = chain->tight[k] = chain->set.kept[walk->tight[k]];
             if (row >= chain->floors) chain->theta[chain->problem.fixed + row - chain->floors] = 0;
         }
+        if (chain->problem.known_tau) chain->theta[last] = chain->problem.known_tau;
         return 0;
     }
     return LOST_PRECISION;

@@ -17,8 +17,9 @@ INLINE double weigh_anchor(Chain *chain, const int dim) {
             const Factor *factor = chain->factors + (k < fixed ? 0 : k - fixed);
             matrix[k * width + b] =
                 k < fixed || row >= chain->floors ? chain->normals[k * chain->set.rows + row]
-                : k == dim - 1 ? -chain->bounds[row]
-                               : side_of(chain, row) * factor->effects[factor->labels[i]];
+                : k == dim - 1 ? (chain->problem.known_tau ? 0 : -chain->bounds[row])
+                               : side_of(chain, row) * chain->problem.loadings[i] *
+                                     factor->effects[factor->labels[i]];
         }
         matrix[b * width + dim] = duals[b], matrix[b * width + dim + 1] = leverage[b];
     }
@@ -61,7 +62,9 @@ INLINE double start_levels(Chain *chain, const Nest *nest, double ratio, const i
         level[b] = row < chain->floors
                        ? chain->factors[nest->outer].labels[observation_of(chain, row)]
                        : -1;
-        side[b] = side_of(chain, row);
+        side[b] = row < chain->floors
+                      ? side_of(chain, row) * chain->problem.loadings[observation_of(chain, row)]
+                      : 0;
     }
     return determinant;
 }

@@ -109,7 +109,7 @@ INLINE void step_levels(Chain *chain, const Nest *nest, double *restrict log_mas
         steps[k] = size * random_standard_normal(chain->rng) -
                    factor->effects[k] * size * size / (1 + sqrt(1 - size * size));
     }
-    for (int64_t i = 0; i < count; i++) proposed[i] += steps[factor->labels[i]];
+    for (int64_t i = 0; i < count; i++) proposed[i] += nest->loadings[i] * steps[factor->labels[i]];
     weigh_cells(chain);
     double *restrict gains = chain->sums, *restrict changes = gains + chain->span;
     for (int64_t i = 0; i < count; i++) changes[i] = chain->cells.log_mass[i] - log_masses[i];
@@ -174,7 +174,7 @@ void move_without_noise(Chain *chain) {
     memcpy(log_masses, chain->cells.log_mass, problem->observations * sizeof(double));
     for (int round = 0; round < rounds; round++) {
         for (int r = 0; r < problem->factors; r++) {
-            step_sigma(chain, r, log_masses);
+            if (!problem->known_tau) step_sigma(chain, r, log_masses);
             step_levels(chain, chain->nests + r, log_masses);
             if (!problem->floor_weight) shift_and_scale(chain, r);
             spread_effects(chain, r, column(chain, problem->fixed + r));

@@ -18,7 +18,7 @@ static int allocate(Chain *chain) {
     const Problem *problem = &chain->problem;
     const int dim = chain->dim, factors = problem->factors;
     const int64_t span = chain->span, rows = chain->floors + padded(factors + 1);
-    chain->owned = malloc((40 + 5 * factors + 2 * problem->nests) * sizeof(void *));
+    chain->owned = malloc((40 + 5 * factors + 3 * problem->nests) * sizeof(void *));
     if (!chain->owned || cells_alloc(&chain->cells, problem->observations)) return OUT_OF_MEMORY;
     if (polytope_alloc(&chain->set, dim, rows)) return OUT_OF_MEMORY;
 #define OWN(field, count) (field) = own(chain, count, sizeof *(field))
@@ -52,6 +52,7 @@ static int allocate(Chain *chain) {
         Nest *nest = chain->nests + j;
         nest->outer = problem->nesting[2 * j], nest->inner = problem->nesting[2 * j + 1];
         OWN(nest->parents, chain->factors[nest->inner].levels),
+            OWN(nest->loadings, chain->factors[nest->inner].levels),
             OWN(nest->sizes, chain->factors[nest->outer].levels);
     }
     return chain->failed ? OUT_OF_MEMORY : 0;
@@ -99,12 +100,16 @@ static void lay_out_factors(Chain *chain) {
                 double *fit = factor->shift_effects + v * factor->levels + factor->labels[i];
                 *fit = 0;
                 for (int k = 0; k < problem->fixed; k++) *fit += direction[k] * column(chain, k)[i];
+                *fit /= problem->loadings[i];
             }
     }
     for (Nest *nest = chain->nests; nest < chain->nests + problem->nests; nest++) {
         const Factor *outer = chain->factors + nest->outer, *inner = chain->factors + nest->inner;
         for (int64_t i = 0; i < count; i++) nest->parents[inner->labels[i]] = outer->labels[i];
-        for (int64_t j = 0; j < inner->levels; j++) nest->sizes[nest->parents[j]]++;
+        for (int64_t j = 0; j < inner->levels; j++) {
+            nest->loadings[j] = nest->inner == problem->factors ? problem->loadings[j] : 1;
+            nest->sizes[nest->parents[j]] += nest->loadings[j] * nest->loadings[j];
+        }
         nest->reach = 1;
     }
 }
@@ -117,6 +122,10 @@ int mixed_start(Chain *chain, const Problem *problem, bitgen_t *rng) {
     lay_out_factors(chain);
     for (int k = problem->fixed; k < chain->dim; k++)
         chain->theta[k] = exp(random_standard_normal(rng));
+    if (problem->known_tau) {
+        chain->theta[chain->dim - 1] = 1;
+        for (int k = problem->fixed; k < chain->dim; k++) chain->theta[k] *= problem->known_tau;
+    }
     for (int j = 0; j < 2 * problem->factors + 2; j++) chain->redraws[j].rate = 1;
     return 0;
 }

@@ -4,6 +4,9 @@
  * θ = (γ, ρ, τ) = (β, the factors' σ, 1) / σ. The noise u counts as one more factor, the last,
  * with a level for each observation and a ρ of one.
  *
+ * Where the noise has known scales, τ is fixed, and each observation has been divided by its own
+ * relative scale. So its effects are multiplied by a loading, which is otherwise one.
+ *
  * Rows are numbered as in law.h, and then come ρ_r >= 0 for each factor and τ >= 0: the floors.
  */
 #ifndef RANDSET_MIXED_CHAIN_H
@@ -19,6 +22,7 @@ typedef struct {
     const double *design; /* fixed × observations: orthogonal, with mean square one */
     const double *lower, *upper, *width; /* per observation; every width is positive */
     const double *thickness;             /* 0 where emitted rows are to be equalities, else 1 */
+    const double *loadings;              /* per observation */
     const int64_t *labels;               /* factors × observations */
     const int64_t *levels;               /* per factor */
     const int64_t *nesting;              /* nests × 2: a factor, and a finer one inside it;
@@ -27,6 +31,7 @@ typedef struct {
     const double *shift_directions;      /* γ whose fits are an orthonormal set of level effects */
     const double *ridge_steps;           /* ridges × ridge_length: changes of γ and of each ρ z */
     int64_t ridge_length;
+    double known_tau;    /* zero if σ is a parameter */
     double floor_weight; /* in the objective; zero if the data rows span θ */
     double largest_tau;  /* beyond it, exact values' cells or rounding errors seem wide */
 } Problem;
@@ -47,7 +52,8 @@ typedef struct {
 typedef struct {
     int outer, inner;
     int64_t *parents; /* per inner level */
-    double *sizes;    /* per outer level, its number of inner levels */
+    double *loadings; /* per inner level, the outer effect's; one unless it is the noise */
+    double *sizes;    /* per outer level, the sum of its squared loadings */
     double reach;     /* of a step in the logarithm of the ratio of their σ */
 } Nest;
 

@@ -27,7 +27,8 @@ INLINE double redraw_levels(Chain *chain, const Nest *nest, const int dim) {
     const double ratio = rho_of(chain, nest->outer) / rho_of(chain, nest->inner);
     double *restrict sums = chain->sums, determinant = start_levels(chain, nest, ratio, dim);
     if (!determinant) return 0;
-    sum_by_level(inner->effects, nest->parents, inner->levels, sums, outer->levels);
+    loaded_sum_by_level(inner->effects, nest->loadings, nest->parents, inner->levels, sums,
+                        outer->levels);
     for (int64_t k = 0; k < outer->levels; k++) {
         const double variance = 1 / (1 + nest->sizes[k] * ratio * ratio);
         const double step = variance * (ratio * sums[k] - outer->effects[k]) +
@@ -35,7 +36,8 @@ INLINE double redraw_levels(Chain *chain, const Nest *nest, const int dim) {
         const double growth = try_level(chain, outer, k, step, 1, dim);
         sums[k] = growth ? step : 0, determinant *= growth ? growth : 1;
     }
-    for (int64_t j = 0; j < inner->levels; j++) inner->effects[j] -= ratio * sums[nest->parents[j]];
+    for (int64_t j = 0; j < inner->levels; j++)
+        inner->effects[j] -= ratio * nest->loadings[j] * sums[nest->parents[j]];
     return determinant;
 }
 
@@ -129,8 +131,9 @@ INLINE void regress(Chain *chain, const int dim) {
         }
         inverse_squares[m] = 1 / long_dot(residual, residual, span);
     }
-    const double scale =
-        freedom ? sqrt(random_chisquare(chain->rng, freedom) * inverse_squares[last]) : 1;
+    const double scale = freedom && !chain->problem.known_tau
+                             ? sqrt(random_chisquare(chain->rng, freedom) * inverse_squares[last])
+                             : 1;
     double *change = parts + last * dim;
     for (int64_t i = 0; i < span; i++) noise[i] *= scale;
     chain->theta[last] *= scale;
@@ -156,6 +159,7 @@ INLINE void move(Chain *chain, const int dim) {
         for (Nest *nest = chain->nests; nest < chain->nests + problem->nests; nest++) {
             if (!(rho_of(chain, nest->inner) > 0)) continue;
             const double determinant = redraw_levels(chain, nest, dim);
+            if (problem->known_tau && nest->inner == problem->factors) continue;
             if (determinant && rho_of(chain, nest->outer) > 0)
                 tune(chain, &nest->reach, trade_variance(chain, nest, determinant, dim));
         }

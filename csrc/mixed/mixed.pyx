@@ -21,6 +21,7 @@ cdef extern from "mixed/chain.h" nogil:
         const double *upper
         const double *width
         const double *thickness
+        const double *loadings
         const int64_t *labels
         const int64_t *levels
         const int64_t *nesting
@@ -28,7 +29,7 @@ cdef extern from "mixed/chain.h" nogil:
         const double *shift_directions
         const double *ridge_steps
         int64_t ridge_length
-        double floor_weight, largest_tau
+        double known_tau, floor_weight, largest_tau
     ctypedef struct Output:
         int64_t rows
         double *normals
@@ -69,6 +70,8 @@ cdef class Chain:
         p.upper = <double *>self.hold(problem.upper, float)
         p.width = <double *>self.hold(problem.width, float)
         p.thickness = <double *>self.hold(problem.thickness, float)
+        p.loadings = <double *>self.hold(problem.loadings, float)
+        p.known_tau = problem.known_tau
         p.labels = <int64_t *>self.hold(problem.labels, np.int64)
         p.levels = <int64_t *>self.hold(problem.levels, np.int64)
         p.nesting = <int64_t *>self.hold(problem.nesting, np.int64)

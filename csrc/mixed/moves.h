@@ -54,6 +54,13 @@ INLINE void sum_by_level(const double *restrict values, const int64_t *labels, i
     for (int64_t i = 0; i < count; i++) sums[labels[i]] += values[i];
 }
 
+INLINE void loaded_sum_by_level(const double *restrict values, const double *restrict loadings,
+                                const int64_t *labels, int64_t count, double *restrict sums,
+                                int64_t levels) {
+    memset(sums, 0, levels * sizeof(double));
+    for (int64_t i = 0; i < count; i++) sums[labels[i]] += loadings[i] * values[i];
+}
+
 /* Copy θ and the effects of the first `factors` factors to `store`, or back. */
 INLINE void copy_state(Chain *chain, int factors, double *store, int back) {
     for (int r = -1; r < factors; r++) {
@@ -75,7 +82,7 @@ INLINE void undo_move(Chain *chain) {
 INLINE void spread_effects(const Chain *chain, int r, double *restrict to) {
     const Factor *factor = chain->factors + r;
     for (int64_t i = 0; i < chain->problem.observations; i++)
-        to[i] = factor->effects[factor->labels[i]];
+        to[i] = chain->problem.loadings[i] * factor->effects[factor->labels[i]];
 }
 
 /* Make the normals of factor r's column match its effects. */

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from randset._checks import as_floats, as_integer, as_positive, refuse_rows
+from randset._checks import as_floats, as_integer, as_positive, per_row, refuse_rows
 from randset._typing import Floats, Ints, Seed
 from randset.belief import Domain, RandomSet
-from randset.data import Intervals, as_intervals
-from randset.geometry import Batch
-from randset.models.base import ready_for_noise
+from randset.data import Intervals, IntervalsLike, as_intervals
+from randset.geometry import Batch, FocalSet
+from randset.models.base import NewRows, ready_for_noise
 from randset.models.design import Regression, outcome_names
 from randset.models.formula import Formula
 from randset.models.images import set_or_sets, solutions
@@ -23,23 +23,44 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_PARAMETERS = 64
+Labels: TypeAlias = "ArrayLike | Iterable[Hashable]"
 
 
 class Mixed(Regression):
     """Regression with normal random intercepts, one for each level of each factor.
 
-    ``groups`` maps each factor's name to its labels, one for each row of ``X``; a DataFrame will
-    do. Rows with equal labels share an effect, so a factor that is nested in another needs labels
-    that differ between the outer levels: tuples such as ``(lab, day)`` serve. The parameters are
-    the coefficients, named as in `Linear`, then ``sigma_NAME`` for each factor, then ``sigma``.
-    A factor's σ may be zero, so ``"sigma_NAME <= 0"`` has a plausibility of its own.
+    The parameters are the coefficients, named as in `Linear`, then ``sigma_NAME`` for each
+    factor, then ``sigma``. A factor's σ may be zero, so ``"sigma_NAME <= 0"`` has a plausibility
+    of its own.
 
+    Parameters
+    ----------
+    X : array_like or DataFrame, shape (observations, coefficients)
+        The design of the fixed effects, used as given: an intercept needs a column of ones.
+    groups : dict or DataFrame
+        Each factor's labels, one for each row of ``X``, by the factor's name. Rows with equal
+        labels share an effect, so a factor that is nested in another needs labels that differ
+        between the outer levels: tuples such as ``(lab, day)`` serve.
+    names : list of str, optional
+        The coefficients' names. By default a DataFrame's columns, or else ``b0``, ``b1``, ...
+    scale : float or array_like, optional
+        σ where that is known, one for all rows or one for each, such as the standard errors in a
+        meta-analysis. There is then no ``sigma``.
+
+    Examples
+    --------
     >>> Mixed(np.ones(4), groups={"batch": ["A", "A", "B", "B"]})
     <Mixed: b0, sigma_batch, sigma; 2 levels of batch>
+    >>> Mixed(np.ones(3), groups={"lab": ["A", "B", "C"]}, scale=[0.2, 0.1, 0.4])
+    <Mixed: b0, sigma_lab; 3 levels of lab; known scale>
     """
 
     def __init__(
-        self, X: ArrayLike, groups: Mapping[str, Any], names: Sequence[str] | None = None
+        self,
+        X: ArrayLike,
+        groups: Mapping[str, Labels] | pd.DataFrame,
+        names: Sequence[str] | None = None,
+        scale: ArrayLike | None = None,
     ) -> None:
         if not hasattr(groups, "keys") or not all(
             isinstance(key, str) for key, _ in groups.items()
@@ -47,7 +68,12 @@ class Mixed(Regression):
             raise TypeError("groups must be a dict of labels by name, such as {'batch': labels}")
         if not len(groups.keys()):
             raise ValueError("groups is empty: without a factor, use Linear")
-        self._set_design(X, names, (*(f"sigma_{factor}" for factor in groups), "sigma"))
+        components = [f"sigma_{factor}" for factor in groups]
+        self._set_design(X, names, [*components, "sigma"] if scale is None else components)
+        self._match_rows(scale=scale)
+        self.scale = (
+            None if scale is None else per_row(as_positive(scale, "scale"), len(self.X), "scale")
+        )
         if len(self.names) > MAX_PARAMETERS:
             raise ValueError(
                 f"X and groups give {len(self.names)} parameters, and the limit is {MAX_PARAMETERS}"
@@ -63,10 +89,26 @@ class Mixed(Regression):
     def from_formula(cls, formula: str | Formula, frame: pd.DataFrame, **options: Any) -> Self:
         """The model with the fixed effects ``formula``, and the factors ``groups=[columns]``.
 
-        An entry ``"lab:day"`` is the factor ``lab_day``, with a level for each pair of labels:
-        an interaction, or days nested in labs. This needs the ``formula`` extra.
+        Parameters
+        ----------
+        formula : str
+            The fixed effects, such as ``"~ dose"``. This needs the ``formula`` extra.
+        frame : DataFrame
+            The columns, with a row for each observation.
+        **options
+            ``groups`` lists the factors' columns. An entry ``"lab:day"`` is the factor ``lab_day``,
+            with a level for each pair of labels: an interaction, or days nested in labs.
+            ``scale`` may name a column too.
+
+        Returns
+        -------
+        Mixed
         """
         groups = options.pop("groups", None)
+        if isinstance(scale := options.get("scale"), str):
+            if scale not in frame:
+                raise ValueError(f"scale names {scale!r}, but the columns are {list(frame)}")
+            options["scale"] = frame[scale]
         if isinstance(groups, str):
             groups = [groups]
         if isinstance(groups, Sequence):
@@ -78,9 +120,11 @@ class Mixed(Regression):
         """Where the parameters may lie: σ is positive, and no factor's σ is negative."""
         place = np.arange(len(self.names))
         lower = np.where(place < len(self.columns), -np.inf, 0)
-        return Domain.box(lower, np.full(len(place), np.inf), open=place == place[-1])
+        return Domain.box(
+            lower, np.full(len(place), np.inf), open=place == len(self.columns) + len(self.levels)
+        )
 
-    def checked(self, data: Any) -> Intervals:
+    def checked(self, data: IntervalsLike) -> Intervals:
         """``data`` as `Intervals`, once it is known to suit this model."""
         data = as_intervals(data, in_order=True)
         self.design(len(data))
@@ -89,23 +133,54 @@ class Mixed(Regression):
     def simulate(
         self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None
     ) -> Floats:
-        """Unrounded responses with fresh effects, given each parameter's value by name."""
+        """Draw responses with fresh effects, before any rounding.
+
+        Parameters
+        ----------
+        truth : dict
+            Each parameter's value, by name.
+        n : int, optional
+            The number of observations, which must be the number of rows of ``X``.
+        rng : int or numpy.random.Generator, optional
+            The source of the effects and the noise.
+
+        Returns
+        -------
+        numpy.ndarray, shape (observations,)
+        """
         values, X = self._values(truth), self.design(None if n is None else as_integer(n, "n"))
         fixed, generator = X.shape[1], np.random.default_rng(rng)
         outcomes = X @ values[:fixed]
         for (factor, levels), codes, scale in zip(
-            self.levels.items(), self.codes, values[fixed:-1], strict=True
+            self.levels.items(), self.codes, values[fixed : fixed + len(self.levels)], strict=True
         ):
             refuse_rows(scale < 0, f"sigma_{factor}", "is negative", scale)
             outcomes += scale * generator.standard_normal(len(levels))[codes]
-        return outcomes + as_positive(values[-1], "sigma") * generator.standard_normal(len(X))
+        sigma = as_positive(values[-1], "sigma") if self.scale is None else self.scale
+        return outcomes + sigma * generator.standard_normal(len(X))
 
-    def inverse_image(self, data: Any, u: ArrayLike, z: Mapping[str, ArrayLike]) -> Any:
+    def inverse_image(
+        self, data: IntervalsLike, u: ArrayLike, z: Mapping[str, ArrayLike]
+    ) -> FocalSet | RandomSet:
         """Q(A, u): the parameters under which the noise ``u`` and effects ``z`` give ``data``.
 
-        ``z`` has, for each factor, a standardised effect for each of its `levels`. The rest is as
-        in `Linear.inverse_image`: matrices with a row for each draw give a `RandomSet`.
+        Parameters
+        ----------
+        data : Intervals, scipy.stats.CensoredData or pandas intervals
+            The observations.
+        u : array_like, shape (observations,) or (draws, observations)
+            One noise value for each observation; a row with a count takes that many in turn.
+        z : dict
+            For each factor, a standardised effect for each of its `levels`, or a row of those
+            for each draw.
 
+        Returns
+        -------
+        FocalSet or RandomSet
+            One set for vectors. For matrices a `RandomSet`, in which the empty sets stay.
+
+        Examples
+        --------
         >>> model = Mixed(np.ones(4), {"batch": list("AABB")})
         >>> data = Intervals([0, 2, 5, 6], [1, 3, 6, 7])
         >>> model.inverse_image(data, u=[-1, 1, 0, 1], z={"batch": [-1, 1]}).is_empty
@@ -129,32 +204,71 @@ class Mixed(Regression):
         # After the observations comes a row σ >= 0 for each factor.
         columns = np.zeros((len(noise), len(rows) + factors, len(self.names)))
         observed = columns[:, : len(rows)]
-        observed[..., :fixed], observed[..., -1] = self.X[rows], noise
+        observed[..., :fixed] = self.X[rows]
         for factor, (values, codes) in enumerate(zip(effects, self.codes, strict=True)):
             observed[..., fixed + factor] = values[:, codes[rows]]
-        columns[:, len(rows) :, fixed:-1] = np.eye(factors)
+        columns[:, len(rows) :, fixed : fixed + factors] = np.eye(factors)
         lower = np.r_[data.lower[rows], np.zeros(factors)]
         upper = np.r_[data.upper[rows], np.full(factors, np.inf)]
+        if self.scale is not None:
+            shift = np.pad(self.scale[rows] * noise, ((0, 0), (0, factors)))
+            return solutions(columns, lower - shift, upper - shift)
+        observed[..., -1] = noise
         return solutions(columns, lower, upper, last_is_scale=True)
 
-    def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
-        """The random set of an unrounded response ``y`` from a new level of every factor.
+    def predict(
+        self,
+        sets: RandomSet,
+        X_new: NewRows = None,
+        rng: Seed = None,
+        scale: ArrayLike | None = None,
+    ) -> RandomSet:
+        """The random set of an unrounded response from a new level of every factor.
 
-        Several rows of ``X_new`` give ``y0``, ``y1``, ..., each from new levels of its own.
-        ``X_new`` may be left out if all rows of ``X`` are the same, as for an intercept alone.
+        Parameters
+        ----------
+        sets : RandomSet
+            Sets over this model's parameters, such as `sample` gives.
+        X_new : array_like, DataFrame or dict, optional
+            One row of the design, or several. It may be left out if all rows of ``X`` are the
+            same, as for an intercept alone.
+        rng : int or numpy.random.Generator, optional
+            The source of the effects and the noise.
+        scale : float or array_like, optional
+            The new responses' σ, for a model whose scales are known. It is needed if they differ.
+            Zero gives a new level's true value, such as the effect in a future trial.
+
+        Returns
+        -------
+        RandomSet
+            Named ``y``. Several rows give ``y0``, ``y1``, ..., each from new levels of its own.
         """
         if X_new is None and not np.ptp(self.X, axis=0).any():
             X_new = self.X[:1]
         sets, rng = ready_for_noise(self._own(sets), rng)
         rows = self._new_rows(X_new)
-        shape = (len(sets), len(rows), len(self.levels) + 1)
-        noise = rng.standard_normal(shape)
+        noise = rng.standard_normal((len(sets), len(rows), len(self.levels) + 1))
         matrix = np.concatenate([np.broadcast_to(rows, (len(sets), *rows.shape)), noise], axis=2)
-        return sets.linear_map(matrix, outcome_names(len(rows)))
+        names = outcome_names(len(rows))
+        if self.scale is None:
+            if scale is not None:
+                raise ValueError("scale has no meaning here, since sigma is a parameter")
+            return sets.linear_map(matrix, names)
+        if scale is None and np.ptp(self.scale):
+            raise ValueError(
+                "scale differs by row: give the new observation's as scale=, or scale=0 for the "
+                "true value of a new level"
+            )
+        scales = as_floats(self.scale[0] if scale is None else scale, "scale")
+        refuse_rows(scales < 0, "scale", "is negative", scales)
+        shift = per_row(scales, len(rows), "scale") * noise[..., -1]
+        return sets.linear_map(matrix[..., :-1], names, shift)
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{len(levels)} levels of {name}" for name, levels in self.levels.items())
-        return f"<Mixed: {', '.join(self.names)}; {sizes}>"
+        return (
+            f"<Mixed: {', '.join(self.names)}; {sizes}{'; known scale' * (self.scale is not None)}>"
+        )
 
 
 def groups_from_columns(

@@ -53,6 +53,10 @@ def _run_chains(model: Mixed, data: Intervals, run: Run) -> RandomSet:
             yield 0, None
         for done in range(0, length, step):
             points, starts, normals, slacks = chain.draw(min(step, length - done))
+            if problem.known_tau:  # the sets' slices at the known σ
+                is_left = normals[:, :-1].any(axis=1)
+                points, starts = points[:, :-1], np.append(0, is_left.cumsum())[starts]
+                normals, slacks = normals[is_left, :-1], slacks[is_left]
             yield len(points), (_pieces(problem, points, starts, normals, slacks), points)
 
     parts = [part for part in run.in_parallel(stream) if part]

@@ -28,16 +28,16 @@ def nesting(labels: Ints) -> list[tuple[int, int]]:
     return pairs
 
 
-def between_levels(design: Floats, codes: Ints) -> tuple[Floats, Floats]:
-    """Coefficients, as rows, whose fits are constant within each level; and those nearly so.
+def between_levels(design: Floats, codes: Ints, loadings: Floats) -> tuple[Floats, Floats]:
+    """Coefficients, as rows, whose fits an effect for each level gives too; and those nearly so.
 
     The first are scaled so that their fits are orthonormal over the levels.
     """
-    sizes = np.bincount(codes)
-    means = _by_level(design, codes)
-    for column, within in zip(means.T, (design - means[codes]).T, strict=True):
-        column += np.bincount(codes, within) / sizes
-    _, singular, axes = np.linalg.svd(design - means[codes], full_matrices=False)
+    sizes, loading = np.bincount(codes, loadings**2), loadings[:, np.newaxis]
+    means = _by_level(design / loading, codes)
+    for column, within in zip(means.T, (design - loading * means[codes]).T, strict=True):
+        column += np.bincount(codes, loadings * within) / sizes
+    _, singular, axes = np.linalg.svd(design - loading * means[codes], full_matrices=False)
     shares = singular**2 / len(codes)
     constant = shares < 1e-22
     triangle = np.linalg.qr(means @ axes[constant].T).R
@@ -45,10 +45,14 @@ def between_levels(design: Floats, codes: Ints) -> tuple[Floats, Floats]:
 
 
 def ridges(
-    design: Floats, labels: Ints, nests: list[tuple[int, int]], nearly_constant: list[Floats]
+    design: Floats,
+    labels: Ints,
+    loadings: Floats,
+    nests: list[tuple[int, int]],
+    nearly_constant: list[Floats],
 ) -> Floats:
     """Rows of changes to the coefficients, each level's effect and the noise, that sum to zero."""
-    fixed, sizes = design.shape[1], [np.bincount(codes) for codes in labels]
+    fixed, sizes = design.shape[1], [np.bincount(codes, loadings**2) for codes in labels]
     starts = fixed + np.cumsum([0, *map(len, sizes)])
     found = []
 
@@ -57,21 +61,19 @@ def ridges(
         step[:fixed], step[starts[-1] :] = coefficients, -design @ coefficients
         for factor, values in effects.items():
             step[starts[factor] : starts[factor + 1]] = values
-            step[starts[-1] :] -= values[labels[factor]]
+            step[starts[-1] :] -= loadings * values[labels[factor]]
         found.append(step)
 
     for factor, directions in enumerate(nearly_constant):
         for direction in directions[::-1][: MAX_RIDGES - len(found)]:
-            add(
-                direction,
-                {factor: -np.bincount(labels[factor], design @ direction) / sizes[factor]},
-            )
+            fits = np.bincount(labels[factor], loadings * (design @ direction))
+            add(direction, {factor: -fits / sizes[factor]})
     # Crossed factors can trade a constant over any cluster of levels that meets few others.
     for a, b in combinations(range(len(labels)), 2):
         shape = len(sizes[a]), len(sizes[b])
         if (a, b) in nests or (b, a) in nests or shape[0] * shape[1] > _MAX_PAIRS:
             continue
-        meetings = np.bincount(labels[a] * shape[1] + labels[b], minlength=shape[0] * shape[1])
+        meetings = np.bincount(labels[a] * shape[1] + labels[b], loadings**2, shape[0] * shape[1])
         roots = np.sqrt(sizes[a]), np.sqrt(sizes[b])
         left, singular, right = np.linalg.svd(
             meetings.reshape(shape) / np.outer(*roots), full_matrices=False
