@@ -43,6 +43,11 @@ def rows() -> Iterator[Row]:
     yield Row(
         "mixed model, 2,000 observations in 100 groups", rate, "effective draws/s", at_least=200
     )
+    errors = np.exp(np.random.default_rng(1).normal(-1, 0.7, 13))
+    trials = rs.models.Mixed(np.ones(13), {"trial": np.arange(13)}, scale=errors)
+    effects = rs.exact(trials.simulate({"b0": 0, "sigma_trial": 0.5}, rng=2))
+    rate = effective_rate(trials, effects, draws=40_000)
+    yield Row("meta-analysis of 13 trials", rate, "effective draws/s", at_least=20_000)
     small, large = (
         seconds(partial(rs.sample, *one_way(observations), draws=400, rng=1, workers=1), repeats=1)
         for observations in (2000, 20_000)

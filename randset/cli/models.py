@@ -112,7 +112,7 @@ class Continuous(Kind):
 
 
 class Mixed(Kind):
-    takes = (*_MEASURED, "formula", "group")
+    takes = (*_MEASURED, "formula", "group", "scale")
 
     def model(self) -> Model:
         if not self.options.group:
@@ -122,9 +122,10 @@ class Mixed(Kind):
         factors = pd.DataFrame({name: self.table[name].labels() for name in self.options.factors})
         is_repeated = bool((self.repeats > 1).any())
         groups = groups_from_columns(factors, self.options.group, is_repeated)
+        scale = positive(self.table, self.options.scale) if self.options.scale else None
         if self.options.formula:
-            return self.regression(models.Mixed, groups=groups)
-        return models.Mixed(np.ones((len(self.repeats), 1)), groups=groups, names=["mu"])
+            return self.regression(models.Mixed, groups=groups, scale=scale)
+        return models.Mixed(np.ones((len(self.repeats), 1)), groups, ["mu"], scale)
 
 
 class Family(Kind):

@@ -1,11 +1,14 @@
 """Mixed models whose residual scales are known, against rejection and quadrature."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 import randset as rs
+from randset.cli import main
 from randset.models import Linear, Mixed
 from tests.mixed.test_mixed_sampler import (
     INF,
@@ -148,3 +151,15 @@ def test_bad_scales_are_named():
             known(scale, g="ABC")
     with pytest.raises(ValueError, match="scale names 'se'"):
         Mixed.from_formula("~ 1", pd.DataFrame({"g": list("AB")}), groups=["g"], scale="se")
+
+
+@pytest.mark.parametrize("options", [[], ["--formula", "value ~ 1"]])
+def test_the_command_takes_a_column_of_scales(options, tmp_path, capsys):
+    values, errors = [10.02, 10.11, 9.95, 10.3], [0.05, 0.04, 0.08, 0.06]
+    path = tmp_path / "labs.csv"
+    pd.DataFrame({"lab": list("ABCD"), "value": values, "error": errors}).to_csv(path, index=False)
+    arguments = ["--column", "value", "--exact", "--group", "lab", "--scale", "error", "--json"]
+    main(["fit", str(path), *arguments, *options])
+    found = json.loads(capsys.readouterr().out)["parameters"]["sigma_lab"]
+    table = rs.sample(known(errors, lab="ABCD"), rs.exact(values), rng=1).summary("sigma_lab")
+    assert abs(found["median"] - table["median"].item()) < Z * np.sqrt(2) * found["median_se"]

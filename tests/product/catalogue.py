@@ -72,6 +72,13 @@ MODELS = {
         1,
         [1],
     ),
+    "consensus": Case(
+        models.Mixed(np.ones(8), groups={"lab": list("AABBCDEF")}, scale=0.8),
+        ROUNDED,
+        {"b0": 0, "sigma_lab": 1},
+        1,
+        [1],
+    ),
     "family of one": Case(models.Family(stats.gamma, loc=0, scale=1), ROUNDED, {"a": 4}, 1),
     "family of two": Case(models.Family(stats.gamma, loc=0), ROUNDED, {"a": 4, "scale": 1}, 1),
     "exact family": Case(models.Family(stats.gamma, loc=0), EXACT, {"a": 4, "scale": 1}),

@@ -23,7 +23,7 @@ def check_limit(
 ) -> None:
     """Refuse tied exact values that, with every other row, can be fitted with σ = 0."""
     count = np.count_nonzero(exact)
-    untied = np.random.default_rng(0).standard_normal(count)
+    untied = np.random.default_rng([*b"untied"]).standard_normal(count)
     # Values that every factor together fits by having enough levels may be ties for fewer factors.
     for factors in (labels, *labels[:, None], labels[:0]):
         matrix = _with_levels(design, factors)

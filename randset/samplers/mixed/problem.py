@@ -86,8 +86,9 @@ def mixed_problem(model: Mixed, data: Intervals, rows: Ints) -> MixedProblem:
     lower, upper = (((end - precise @ centre) / spread).astype(np.float64) for end in ends)
     width = ((ends[1] - ends[0]) / spread).astype(np.float64)
 
-    # Ranks are the same for almost all effects, so any fixed random ones reveal them.
-    effects = np.random.default_rng(0).standard_normal((factors, labels.max() + 1))
+    # Ranks are the same for almost all effects, so any fixed random ones reveal them. The seed is
+    # not one with which the data's own effects may have been simulated.
+    effects = np.random.default_rng([*b"ranks"]).standard_normal((factors, labels.max() + 1))
     columns = np.column_stack([design, *np.take_along_axis(effects, labels, axis=1) * loadings])
     exact, thickness, is_point = width == 0, np.ones(len(rows)), False
     if exact.any():
