@@ -25,6 +25,8 @@ MAX_POINTS = 2000
 _FEW_SETS = 2000
 #: About the most polygons that stand for curved sets in a contour plot.
 _POLYGONS = 300_000
+#: A step rises over this share of the window, which is far less than a pixel.
+_STEP_WIDTH = 1e-6
 
 
 def belief_curves(
@@ -34,7 +36,31 @@ def belief_curves(
     window: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the belief and the plausibility of ``expression <= x``, and the gap between them."""
+    """Draw the belief and the plausibility of ``expression <= x``, and the gap between them.
+
+    Parameters
+    ----------
+    random_set : RandomSet
+        The sets.
+    expression : str, optional
+        A parameter or an expression. Sets of one parameter need none.
+    window : tuple, optional
+        ``(low, high)``. By default it holds most of the sets.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> from matplotlib.figure import Figure
+    >>> fit = rs.sample(rs.models.LocationScale(), rs.rounded([1, 2, 2, 4], 1), 400, rng=1)
+    >>> belief_curves(fit, "mu + 2*sigma", ax=Figure().add_subplot()).get_xlabel()
+    'mu + 2*sigma'
+    """
     view = View.of(random_set, () if expression is None else (expression,))
     if len(view.labels) != 1:
         raise ValueError(f"expression is needed, such as one of {', '.join(view.labels)}")
@@ -48,7 +74,8 @@ def belief_curves(
     )
     ax.plot(x, belief, color=style.BLUE, label="belief")
     view.label(ax, limits)
-    ax.set(ylim=(-0.02, 1.02), ylabel=f"{view.labels[0]} at most this")
+    ax.set_ylim(-0.02, 1.02)
+    ax.set_ylabel(f"{view.labels[0]} at most this", **style.VERBATIM)
     ax.legend(frameon=False)
     return ax
 
@@ -60,9 +87,33 @@ def contour(
     window: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw each value's plausibility, for one or two parameters or on a triangle of three.
+    """Draw each value's plausibility.
 
-    It is computed at ``points`` values along each axis.
+    Parameters
+    ----------
+    random_set : RandomSet
+        The sets.
+    *names : str
+        One or two parameters or expressions, or three probabilities that sum to one, which give a
+        triangle. By default all the parameters.
+    points : int, default 150
+        The number of values along each axis.
+    window : tuple, optional
+        ``(low, high)`` or ``(x0, y0, x1, y1)``. By default it holds most of the sets.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> from matplotlib.figure import Figure
+    >>> fit = rs.sample(rs.models.LocationScale(), rs.rounded([1, 2, 2, 4], 1), 400, rng=1)
+    >>> contour(fit, "mu", ax=Figure().add_subplot()).get_ylabel()
+    'plausibility'
     """
     points = as_integer(points, "points", least=2, most=MAX_POINTS)
     view = View.of(random_set, names)
@@ -107,4 +158,4 @@ def _steps(shadow: RandomSet, window: Floats, points: int) -> Floats:
         return x
     ends = shadow.bounds(shadow.names[0]).ravel()
     ends = ends[(x[0] < ends) & (ends < x[-1])]
-    return np.union1d(x, ends[:, None] + 1e-6 * (x[-1] - x[0]) * np.array([-1, 1]))
+    return np.union1d(x, ends[:, None] + _STEP_WIDTH * (x[-1] - x[0]) * np.array([-1, 1]))

@@ -19,6 +19,7 @@ from randset.plots.view import View, grid
 from randset.rules import DEFAULT, RuleLike
 
 if TYPE_CHECKING:
+    import shapely
     from matplotlib.axes import Axes
 
 _VERDICTS = {"inside": style.BLUE, "don't know": style.AMBER, "outside": style.RED}
@@ -29,17 +30,44 @@ _PIXEL = 2e-3
 def sets(
     random_set: RandomSet,
     *names: str,
-    assertion: Any = None,
+    assertion: str | shapely.Geometry | None = None,
     on: Sequence[str] | None = None,
     count: int = 300,
     window: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw up to ``count`` of the sets, on one or two parameters or on a triangle of three.
+    """Draw the sets themselves. Those that are unbounded run off the edge.
 
-    With an ``assertion``, each set is coloured by whether it lies inside, outside or across it,
-    and the legend gives the masses of all the sets. ``window`` is ``(low, high)`` or
-    ``(x0, y0, x1, y1)``; unbounded sets run off its edge.
+    Parameters
+    ----------
+    random_set : RandomSet
+        The sets.
+    *names : str
+        One or two parameters or expressions, or three probabilities that sum to one, which give a
+        triangle. By default all the parameters.
+    assertion : str or shapely geometry, optional
+        Colours each set by whether it lies inside, outside or across it. The legend then gives the
+        masses of all the sets.
+    on : list of str, optional
+        The two parameters in whose plane a geometry lies. By default those on the axes.
+    count : int, default 300
+        The most sets to draw.
+    window : tuple, optional
+        ``(low, high)`` or ``(x0, y0, x1, y1)``. By default it holds most of the sets.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> from matplotlib.figure import Figure
+    >>> fit = rs.sample(rs.models.LocationScale(), rs.rounded([1, 2, 2, 4], 1), 400, rng=1)
+    >>> sets(fit, assertion="mu > 2", ax=Figure().add_subplot()).get_ylabel()
+    'sigma'
     """
     shown, weights = _thinned(random_set, count)
     view = View.of(shown, names)
@@ -64,7 +92,7 @@ def sets(
         place: Any = ["upper left", "best", "upper right"][len(view.labels) - 1]
         key = ax.legend(handles, legend, loc=place, fontsize="small", handlelength=1, edgecolor="w")
         key.set_title(title)
-        key.get_title().set(size="small", weight="bold")
+        key.get_title().set(size="small", weight="bold", **style.VERBATIM)
         key.set_alignment("left")
     return ax
 
@@ -78,9 +106,39 @@ def selection(
     window: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw up to ``count`` of the sets, each with the point that ``rule`` selects from it.
+    """Draw the sets, each with the point that ``rule`` selects from it.
 
     A point at infinity is marked by a cross at the edge of the window.
+
+    Parameters
+    ----------
+    random_set : RandomSet
+        The sets.
+    *names : str
+        One or two parameters or expressions, or three probabilities that sum to one, which give a
+        triangle. By default all the parameters.
+    rule : str or Rule, default "max_dispersion"
+        The rule, as in `RandomSet.select`.
+    rng : int or numpy.random.Generator, optional
+        The source of a random rule's choices.
+    count : int, default 100
+        The most sets to draw.
+    window : tuple, optional
+        ``(low, high)`` or ``(x0, y0, x1, y1)``. By default it holds most of the sets.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> from matplotlib.figure import Figure
+    >>> fit = rs.sample(rs.models.LocationScale(), rs.rounded([1, 2, 2, 4], 1), 400, rng=1)
+    >>> selection(fit, rule="centroid", ax=Figure().add_subplot()).get_xlabel()
+    'mu'
     """
     shown, weights = _thinned(random_set, count)
     view = View.of(shown, names)
@@ -169,22 +227,22 @@ def _draw_regions(
     strength = (weights / weights.max())[owners]
     faces = to_rgba_array(colours[owners], (0.6 / depth * strength).clip(0.01, 0.6))
     edges = to_rgba_array(colours[owners], np.clip(2 / np.sqrt(depth), 0.3, 0.9))
-    solid = shapely.get_dimensions(parts) == 2
-    faces[~solid] = 0
-    outlines = [shapely.get_rings(p) if s else [p] for p, s in zip(parts, solid, strict=True)]
+    has_area = shapely.get_dimensions(parts) == 2
+    faces[~has_area] = 0
+    outlines = [shapely.get_rings(p) if s else [p] for p, s in zip(parts, has_area, strict=True)]
     paths = [
         Path.make_compound_path(*(Path(shapely.get_coordinates(ring)) for ring in rings))
         for rings in outlines
     ]
-    widths = np.where(solid, 0.7, 1.5)
+    widths = np.where(has_area, 0.7, 1.5)
     regions = PathCollection(paths, facecolors=faces, edgecolors=edges, linewidths=widths)
     ax.add_collection(regions, autolim=False)
 
     bounds = shapely.bounds(parts).reshape(-1, 2, 2)
-    specks = ((bounds[:, 1] - bounds[:, 0]) < 0.004 * np.diff(window).T).all(axis=1)
-    if specks.any():
-        x, y = bounds[specks].mean(axis=1).T
-        ax.scatter(x, y, s=7, c=colours[owners[specks]], linewidths=0)
+    too_small = ((bounds[:, 1] - bounds[:, 0]) < 0.004 * np.diff(window).T).all(axis=1)
+    if too_small.any():
+        x, y = bounds[too_small].mean(axis=1).T
+        ax.scatter(x, y, s=7, c=colours[owners[too_small]], linewidths=0)
 
 
 def _draw_boundary(ax: Axes, view: View, assertion: Assertion | Region, window: Floats) -> None:

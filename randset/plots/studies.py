@@ -20,10 +20,33 @@ _BAND = 1.96
 def coverage(
     study: pd.DataFrame, parameter: str | None = None, *, x: str = "level", ax: Axes | None = None
 ) -> Axes:
-    """Draw the coverage in a `coverage_study` table against the nominal level, a line per rule.
+    """Draw the coverage that a study found, with a line for each rule.
 
-    The grey band is where Monte Carlo error alone would put 95% of the points. ``x`` may also be
-    ``"n"`` or ``"resolution"``. Any other setting that varies gets its own lines.
+    The grey band is where Monte Carlo error alone would put 95% of the points.
+
+    Parameters
+    ----------
+    study : DataFrame
+        A table from `coverage_study`.
+    parameter : str, optional
+        The parameter to show. By default all of them.
+    x : {"level", "n", "resolution"}, default "level"
+        The setting on the horizontal axis. Any other that varies gets lines of its own.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> from matplotlib.figure import Figure
+    >>> model = rs.models.Location()
+    >>> study = rs.coverage_study(model, {"mu": 0}, 5, 1.0, replicates=5, rng=1, workers=1)
+    >>> coverage(study, "mu", ax=Figure().add_subplot()).get_ylabel()
+    'coverage of mu'
     """
     if x not in _SETTINGS[2:]:
         raise ValueError(f"x must be 'level', 'n' or 'resolution', not {x!r}")
@@ -41,18 +64,22 @@ def coverage(
 
     ax = style.axes(ax)
     _draw_band(ax, study, x)
+    handles = ax.get_legend_handles_labels()[0]  # listed, or a rule named _x would be left out
     varying = [name for name in _SETTINGS[1:] if name != x and study[name].nunique(False) > 1]
     lines = study.groupby(["rule", *varying], sort=False, dropna=False)
     for index, ((rule, *values), rows) in enumerate(lines):
         settings = [f"{name} = {value}" for name, value in zip(varying, values, strict=True)]
         rows, marker = rows.sort_values(x), "os^vD<>"[index % 7]
         label = ", ".join([str(rule), *settings])
-        ax.plot(rows[x], rows["coverage"], marker=marker, markersize=4, linewidth=1.2, label=label)
+        handles += ax.plot(
+            rows[x], rows["coverage"], marker=marker, markersize=4, linewidth=1.2, label=label
+        )
     ax.set_xlabel("nominal level" if x == "level" else x)
-    ax.set_ylabel("coverage" if parameter is None else f"coverage of {parameter}")
+    ax.set_ylabel("coverage" if parameter is None else f"coverage of {parameter}", **style.VERBATIM)
     if x != "level" and study[x].max() > 20 * study[x].min() > 0:
         ax.set_xscale("log")
-    ax.legend(frameon=False, fontsize="small")
+    for text in ax.legend(handles=handles, frameon=False, fontsize="small").get_texts():
+        text.set(**style.VERBATIM)
     return ax
 
 

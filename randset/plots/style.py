@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from randset._checks import import_extra
 
@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from matplotlib.colors import Colormap
 
 BLUE, RED, AMBER, GREY, INK = "#1f78b4", "#d1495b", "#edae49", "#8d99a6", "#26313b"
+#: For any text that holds a user's names, in which $ and _ are ordinary characters.
+VERBATIM: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
 def axes(ax: Axes | None) -> Axes:

@@ -13,13 +13,19 @@ from randset._checks import as_floats
 from randset._typing import Floats
 from randset.belief import RandomSet
 from randset.geometry import Batch
-from randset.plots.style import INK
+from randset.plots.style import INK, VERBATIM
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 #: Where the three corners of the simplex are drawn, as columns.
 CORNERS = np.array([[0, 1, 0.5], [0, 0, np.sqrt(0.75)]])
+#: Sampled probabilities sum to one within this.
+_SUM_TOLERANCE = 1e-9
+#: A narrower axis, as a share of its own values, would leave matplotlib no distinct ticks.
+_LEAST_SPAN = 1e-12
+#: An axis this much shorter than the other spans nothing but rounding error.
+_NO_SPAN = 1e-13
 
 
 @dataclass(frozen=True)
@@ -83,7 +89,7 @@ class View:
         limits = np.array([_limits(ends[:, j], corners[:, j], exact) for j in range(dim)])
         # An unbounded axis whose finite ends all agree, as at sigma = 0, has no scale of its own.
         spans = np.diff(limits)[:, 0]
-        for j in np.flatnonzero(np.isinf(ends).any(axis=(0, 2)) & (spans < 1e-13 * spans.max())):
+        for j in np.flatnonzero(np.isinf(ends).any(axis=(0, 2)) & (spans < _NO_SPAN * spans.max())):
             limits[j] = limits[j, 0] + (limits[j] - limits[j].mean()) / spans[j] * spans.max()
         return limits
 
@@ -94,9 +100,9 @@ class View:
         if self.is_triangle:
             _draw_triangle(ax, self.labels)
             return
-        ax.set_xlabel(self.labels[0])
+        ax.set_xlabel(self.labels[0], **VERBATIM)
         if len(window) > 1:
-            ax.set_ylabel(self.labels[1])
+            ax.set_ylabel(self.labels[1], **VERBATIM)
 
 
 def grid(window: Floats, points: int) -> list[Floats]:
@@ -109,7 +115,7 @@ def _on_triangle(sets: RandomSet, labels: tuple[str, ...]) -> bool:
         return False
     total = np.isin(sets.names, labels) * 1.0
     reach = sets.batch.support([total, -total])[~sets.batch.is_empty]
-    return bool(np.allclose(reach, [1, -1], atol=1e-9))
+    return bool(np.allclose(reach, [1, -1], atol=_SUM_TOLERANCE))
 
 
 def _limits(ends: Floats, corners: Floats, keep_all: bool) -> tuple[float, float]:
@@ -125,7 +131,7 @@ def _limits(ends: Floats, corners: Floats, keep_all: bool) -> tuple[float, float
                 max(low, first - 1.5 * (last - first)),
                 min(high, last + 1.5 * (last - first)),
             )
-    span = max(high - low, 1e-12 * abs(low)) if high > low else abs(low) or 1.0
+    span = max(high - low, _LEAST_SPAN * abs(low)) if high > low else abs(low) or 1.0
     below, above = (
         0.3 if (ends[:, i] == end).any() else 0.04 for i, end in enumerate([-np.inf, np.inf])
     )
@@ -142,4 +148,12 @@ def _draw_triangle(ax: Axes, labels: Sequence[str]) -> None:
             ax.plot(*line, color=INK, alpha=0.12, linewidth=0.6, zorder=1.5)
     ax.plot(*CORNERS[:, [0, 1, 2, 0]], color=INK, linewidth=1)
     for label, place, rise in zip(labels, CORNERS.T, (-12, -12, 9), strict=True):
-        ax.annotate(label, place, (0, rise), textcoords="offset points", ha="center", va="center")
+        ax.annotate(
+            label,
+            place,
+            (0, rise),
+            textcoords="offset points",
+            ha="center",
+            va="center",
+            **VERBATIM,
+        )

@@ -1,23 +1,32 @@
 """A study's finished replicates on disk: one line of JSON for its settings, then one for each.
 
-Lines are only ever appended, so a kill can damage the last line alone.
+Replicates are only ever appended, so a kill can damage the last line alone.
 """
 
 from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import warnings
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from randset._files import replacing
+from randset.studies.fingerprint import fingerprint
 from randset.studies.replicate import Outcome, Study
 
 FORMAT = "randset coverage study 1"
 _OPENING = json.dumps({"format": FORMAT})[:-1].encode()
+#: Two processors' rounding moves an end by less than this share of the intervals' span.
+_PROCESSOR_ROUNDING = 1e-9
+
+#: A cell's number and a replicate's, and what runs many of those.
+Task = tuple[int, int]
+Runner = Callable[[Iterator[Task]], Generator[Outcome]]
 
 
 class Checkpoint:
@@ -41,8 +50,12 @@ class Checkpoint:
         """The seed of the study that wrote the file."""
         return self._read(0, lambda line: abs(int(line["rng"]))) if self._lines else None
 
-    def finished(self, study: Study) -> list[Outcome]:
+    def finished(self, study: Study, run_all: Runner) -> list[Outcome]:
         """The stored outcomes, once it is clear that ``study`` would have given them."""
+        # This comes first, since running the user's functions may change what they hold.
+        self._code = fingerprint(
+            [cell.model for cell in study.cells], study.rules, study.competitors
+        )
         if self._settings is None:
             return []
         for key, value in study.settings().items():
@@ -57,13 +70,24 @@ class Checkpoint:
         ]
         # Models and functions cannot be stored as data, so they are known by what they give.
         fullest_last = sorted(outcomes, key=lambda outcome: np.isfinite(outcome.ends).sum())
-        for stored in {outcome.cell: outcome for outcome in fullest_last}.values():
-            if not _agree(stored, study.run(stored.cell, stored.replicate)):
+        by_task = {outcome[:2]: outcome for outcome in outcomes}
+        witnesses = {outcome.cell: outcome[:2] for outcome in fullest_last}.values()
+        self._compare(by_task, (study.run(*task) for task in witnesses))
+        if self._settings.get("code") != self._code:  # a correction may show in any one of them
+            self._compare(by_task, run_all(task for task in by_task if task not in witnesses))
+            self._lines[0] = json.dumps(self._settings | {"code": self._code}).encode()
+            with replacing(self.path) as file:
+                self._intact = file.write(b"\n".join([*self._lines, b""]))
+        return outcomes
+
+    def _compare(self, stored: Mapping[Task, Outcome], again: Generator[Outcome]) -> None:
+        with warnings.catch_warnings(), closing(again):
+            warnings.filterwarnings("ignore", module="joblib")  # that it was stopped early
+            if not all(_agree(stored[fresh[:2]], fresh) for fresh in again):
                 raise self._refusal(
                     "belongs to a different study: a stored replicate now comes out otherwise, so "
                     "the model, a rule, a competitor or randset itself has changed"
                 )
-        return outcomes
 
     @contextmanager
     def appending(self, study: Study) -> Iterator[Callable[[Outcome], None]]:
@@ -75,7 +99,7 @@ class Checkpoint:
 
             file.truncate(self._intact)
             if self._settings is None:
-                write({"format": FORMAT, **study.settings()})
+                write({"format": FORMAT, **study.settings(), "code": self._code})
             yield lambda outcome: write(_encode(outcome))
 
     def _read(self, number: int, decode: Callable[[Any], Any]) -> Any:
@@ -114,5 +138,7 @@ def _decode(line: dict[str, Any], study: Study) -> Outcome:
 def _agree(stored: Outcome, fresh: Outcome) -> bool:
     """Equal up to the rounding by which two processors may differ."""
     finite = stored.ends[np.isfinite(stored.ends)]
-    slack = 1e-9 * np.ptp(finite) if len(finite) else 0
-    return np.allclose(stored.ends, fresh.ends, rtol=1e-15, atol=slack, equal_nan=True)
+    slack = _PROCESSOR_ROUNDING * np.ptp(finite) if len(finite) else 0
+    return np.allclose(
+        stored.ends, fresh.ends, rtol=4 * np.finfo(float).eps, atol=slack, equal_nan=True
+    )

@@ -33,6 +33,9 @@ OUTER = "outer"
 #: Replicates for each worker between two checkpoints, where results come in rounds.
 _ROUND = 32
 
+#: Another method: from the data, and perhaps ``level``, to an interval or a dict of intervals.
+Competitor = Callable[..., tuple[float, float] | Mapping[str, tuple[float, float]]]
+
 
 def coverage_study(
     model: Model | Callable[[int], Model],
@@ -48,33 +51,63 @@ def coverage_study(
     draws: int = 2000,
     parameters: str | Sequence[str] | None = None,
     over: Sequence[str] | None = None,
-    competitors: Mapping[str, Callable[..., Any]] | Sequence[Callable[..., Any]] = (),
+    competitors: Mapping[str, Competitor] | Sequence[Competitor] = (),
     checkpoint: str | os.PathLike[str] | None = None,
     progress: bool | None = None,
 ) -> pd.DataFrame:
     """How often each rule's interval covers ``truth``, over many simulated data sets.
 
-    Each replicate simulates ``n`` observations from ``model`` (or from ``model(n)``), rounds them
-    to ``resolution`` (None: not at all), samples ``draws`` sets, and gives the same sets to every
-    rule. ``n``, ``resolution`` and ``level`` may be lists. ``parameters`` are names or expressions
-    (default: all names), and ``over`` is the space in which to select, as in `RandomSet.select`.
+    Each replicate simulates data, rounds them, samples sets, and gives the same sets to every
+    rule. The work goes through joblib, on whichever back end is configured.
 
-    The rule ``"outer"`` is the outer interval. ``competitors`` are functions ``f(data)`` or
-    ``f(data, level)`` that return ``(low, high)`` for the first parameter, or a dict of such pairs.
+    Parameters
+    ----------
+    model : Model or callable
+        The model, or a function from n to a model.
+    truth : dict
+        Each parameter's true value, by name.
+    n : int, list of int, or None
+        The sample sizes. None leaves the size to the model's design.
+    resolution : float, None, or a list of those
+        The rounding steps. None does not round.
+    rules : rule, list or dict of rules, default ("max_dispersion", "outer")
+        What picks a point from each set. ``"outer"`` is the outer interval. A dict gives labels.
+    replicates : int, default 1000
+        The number of data sets for each n and resolution.
+    level : float or list of float, default 0.95
+        The nominal levels.
+    rng : int or numpy.random.Generator, optional
+        The result depends on this alone, and not on the workers.
+    workers : int, optional
+        The number of processes. By default one for each core.
+    draws : int, default 2000
+        The number of sets for each data set.
+    parameters : str or list of str, optional
+        Names or expressions. By default all the names.
+    over : list of str, optional
+        The space in which to select, as in `RandomSet.select`.
+    competitors : list or dict of callables, optional
+        Functions ``f(data)`` or ``f(data, level)`` that return ``(low, high)`` for the first
+        parameter, or a dict of such pairs by parameter.
+    checkpoint : path, optional
+        A file of the finished replicates, from which the same call resumes after a kill.
+    progress : bool, optional
+        Whether to show a bar. By default it shows on terminals and in notebooks.
 
-    The work goes through joblib, on ``workers`` processes (default: all cores) or whichever back
-    end is configured, and the result depends on ``rng`` alone. With a ``checkpoint`` path the same
-    call resumes a study that was killed. The ``progress`` bar shows on terminals and in notebooks.
+    Returns
+    -------
+    DataFrame
+        A row for each ``n``, ``resolution``, ``parameter``, ``rule`` and ``level``, with:
 
-    The table has a row for each ``n``, ``resolution``, ``parameter``, ``rule`` and ``level``:
+        - ``coverage``, and that of each end alone, ``lower_coverage`` and ``upper_coverage``;
+        - mean ``length``, and the mean ``dont_know`` mass of "parameter <= truth";
+        - ``coverage_difference`` and ``length_difference``, paired, from the first rule;
+        - the standard error of each, as ``coverage_se`` and so on, and ``median_length``;
+        - how many ``replicates`` gave an interval, how many ``failed`` to, how many ``warned``,
+          and the first message as a ``note``.
 
-    - ``coverage``, and that of each end alone, ``lower_coverage`` and ``upper_coverage``;
-    - mean ``length``, and the mean ``dont_know`` mass of "parameter <= truth";
-    - ``coverage_difference`` and ``length_difference``, paired, from the first rule;
-    - the standard error of each of those, as ``coverage_se`` and so on, and ``median_length``;
-    - how many ``replicates`` gave an interval, how many ``failed`` to, how many ``warned``, and
-      the first message as a ``note``.
-
+    Examples
+    --------
     >>> from randset.models import Location
     >>> study = coverage_study(Location(), {"mu": 0.3}, 5, 1.0, replicates=20, rng=1, workers=1)
     >>> study[["parameter", "rule", "replicates", "failed"]]
@@ -82,7 +115,7 @@ def coverage_study(
     0        mu  max_dispersion          20       0
     1        mu           outer          20       0
     """
-    import pandas as pd
+    from randset.studies.frame import StudyTable
 
     cells = _cells(model, truth, n, resolution)
     replicates = as_integer(replicates, "replicates", most=MAX_REPLICATES // len(cells))
@@ -105,7 +138,7 @@ def coverage_study(
         int(np.random.default_rng(rng).integers(2**63)) if seed is None else seed,
     )
     outcomes = _complete(study, replicates, jobs, store, progress)
-    result = pd.DataFrame(
+    result = StudyTable(
         [row for cell, its in enumerate(outcomes) for row in table.rows(study, cell, its)]
     )
     if result["failed"].any():
@@ -132,7 +165,8 @@ def _complete(
     """Every outcome, by cell and replicate, from the checkpoint or from the workers."""
     from tqdm import tqdm
 
-    done = {outcome[:2]: outcome for outcome in (store.finished(study) if store else [])}
+    stored = store.finished(study, lambda tasks: _run(study, tasks, jobs)) if store else []
+    done = {outcome[:2]: outcome for outcome in stored}
     cells = range(len(study.cells))
 
     def pending() -> Iterator[tuple[int, int]]:

@@ -150,3 +150,22 @@ def test_bad_arguments_are_named():
 def test_the_gallery(tmp_path):
     runpy.run_path(str(ROOT / "examples" / "gallery.py"))["main"](tmp_path, 400, 10)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["gallery.png", "sets.png"]
+
+
+def test_names_stay_text_in_every_plot():
+    from matplotlib.figure import Figure
+
+    names = ["price ($)", "tax $^$", "_$\\x$"]
+    counts = rs.sample(rs.models.Categorical(), [5, 3, 2], 100, rng=1)
+    shares = counts.linear_map(np.eye(3), names)
+    model, rules = rs.models.Linear(np.ones(3), scale=1, names=names[1:2]), {names[2]: "midpoint"}
+    study = rs.coverage_study(model, {names[1]: 0}, 3, 1, rules, 2, rng=1, workers=1)
+    figure = Figure()
+    axes = figure.subplots(2, 3).ravel()
+    rs.plots.sets(shares, assertion="`price ($)` > `tax $^$`", ax=axes[0])
+    rs.plots.selection(shares, *names[1:], rng=1, ax=axes[1])
+    rs.plots.contour(shares, *names[1:], points=5, ax=axes[2])
+    rs.plots.belief_curves(shares, names[1], ax=axes[3])
+    rs.plots.coverage(study, names[1], ax=axes[4])
+    figure.draw_without_rendering()  # mathtext would fail on each of them
+    assert names[2] in [text.get_text() for text in axes[4].get_legend().get_texts()]

@@ -7,11 +7,13 @@ import sys
 import warnings
 
 import joblib
+import openpyxl
 import pytest
 from pandas.testing import assert_frame_equal
 
 import randset as rs
 from randset.studies import coverage_study
+from randset.studies.replicate import Study
 from tests.support import ROOT
 
 SETTINGS = {"truth": {"mu": 0.3, "sigma": 1.0}, "n": [4, 8], "resolution": 1.0, "rng": 1}
@@ -88,7 +90,7 @@ coverage_study(model, competitors=[fixed], checkpoint={str(path)!r}, **{SETTINGS
         return 0, 1
 
     resumed = study(competitors=[fixed], checkpoint=path)
-    assert len(calls) == 24 - 15 + 2  # one stored replicate of each n is run again, as a check
+    assert len(calls) == 24  # the competitor's code is another, so each stored replicate is checked
     assert_frame_equal(resumed, study(competitors=[fixed]), check_exact=True)
     assert len([json.loads(line) for line in path.read_text().splitlines()]) == 25
 
@@ -148,3 +150,67 @@ def test_foreign_and_damaged_files_are_refused_and_left_alone(tmp_path):
         with pytest.raises(ValueError, match=message):
             study(checkpoint=path)
         assert path.read_bytes() == content
+
+
+USERS_MODULE = """
+import functools
+import numpy as np
+import randset as rs
+LIMITS = {{"cut": {cut}}}
+@functools.cache
+def cut():
+    return LIMITS["cut"]
+def competitor(data):
+    return 0, 1 + (data.lower.mean() > cut())
+def rule(batch, rng):
+    ends = batch.box()[..., 0]
+    return ends + (np.median(ends[:, 0]) > cut())
+class Clipped(rs.models.LocationScale):
+    def observe(self, outcomes, resolution):
+        return super().observe(outcomes - (outcomes.mean() > cut() + 0.5), resolution)
+"""
+
+
+@pytest.mark.parametrize("part", ["competitors", "rules", "model"])
+def test_a_correction_that_shows_in_one_replicate_is_found(tmp_path, monkeypatch, part):
+    def resume(cut):
+        own = {"__name__": "own"}
+        exec(USERS_MODULE.format(cut=cut), own)
+        choices = {"competitors": [own["competitor"]], "model": own["Clipped"]()}
+        choices["rules"] = {"own": rs.rules.Batched(own["rule"])}
+        return study(n=4, checkpoint=tmp_path / "study.jsonl", **{part: choices[part]})
+
+    runs, run = [], Study.run
+    monkeypatch.setattr(Study, "run", lambda *task: runs.append(task) or run(*task))
+    first = resume(99)
+    for cut, checked in ((99, 1), (98, 12), (98, 1)):  # an edit that changes nothing is accepted
+        runs.clear()
+        assert_frame_equal(resume(cut), first)
+        assert len(runs) == checked
+    with pytest.raises(ValueError, match="comes out otherwise"):
+        resume(0.1)
+
+
+def test_a_fingerprint_is_the_same_in_another_process():
+    script = """
+import numpy as np, pandas as pd, randset as rs
+from scipy import stats
+from randset.studies.fingerprint import fingerprint
+frame = pd.DataFrame({"x": [1, 2, 3], "g": list("aab")})
+def competitor(data):
+    return stats.t(3).ppf(0.9) * frame.x.sum(), "a" in {"a", "b", "c"}
+print(fingerprint(rs.models.Linear.from_formula("x ~ g", frame, error=stats.t(4)), competitor))
+"""
+    assert (
+        len({subprocess.check_output([sys.executable, "-c", script], cwd=ROOT) for _ in "12"}) == 1
+    )
+
+
+def test_names_are_text_in_a_spreadsheet(tmp_path):
+    table = study(n=4, replicates=2, rules={"=SUM(A1)": "midpoint"}, parameters=["-mu"])
+    assert table.rule.tolist() == ["=SUM(A1)"]
+    assert "'-mu,'=SUM(A1)," in table[table.n == 4].to_csv()
+    assert "\n'=SUM(A1)," in table.set_index("rule").to_csv()
+    table.to_excel(tmp_path / "study.xlsx")
+    cells = openpyxl.load_workbook(tmp_path / "study.xlsx").active[2]
+    assert "f" not in {cell.data_type for cell in cells}
