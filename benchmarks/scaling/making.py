@@ -19,6 +19,11 @@ def on_values(call: Callable[[np.ndarray], object], n: int) -> Job:
     return partial(call, np.sort(normal_values(n)) + 10)
 
 
+def rejoined(values: np.ndarray) -> rs.Intervals:
+    data = rs.exact(values)
+    return rs.Intervals.concatenate([data[::2], data[1::2]])
+
+
 def every_model(n: int) -> list[tuple[models.Model, dict[str, float], object]]:
     """Each model for ``n`` rows, with a truth and a row to predict at."""
     X, limits = design(n, 2), {"mu": (-np.inf, np.inf)}
@@ -121,6 +126,7 @@ JOBS = {
     "`exact` values": Series(partial(on_values, rs.exact), 10_000),
     "`binned` edges": Series(partial(on_values, lambda x: rs.binned(x, x[1:] // 1)), 10_000),
     "`survival` times": Series(partial(on_values, lambda x: rs.survival(x, x < 13)), 10_000),
+    "`Intervals.concatenate` rows": Series(partial(on_values, rejoined), 10_000),
     "every model's `simulate` and `observe`, rows": Series(simulating, 1000),
     "every model's `predict`, sets": Series(predicting, 300),
     "every `inverse_image`, rows": Series(inverting, 1000),

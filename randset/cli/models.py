@@ -15,7 +15,7 @@ from randset.cli.observations import Table, intervals, positive
 from randset.models import Model
 from randset.models.design import MAX_COLUMNS, Regression
 from randset.models.formula import Formula
-from randset.models.mixed import groups_from_columns
+from randset.models.mixed import check_interactions, groups_from_columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -120,12 +120,14 @@ class Mixed(Kind):
         import pandas as pd
 
         factors = pd.DataFrame({name: self.table[name].labels() for name in self.options.factors})
-        is_repeated = bool((self.repeats > 1).any())
-        groups = groups_from_columns(factors, self.options.group, is_repeated)
+        groups = groups_from_columns(factors, self.options.group)
         scale = positive(self.table, self.options.scale) if self.options.scale else None
         if self.options.formula:
-            return self.regression(models.Mixed, groups=groups, scale=scale)
-        return models.Mixed(np.ones((len(self.repeats), 1)), groups, ["mu"], scale)
+            model = self.regression(models.Mixed, groups=groups, scale=scale)
+        else:
+            model = models.Mixed(np.ones((len(self.repeats), 1)), groups, ["mu"], scale)
+        check_interactions(model, factors, self.options.group, bool((self.repeats > 1).any()))
+        return model
 
 
 class Family(Kind):

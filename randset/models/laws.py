@@ -35,6 +35,8 @@ COMPILED = {
     "gumbel_r": _Compiled("gumbel_r", lambda rng, size: rng.gumbel(size=size), _GUMBEL_MEDIAN, 1.2),
 }
 _QUARTILES_OF_NORMAL = 1.349
+#: The table's own error stays below this in a second difference of the log density.
+_CONCAVITY_SLACK = 1e-3
 _STANDARD_NORMAL = ("StandardNormal()", "Normal(mu=0.0, sigma=1.0)")
 
 
@@ -94,7 +96,7 @@ class Law:
             return COMPILED[str(self.name)].is_log_concave
         low, high = np.interp([-25, 25], self.table[2] - self.table[3], self.table[0])
         points = np.linspace(low, high, 200)
-        return bool(np.diff(np.interp(points, *self.table[:2]), 2).max() < 1e-3)
+        return bool(np.diff(np.interp(points, *self.table[:2]), 2).max() < _CONCAVITY_SLACK)
 
     def draw(self, shape: int | tuple[int, ...], rng: np.random.Generator) -> Floats:
         """Independent noise values."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
@@ -111,9 +112,12 @@ class Mixed(Regression):
             options["scale"] = frame[scale]
         if isinstance(groups, str):
             groups = [groups]
-        if isinstance(groups, Sequence):
-            groups = groups_from_columns(frame, groups)
-        return super().from_formula(formula, frame, groups=groups, **options)
+        if not isinstance(groups, Sequence):
+            return super().from_formula(formula, frame, groups=groups, **options)
+        labels = groups_from_columns(frame, groups)
+        model = super().from_formula(formula, frame, groups=labels, **options)
+        check_interactions(model, frame, groups)
+        return model
 
     @property
     def domain(self) -> Domain:
@@ -271,9 +275,7 @@ class Mixed(Regression):
         )
 
 
-def groups_from_columns(
-    frame: pd.DataFrame, entries: Sequence[str], has_counts: bool = False
-) -> dict[str, Any]:
+def groups_from_columns(frame: pd.DataFrame, entries: Sequence[str]) -> dict[str, Any]:
     """`Mixed`'s ``groups`` from a frame's columns; ``"a:b"`` gives ``a_b``, labelled by pairs."""
     groups, known = {}, list(getattr(frame, "columns", ()))
     for entry in entries:
@@ -293,15 +295,33 @@ def groups_from_columns(
         if name in groups:
             raise ValueError(f"groups has the factor {name!r} twice")
         labels = [frame[part] for part in parts]
-        numeric = [part for part in parts if frame[part].dtype.kind in "iuf"]
-        if len(parts) > 1 and numeric and not has_counts and not frame.duplicated(parts).any():
-            raise ValueError(
-                f"groups has {entry!r}, which is not a random slope in {numeric[-1]}: it is a "
-                "random intercept for each combination of labels, and as every row has its own, it "
-                "cannot be told from the residual error. Mixed has no random slopes: leave it out"
-            )
         groups[name] = labels[0] if len(parts) == 1 else list(zip(*labels, strict=True))
     return groups
+
+
+def check_interactions(
+    model: Mixed, frame: pd.DataFrame, entries: Sequence[str], has_counts: bool = False
+) -> None:
+    """Speak up where ``"subject:days"`` was probably meant as a random slope in days."""
+    import pandas as pd
+
+    for entry, levels in zip(entries, model.levels.values(), strict=True):
+        parts = [] if entry in frame else [part.strip() for part in entry.split(":")]
+        numeric = [x for x in parts if pd.to_numeric(frame[x], errors="coerce").notna().all()]
+        slopes = [part for part in numeric if part in model.columns]
+        if not numeric:
+            continue
+        fact = (
+            f"groups has {entry!r}, which is not a random slope in {(slopes or numeric)[-1]}, but "
+            "a random intercept for each combination of labels"
+        )
+        if len(levels) == len(frame) and "sigma" in model.names and not has_counts:
+            raise ValueError(
+                f"{fact}. As every row has its own, it cannot be told from the residual error. "
+                "Mixed has no random slopes: leave it out"
+            )
+        if slopes:
+            warnings.warn(fact, stacklevel=3)
 
 
 def _code(labels: Any, factor: str, rows: int) -> tuple[Ints, NDArray[Any]]:

@@ -15,6 +15,12 @@ from randset._typing import Floats
 
 #: The error allowed in the log density near its peak. It grows slowly in the tails.
 TOLERANCE = 1e-7
+#: Far out, the error allowed is this share of the log density's depth.
+_TAIL_TOLERANCE = 1e-5
+#: The table may lack this much mass, beside a pole that floats cannot resolve.
+_MASS_TOLERANCE = 1e-4
+#: Knots come this near an end, and go its inverse out, in spreads: squares then stay finite.
+_NEAREST = 1e-150
 MAX_KNOTS = 400_000
 #: Stands for log 0 in a gap of the support.
 _GAP = -1e13
@@ -44,9 +50,9 @@ def tabulate(distribution: Any, centre: float, spread: float) -> Floats:
         # How little mass lies about here, as a logarithm: tails and slivers need less care.
         reach = np.minimum(np.abs(middle - centre) + spread, 1e3 * (right - left))
         depth = np.maximum(-np.maximum(found, np.maximum(*ends)) - np.log(reach), 0)
-        allowed = np.minimum(TOLERANCE * (1 + depth**2), 1e-5 * (1 + depth))
+        allowed = np.minimum(TOLERANCE * (1 + depth**2), _TAIL_TOLERANCE * (1 + depth))
         split = np.abs(found - (ends[0] + ends[1]) / 2) > allowed
-        split &= right - left > 4 * np.spacing(np.abs(middle)) + 1e-150 * spread
+        split &= right - left > 4 * np.spacing(np.abs(middle)) + _NEAREST * spread
         places = rough[split] + 1
         knots, heights = (
             np.insert(knots, places, middle[split]),
@@ -61,8 +67,10 @@ def tabulate(distribution: Any, centre: float, spread: float) -> Floats:
 def _first_knots(distribution: Any, centre: float, spread: float) -> Floats:
     """Even near the centre, then geometric towards infinity or an end of the support."""
     low, high = distribution.support()
-    outwards = spread * np.concatenate([np.arange(1, 640) / 64, np.geomspace(10, 1e150, 700)])
-    inwards = spread * np.geomspace(1e-150, 1, 500)
+    outwards = spread * np.concatenate(
+        [np.arange(1, 640) / 64, np.geomspace(10, 1 / _NEAREST, 700)]
+    )
+    inwards = spread * np.geomspace(_NEAREST, 1, 500)
     knots = np.concatenate(
         [[centre], centre - outwards, centre + outwards, low + inwards, high - inwards]
     )
@@ -70,7 +78,7 @@ def _first_knots(distribution: Any, centre: float, spread: float) -> Floats:
 
 
 def _integrate(knots: Floats, heights: Floats) -> Floats:
-    rise = np.maximum(np.abs(np.diff(heights)), 1e-300)
+    rise = np.maximum(np.abs(np.diff(heights)), np.finfo(float).tiny)
     pieces = (
         np.maximum(heights[1:], heights[:-1])
         + np.log(np.diff(knots))
@@ -78,7 +86,7 @@ def _integrate(knots: Floats, heights: Floats) -> Floats:
     )
     below = np.logaddexp.accumulate(np.r_[-np.inf, pieces])
     above = np.logaddexp.accumulate(np.r_[-np.inf, pieces[::-1]])[::-1]
-    if abs(below[-1]) > 1e-4:
+    if abs(below[-1]) > _MASS_TOLERANCE:
         raise ValueError(
             f"error's density integrates to {np.exp(below[-1]):.6f} over the numbers that floats "
             "can tell apart, not to 1"

@@ -90,6 +90,9 @@ def test_a_level_for_every_row_is_not_a_random_slope():
     frame = pd.DataFrame({"Subject": np.repeat(list("ABC"), 4), "Days": np.tile(range(4), 3)})
     with pytest.raises(ValueError, match="not a random slope in Days"):
         Mixed.from_formula("~ Days", frame, groups=["Subject", "Subject:Days"])
+    with pytest.warns(UserWarning, match="not a random slope in Days"):
+        Mixed.from_formula("~ Days", pd.concat([frame, frame]), groups=["Days:Subject"])
+    assert Mixed.from_formula("~ 1", frame, groups=["Subject:Days"], scale=0.5)
 
 
 @pytest.mark.parametrize(
