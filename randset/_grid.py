@@ -17,6 +17,8 @@ _COARSEST_NOISE = 1e-3
 _STEP_ERROR = 0.05
 #: The readings' last printed digit may explain an overlap of up to this share of a step.
 _PRINTING_ERROR = 0.3
+#: So many readings show what kind the rest are.
+_GLANCE = 1000
 
 
 def cell_edges(readings: Floats, step: Floats, place: float) -> tuple[Floats, Floats]:
@@ -27,6 +29,15 @@ def cell_edges(readings: Floats, step: Floats, place: float) -> tuple[Floats, Fl
     position = readings / step
     index = np.rint(position)
     stray = np.abs(position - index) > _RELATIVE_NOISE * np.abs(index) + _ABSOLUTE_NOISE
+    may_overlap = bool(stray.any())
+    if may_overlap and step.ndim == 0 and len(readings) > _GLANCE:
+        # Sorting millions of rows is slow. Either they overlap widely, or they have few values.
+        gaps = np.diff(np.unique(position[:_GLANCE]))
+        may_overlap = not ((gaps > _ABSOLUTE_NOISE) & (gaps < 1 - _PRINTING_ERROR)).any()
+        if may_overlap and len(distinct := np.unique(readings)) < len(readings):
+            cell = np.searchsorted(distinct, readings)
+            lower, upper = cell_edges(distinct, step, place)
+            return lower[cell], upper[cell]
     if stray.any():
         index[stray] = _shared_positions(position[stray])
     numerator, denominator = _as_decimal(step)
@@ -34,7 +45,7 @@ def cell_edges(readings: Floats, step: Floats, place: float) -> tuple[Floats, Fl
     for edge in (lower, upper):
         edge *= numerator
         edge /= denominator
-    if stray.any():
+    if may_overlap:
         _share_edges(readings, np.broadcast_to(step, readings.shape), lower, upper)
     lower.flags.writeable = upper.flags.writeable = False
     return lower, upper
@@ -47,7 +58,7 @@ def _share_edges(readings: Floats, steps: Floats, lower: Floats, upper: Floats) 
     """
     order = np.lexsort((readings, steps)) if np.ptp(steps) else np.argsort(readings)
     values, step, low, high = (array[order] for array in (readings, steps, lower, upper))
-    is_first = np.r_[True, (np.diff(values) != 0) | (np.diff(step) != 0)]
+    is_first = np.r_[True, (np.diff(values) > _ABSOLUTE_NOISE * step[1:]) | (np.diff(step) != 0)]
     values, step, low, high = (array[is_first] for array in (values, step, low, high))
     overlap = np.where(step[1:] == step[:-1], (high[:-1] - low[1:]) / step[1:], 0)
     explained = np.full(len(overlap), _STEP_ERROR)
@@ -61,7 +72,7 @@ def _share_edges(readings: Floats, steps: Floats, lower: Floats, upper: Floats) 
 
 def _last_digit(values: Floats) -> float:
     """The unit of the last decimal place that any value needs, or zero if they are not decimals."""
-    some = values[:: len(values) // 1000 + 1]
+    some = values[:: len(values) // _GLANCE + 1]
     return next((10.0**-k for k in range(16) if np.array_equal(some.round(k), some)), 0.0)
 
 

@@ -200,6 +200,7 @@ def test_readings_in_other_units_share_their_edges(digits, step, per_row, mode):
     cells = np.unique(np.c_[data.lower, data.upper], axis=0)
     assert len(cells) == 5 and (cells[1:, 0] >= cells[:-1, 1]).all()
     assert np.allclose(data.upper - data.lower, step, rtol=0.3)
+    assert np.allclose(rs.rounded(np.tile(readings, 300), step, mode).lower[:6], data.lower, 1e-12)
 
 
 def test_a_sliver_does_not_put_sigma_at_zero():
