@@ -105,9 +105,13 @@ def _statistics(label: str) -> Sequence[Statistic] | None:
 
 def is_statistic(value: float, others: Floats, statistics: Sequence[Statistic]) -> bool:
     """Whether ``value`` is one of the ``statistics`` of the ``others``, to its own digits."""
-    digits = len(np.format_float_positional(value).partition(".")[2])
-    slack = max(0.5 * 10.0**-digits, _SUMMING_ERROR * abs(value))
+    if len(np.unique(others)) < 3 and value in others:  # such as a column of yes and no
+        return False
+    rounding = 0.5 * 10.0 ** -len(np.format_float_positional(value).partition(".")[2])
     with np.errstate(all="ignore"):
+        # Digits as coarse as the scatter would let most observations pass for the mean.
+        is_telling = len(others) > 2 and 3 * rounding < _deviation(others)
+        slack = max(rounding * is_telling, _SUMMING_ERROR * abs(value))
         return len(others) > 2 and any(abs(find(others) - value) <= slack for find in statistics)
 
 

@@ -109,6 +109,8 @@ def test_variants_give_the_same_values(read, name):
         ("id,value\na,1\nMean,1\nSD,0\n", {"skip_lines": [range(3, 5)]}, [1]),
         ("state,value\nRI,3\nSC,4\nSD,5\nSE,5\nTN,9\n", {}, [3, 4, 5, 5, 9]),
         ("who,value\nAda,3\nBo,9\nCy,5\nMax,4\n", {}, [3, 9, 5, 4]),
+        ("who,value\nAda,1\nBo,0\nMax,1\nCy,1\n", {}, [1, 0, 1, 1]),
+        ("id,value\n1,3\n2,4\n3,5\n4,5\nControl,4\n", {}, [3, 4, 5, 5, 4]),
         ("seen,value\ny,3\nn,4\ny,5\nn,3\n", {}, [3, 4, 5, 3]),
         ("id,grade,value\n1,poor,3\n2,average,4\n3,average,5\n", {}, [3, 4, 5]),
         ({"a": [["value"], [1.234]]}, {"decimal": ","}, [1.234]),
