@@ -48,7 +48,7 @@ cdef void *data(cnp.ndarray array) noexcept:
 
 cdef Pieces read_pieces(tuple arrays):
     cdef Pieces pieces
-    kind, rank, origins, basis, starts, shape, slacks, remainders = arrays
+    kind, rank, origins, basis, starts, shape, slacks, remainders, strict_rows = arrays
     pieces.kind, pieces.local_dim = <PieceKind><int>kind, rank
     pieces.count, pieces.dim = origins.shape
     pieces.basis_stride = pieces.dim * rank if basis is not None and basis.ndim == 3 else 0
@@ -56,6 +56,7 @@ cdef Pieces read_pieces(tuple arrays):
     pieces.starts = <int64_t *>data(starts)
     pieces.ends = pieces.vertices = pieces.normals = <double *>data(shape)  # as the kind has it
     pieces.slacks, pieces.remainders = <double *>data(slacks), <double *>data(remainders)
+    pieces.strict_count, pieces.strict_rows = strict_rows.shape[1], <double *>data(strict_rows)
     return pieces
 
 

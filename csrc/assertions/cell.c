@@ -114,6 +114,12 @@ static int load(Cell *cell, int64_t tip) {
 
 int cell_open(Cell *cell, int64_t index) {
     cell->index = index, cell->cut_count = 0, cell->is_stalled = 0;
+    cell->is_open = 0, cell->face_error = 0;
+    for (int which = 0; which < cell->pieces->strict_count; which++) {
+        const double *row = strict_row(cell, which);
+        cell->is_open |= max_norm(row, cell->pieces->dim) > 0;
+        cell->face_error = larger(row[cell->pieces->dim], cell->face_error);
+    }
     if (load(cell, NO_CUT)) return OUT_OF_MEMORY;
     if (cell->pieces->kind == POLYGONS) {
         double across = 0, up = 0;
@@ -290,6 +296,7 @@ double cell_error(const Cell *cell, const double *direction, double value) {
     }
     /* An interval's own end is compared as finely as floats allow. */
     value = finite_or_zero(fabs(value));
-    if (cell->tip == NO_CUT && fabs(direction[0]) == 1) return half_ulp(value * (1 - ROUNDING));
-    return 4 * ROUNDING * value;
+    const int is_own = cell->tip == NO_CUT && fabs(direction[0]) == 1;
+    return fabs(direction[0]) * cell->face_error +
+           (is_own ? half_ulp(value * (1 - ROUNDING)) : 4 * ROUNDING * value);
 }

@@ -37,7 +37,21 @@ typedef struct {
     double size[2];             /* of the coordinates met, which sets the size of rounding errors */
     double near_end, near_size; /* of the last range, the end that met the smaller ones */
     int is_stalled;             /* the walk gave up, so nothing is known */
+    int is_open;                /* the piece lacks a face */
+    double face_error;          /* the largest rounding error of such a face's position */
 } Cell;
+
+INLINE const double *strict_row(const Cell *cell, int which) {
+    const Pieces *pieces = cell->pieces;
+    return pieces->strict_rows + (cell->index * pieces->strict_count + which) * (pieces->dim + 1);
+}
+
+/* How fast coordinate `axis` changes along z[k]. */
+INLINE double basis_entry(const Cell *cell, int64_t axis, int k) {
+    const Pieces *pieces = cell->pieces;
+    if (!pieces->basis) return axis == k;
+    return pieces->basis[cell->index * pieces->basis_stride + axis * cell->rank + k];
+}
 
 /* A polygon's vertices come from earlier arithmetic, and a polyhedron's from pivots. */
 #define POLYGON_ERROR (8 * SUM_ERROR)

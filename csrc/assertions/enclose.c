@@ -24,6 +24,18 @@ static void finish_linear(Encloser *self, int step, double offset, double noise)
     out->noise = smaller(below, above), out->is_linear = 1;
 }
 
+/* A constant too small to show beside the terms cannot be what they cancel against. So the end at
+ * zero is where they vanish, as sigma does in sigma - 1e-20, and has the constant for its value. */
+static void keep_tiny_constant(Encloser *self, int step, double constant, double noise) {
+    Enclosure *out = self->enclosures + step;
+    const double end = out->range.lo == 0 ? out->span.lo : out->span.hi;
+    const double error = 4 * larger(noise, cell_error(self->cell, slopes_of(self, step), end));
+    if (constant == 0 || fabs(constant) > error || (out->range.lo == 0) == (out->range.hi == 0))
+        return;
+    const Interval far = only(out->range.lo == 0 ? out->range.hi : out->range.lo);
+    out->range = out->reached = hull(only(constant), far), out->is_unresolved = 1;
+}
+
 static void enclose_linear(Encloser *self, int step) {
     const Step *this = self->program->steps + step;
     const Term *first = self->program->terms + this->a, *end = self->program->terms + this->b;
@@ -33,10 +45,7 @@ static void enclose_linear(Encloser *self, int step) {
     for (int k = 0; k < pieces->local_dim; k++) {
         double sum = 0, size = 0;
         for (const Term *term = first; term < end; term++) {
-            const int64_t at =
-                index * pieces->basis_stride + term->parameter * pieces->local_dim + k;
-            const double part =
-                term->coefficient * (pieces->basis ? pieces->basis[at] : term->parameter == k);
+            const double part = term->coefficient * basis_entry(self->cell, term->parameter, k);
             sum += part, size += fabs(part);
         }
         slopes[k] = zero_if_within(sum, SUM_ERROR * size);
@@ -46,6 +55,7 @@ static void enclose_linear(Encloser *self, int step) {
     for (const Term *term = first; pieces->remainders && term < end; term++)
         offset += term->coefficient * pieces->remainders[index * pieces->dim + term->parameter];
     finish_linear(self, step, offset, finite_or_zero(noise));
+    if (self->cell->is_open) keep_tiny_constant(self, step, this->constant, noise);
 }
 
 static void flatten(Encloser *self, int step) {

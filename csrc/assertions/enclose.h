@@ -28,8 +28,9 @@ typedef struct {
     double noise;     /* rounding error where the value is smallest */
     double inherited; /* how much of the width of `rest` the operands brought */
     int troubles;
-    int is_linear; /* on this cell */
-    int form;      /* of EITHER, the step that was used */
+    int is_linear;     /* on this cell */
+    int is_unresolved; /* an end has a sign, but is nearer to zero than a cut could come */
+    int form;          /* of EITHER, the step that was used */
     int64_t stamp;
 } Enclosure;
 

@@ -87,7 +87,10 @@ int branch_on_comparison(Search *self, int index, double priority) {
     const Enclosure *e = self->judge.encloser.enclosures + clause->a;
     if (e->is_linear) {
         const double sign = clause->relation == ZERO ? (e->range.lo < 0 ? 1 : -1) : clause->b;
-        const Split split = {slopes_of(&self->judge.encloser, clause->a), -e->rest.lo, 0};
+        /* Where it only ties, cut down to the face that does: no sliver may stand in for that. */
+        const int is_tie = self->cell.is_open && scaled(e->range, sign).hi == 0;
+        const double level = is_tie ? sign * scaled(e->span, sign).hi : -e->rest.lo;
+        const Split split = {slopes_of(&self->judge.encloser, clause->a), level, 0};
         explore_branch(self, split, sign, assuming(index, 0), priority);
         return 1;
     }
@@ -148,13 +151,14 @@ void explore_create(Search *self, const Pieces *pieces, const Program *program, 
                                  0};
     judge->findings = calloc(clauses, sizeof(Finding)),
     judge->stamps = calloc(clauses, sizeof(int64_t));
-    if (cell_create(&self->cell, pieces) || !self->spreads || !judge->encloser.enclosures ||
-        !judge->encloser.slopes || !judge->findings || !judge->stamps)
+    if (cell_create(&self->cell, pieces) || faces_create(&self->faces, pieces) || !self->spreads ||
+        !judge->encloser.enclosures || !judge->encloser.slopes || !judge->findings ||
+        !judge->stamps)
         self->status = OUT_OF_MEMORY;
 }
 
 int explore_destroy(Search *self) {
-    cell_free(&self->cell);
+    cell_free(&self->cell), faces_free(&self->faces);
     free(self->judge.encloser.enclosures), free(self->judge.encloser.slopes);
     free(self->judge.findings), free(self->judge.stamps), free(self->heap), free(self->spreads);
     return self->status;

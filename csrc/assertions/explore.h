@@ -2,6 +2,7 @@
 #ifndef RANDSET_EXPLORE_H
 #define RANDSET_EXPLORE_H
 
+#include "assertions/faces.h"
 #include "assertions/logic.h"
 #include "assertions/search.h"
 #include "assertions/split.h"
@@ -17,6 +18,7 @@ typedef struct {
 
 typedef struct {
     Cell cell;
+    Faces faces;
     Judge judge;
     Limits limits;
     Waiting *heap;

@@ -41,7 +41,8 @@ static int urgency(const Judge *self, Finding finding) {
     if (finding.truth == NOWHERE || finding.truth == EVERYWHERE) return 0;
     const Program *program = self->encloser.program;
     const int step = program->clauses[finding.open_comparison].a;
-    return 1 + program->steps[step].is_piecewise_linear +
+    if (self->encloser.enclosures[step].is_unresolved) return 1;
+    return 2 + program->steps[step].is_piecewise_linear +
            2 * self->encloser.enclosures[step].is_linear;
 }
 
@@ -51,7 +52,7 @@ static Finding judge_pair(Judge *self, const Clause *clause) {
     const Finding b = judge_clause(self, clause->b);
     const int first = urgency(self, a), second = urgency(self, b);
     const int takes_a =
-        first == 1 && second == 1 ? next_share(&self->state) < 0.5 : first >= second;
+        first == 2 && second == 2 ? next_share(&self->state) < 0.5 : first >= second;
     return (Finding){join_truths(clause->relation, a.truth, b.truth),
                      (takes_a ? a : b).open_comparison,
                      clause->relation == ONE_OF && (a.is_touched || b.is_touched)};

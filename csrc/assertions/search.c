@@ -28,27 +28,48 @@ static void note_spreads(Search *self) {
     }
 }
 
+/* Go on to a cell on which more is known of a comparison, if that is worth while. */
+static int refine(Search *self, int comparison, Nearness nearness) {
+    const Program *program = self->judge.encloser.program;
+    const Clause *open = program->clauses + comparison;
+    const Enclosure *e = self->judge.encloser.enclosures + open->a;
+    const int is_flat = e->is_linear || program->steps[open->a].is_piecewise_linear;
+    const int is_defined = !(e->troubles & MAYBE_UNDEFINED);
+    const int at_most_ties =
+        !is_flat && is_defined && nearness != APART && scaled(e->range, open->b).hi <= 4 * e->noise;
+    if (is_too_deep(self) || e->is_unresolved) return 0;
+    if (at_most_ties && nearness == NEAR_FACE) {
+        /* A curve that is followed this far, and never crosses, ties on the missing face itself. */
+        const int64_t all =
+            cell_plan(&self->cell, self->faces.normals, 1, -DBL_MAX, assuming(comparison, 0));
+        if (all < 0) self->status = OUT_OF_MEMORY;
+        explore_enter(self, all);
+        return 1;
+    }
+    const int is_vague = is_flat || !is_defined || at_most_ties ||
+                         width(e->range) > negligible(self, open->a, size_of_sides(self, open->a));
+    const double priority = -cell_depth(&self->cell);
+    return is_vague && (branch_on_comparison(self, comparison, priority) ||
+                        branch_on_step(self, open->a, open->b, priority));
+}
+
 /* NOWHERE, UNKNOWN or SOMEWHERE. It dives from the largest waiting cell, so no corner can trap it.
  */
 static Truth find_point(Search *self, int clause, Truth at_first) {
     if (at_first != UNKNOWN) return at_first == NOWHERE ? NOWHERE : SOMEWHERE;
     Truth truth = NOWHERE;
-    for (explore_begin(self); !is_spent(self);) {
-        const Finding finding = judge_clause(&self->judge, clause);
-        if (finding.truth >= SOMEWHERE || finding.is_touched) return SOMEWHERE;
+    explore_begin(self), faces_locate(&self->faces, &self->cell);
+    while (!is_spent(self)) {
+        Finding finding = judge_clause(&self->judge, clause);
+        const Nearness nearness = finding.truth == NOWHERE || self->cell.tip == NO_CUT
+                                      ? (self->faces.count ? TOUCHING_FACE : APART)
+                                      : faces_nearness(&self->faces, &self->cell);
+        if (nearness == WITHIN_FACE) finding = (Finding){NOWHERE, 0, 0};
+        if (finding.truth >= SOMEWHERE || (finding.is_touched && nearness == APART))
+            return SOMEWHERE;
         if (finding.truth == UNKNOWN) {
             if (self->cell.tip == NO_CUT) note_spreads(self);
-            const Clause *open = self->judge.encloser.program->clauses + finding.open_comparison;
-            const Enclosure *e = self->judge.encloser.enclosures + open->a;
-            const int is_vague =
-                e->is_linear || e->troubles & MAYBE_UNDEFINED ||
-                self->judge.encloser.program->steps[open->a].is_piecewise_linear ||
-                width(e->range) > negligible(self, open->a, size_of_sides(self, open->a));
-            const double priority = -cell_depth(&self->cell);
-            if (is_vague && !is_too_deep(self) &&
-                (branch_on_comparison(self, finding.open_comparison, priority) ||
-                 branch_on_step(self, open->a, open->b, priority)))
-                continue;
+            if (refine(self, finding.open_comparison, nearness)) continue;
             truth = UNKNOWN;
         }
         if (!self->waiting) return truth;

@@ -15,3 +15,5 @@ cdef extern from "common/pieces.h" nogil:
         const double *basis
         const double *normals
         const double *slacks
+        int strict_count
+        const double *strict_rows

@@ -44,7 +44,6 @@ cdef extern from "geometry/kernels.h" nogil:
     void polygon_halfspaces(Job *)
     void polygon_map(Job *)
     void polygon_triangles(Job *)
-    void polygon_lift(Job *)
     void polyhedron_support(Job *)
     void polyhedron_furthest(Job *)
     void polyhedron_cut(Job *)
@@ -224,12 +223,6 @@ cdef class Call:
     def map(self, matrix):
         self.job.queries = self.hold_each(matrix, (2, 2), &self.job.query_stride)
         return self.run(polygon_map, "if")
-
-    def lift(self, line):
-        result = np.empty((self.job.pieces.starts[self.job.pieces.count], 2))
-        self.job.result = <double *>self.hold(result, result.shape)
-        self.job.queries = <double *>self.hold(line, (4,))
-        return result if self.run(polygon_lift, "i")[0][0] else None
 
     def triangles(self, neighbours):
         corners = self.job.pieces.starts[self.job.pieces.count]

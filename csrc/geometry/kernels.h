@@ -30,9 +30,6 @@ void polyhedron_halfspaces(Job *job);
 
 /* Vertex counts; vertices. Each polygon goes through its 2 by 2 query matrix. */
 void polygon_map(Job *job);
-/* How many polygons touch the query line: an axis as its normal, its offset, and the share of a
- * polygon's size that is rounding. If any do, result: the vertices, with those on it moved in. */
-void polygon_lift(Job *job);
 /* Triangle counts, zero where the sweep gave up; their corners. Here a polygon is any rings with
  * the inside on their left, and `pairs` holds every corner's next, then every corner's previous. */
 void polygon_triangles(Job *job);

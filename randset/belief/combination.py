@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from randset import assertions
 from randset._checks import as_integer
 from randset._typing import Seed
-from randset.belief import batches, questions, transform
+from randset.belief import transform
 from randset.belief.domain import Domain
-from randset.belief.meeting import conjoin
+from randset.belief.meeting import conjoin, refuse_too_many
 from randset.belief.random_set import RandomSet
 from randset.belief.sources import columns_of
+from randset.belief.weighted import common_model
 from randset.finite import MassFunction, combine_finite
-from randset.geometry import Batch
-from randset.geometry.units import in_usual_units
 from randset.montecarlo.pairing import Design, Pairs
 from randset.montecarlo.results import Estimate
 from randset.montecarlo.weights import Weights
+from randset.sets.meeting import FEW_SHAPES
 
 RULES = ("dempster", "conjunctive", "disjunctive", "yager")
 #: Sampled sources give about this many pairs, or twice the draws of the largest if that is more.
@@ -66,9 +65,9 @@ def combine(*sources: Any, rule: str = "dempster", draws: int | None = None, rng
     if rule == "disjunctive":
         return reduce(lambda a, b: _united(a, b, generator), _aligned(sources))
     # Curved images meet a few sets exactly, and many sets faster through polygons.
-    is_crowded = sum(len(source) > assertions.FEW_SHAPES for source in sources) > 1
+    is_crowded = sum(len(source) > FEW_SHAPES for source in sources) > 1
     if is_crowded or len({name for source in sources for name in source.names}) > 2:
-        sources = tuple(source.derive(assertions.flattened) for source in sources)
+        sources = tuple(source.derive(source.focal_sets.outer_polygons()) for source in sources)
     aligned = _aligned(sources)
 
     supply = min(wanted, *(source.weighting.distinct_draws() for source in sources))
@@ -76,12 +75,12 @@ def combine(*sources: Any, rule: str = "dempster", draws: int | None = None, rng
     for step, source in enumerate(aligned[1:]):
         if step and met.weighting.is_exact:  # many sources must neither pile up nor underflow
             if rule == "dempster":
-                kept = float(met.weighting.share(~met.inner.is_empty))
-                met = transform.given(met, ~met.inner.is_empty, supply, _MEETING)
+                kept = float(met.weighting.share(~met.closures.is_empty))
+                met = transform.given(met, ~met.closures.is_empty, supply, _MEETING)
                 log_kept += math.log(kept)
             met = transform.merged(met)
         met = _in_usual_units(conjoin(met, source, wanted, generator))
-    empty = met.inner.is_empty
+    empty = met.closures.is_empty
     if rule == "dempster":
         met = transform.given(met, ~empty, supply, _MEETING)
         kept, last = math.exp(log_kept), met.conflict
@@ -89,8 +88,9 @@ def combine(*sources: Any, rule: str = "dempster", draws: int | None = None, rng
         return met
     if rule == "yager" and empty.any():
         met = transform.with_domain(met, np.where(empty, -1, np.arange(len(met))), met.weighting)
-    conflict = met.weighting.share(empty)
-    return RandomSet(met.batch, met.names, met.weighting, met.domain, met.inner, conflict)
+    met = met.derive(met.focal_sets)
+    met.conflict = met.weighting.share(empty)
+    return met
 
 
 def joint(*sources: RandomSet, rng: Seed = None) -> RandomSet:
@@ -103,7 +103,9 @@ def joint(*sources: RandomSet, rng: Seed = None) -> RandomSet:
     >>> joint(x, y).bounds("x + y").tolist()
     [[10.0, 21.0], [11.0, 22.0]]
     """
-    sources = tuple(source.derive(assertions.flattened) for source in _checked(sources, "joint"))
+    sources = tuple(
+        source.derive(source.focal_sets.outer_polygons()) for source in _checked(sources, "joint")
+    )
     names = [name for source in sources for name in source.names]
     for name in names:
         if names.count(name) > 1:
@@ -129,7 +131,7 @@ def _checked(sources: Sequence[Any], caller: str) -> tuple[RandomSet, ...]:
             }.get(type(source), "")
             kind = type(source).__name__
             raise TypeError(f"source {position} is a {kind}, not a RandomSet{hint}")
-    return tuple(questions.solid(source) for source in sources)
+    return tuple(sources)
 
 
 def _aligned(sources: Sequence[RandomSet]) -> list[RandomSet]:
@@ -149,11 +151,7 @@ def _aligned(sources: Sequence[RandomSet]) -> list[RandomSet]:
 
 def _in_usual_units(sets: RandomSet) -> RandomSet:
     """Where a source says nothing of a parameter, the others give its unit."""
-    if not isinstance(sets.batch, Batch) or not isinstance(sets.inner, Batch):
-        return sets
-    batch = in_usual_units(sets.batch)
-    inner = batch if sets.inner is sets.batch else in_usual_units(sets.inner)
-    return RandomSet(batch, sets.names, sets.weighting, sets.domain, inner)
+    return sets.derive(sets.focal_sets.in_usual_units())
 
 
 def _embedded(source: RandomSet, names: Sequence[str]) -> Domain:
@@ -166,30 +164,21 @@ def _product(a: RandomSet, b: RandomSet, rng: np.random.Generator) -> RandomSet:
 
 def _side_by_side(a: RandomSet, b: RandomSet, pairs: Pairs, weights: Weights) -> RandomSet:
     names = a.names + b.names
-    batch, inner = _pairwise(assertions.product, a, b, pairs)
+    products = a.focal_sets.take(pairs.left).product(b.focal_sets.take(pairs.right))
     domain = _embedded(a, names).intersection(_embedded(b, names))
-    return RandomSet(batch, names, weights, domain, inner)
+    return RandomSet(products, names, weights, domain, model=common_model([a, b]))
 
 
 def _united(a: RandomSet, b: RandomSet, rng: np.random.Generator) -> RandomSet:
     pairs, weights = _paired(a, b, rng)
-    batch, inner = _pairwise(assertions.unite, a, b, pairs)
-    return _in_usual_units(RandomSet(batch, a.names, weights, a.domain.hull(b.domain), inner))
+    unions = a.focal_sets.take(pairs.left).unite(b.focal_sets.take(pairs.right))
+    domain, model = a.domain.hull(b.domain), common_model([a, b])
+    return _in_usual_units(RandomSet(unions, a.names, weights, domain, model=model))
 
 
 def _paired(a: RandomSet, b: RandomSet, rng: np.random.Generator) -> tuple[Pairs, Weights]:
     design = Design(a.weighting, b.weighting, rng)
-    batches.refuse_too_many(sum(map(len, design.full)) + design.round_size, a.batch, b.batch)
+    refuse_too_many(sum(map(len, design.full)) + design.round_size, a, b)
     parts = [design.pairs(group) for group in design.full]
     pairs = Pairs.join([*parts, design.rounds(1)] if len(design.rest) else parts)
     return pairs, design.weights(pairs)
-
-
-def _pairwise(
-    operation: Callable[[Any, Any], Any], a: RandomSet, b: RandomSet, pairs: Pairs
-) -> tuple[Any, Any]:
-    """``operation`` on each pair of closed sets, and on each pair of inner ones."""
-    batch = operation(a.batch.take(pairs.left), b.batch.take(pairs.right))
-    if a.inner is a.batch and b.inner is b.batch:
-        return batch, batch
-    return batch, operation(a.inner.take(pairs.left), b.inner.take(pairs.right))

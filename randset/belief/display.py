@@ -3,29 +3,26 @@
 from __future__ import annotations
 
 from html import escape
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from randset.belief.weighted import WeightedSets
 from randset.montecarlo.results import with_error
 from randset.montecarlo.weights import Weights
-
-if TYPE_CHECKING:
-    from randset.belief.random_set import RandomSet
 
 #: Showing must be instant, so it looks at no more than this many sets and parameters.
 _SETS, _PARAMETERS = 2000, 12
 _COLUMNS = ("", "median lower end", "median upper end")
 
 
-def as_text(sets: RandomSet) -> str:
+def as_text(sets: WeightedSets) -> str:
     rows = [_COLUMNS, *_rows(sets)]
     name, lower, upper = (max(len(row[i]) for row in rows) for i in range(3))
     table = [f"  {a:<{name}}  {b:>{lower}}  {c:>{upper}}".rstrip() for a, b, c in rows]
     return "\n".join([f"RandomSet: {_heading(sets)}", *table])
 
 
-def as_html(sets: RandomSet) -> str:
+def as_html(sets: WeightedSets) -> str:
     head = "".join(f"<th>{title}</th>" for title in _COLUMNS)
     body = "".join(
         f"<tr><th>{escape(name)}</th><td>{lower}</td><td>{upper}</td></tr>"
@@ -37,7 +34,7 @@ def as_html(sets: RandomSet) -> str:
     )
 
 
-def _heading(sets: RandomSet) -> str:
+def _heading(sets: WeightedSets) -> str:
     weighting = sets.weighting
     runs = len({line.draws for line in weighting.lineages})
     if weighting.is_exact:
@@ -47,6 +44,8 @@ def _heading(sets: RandomSet) -> str:
     else:
         origin = f"from {_counted(runs, 'Monte Carlo run')}"
     parts = [f"{_counted(len(sets), 'set')} {origin}"]
+    if sets.model:
+        parts.append(f"model {sets.model}")
     if len(sets.names) <= _PARAMETERS and (limits := sets.domain.describe(sets.names)):
         parts.append(f"domain {limits}")
     if sets.conflict:
@@ -58,13 +57,13 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _rows(sets: RandomSet) -> list[tuple[str, str, str]]:
+def _rows(sets: WeightedSets) -> list[tuple[str, str, str]]:
     if len(sets) > _SETS:
         middles = (np.arange(_SETS) + 0.5) / _SETS
         rows, repeats = np.unique(
             np.searchsorted(np.cumsum(sets.weights), middles), return_counts=True
         )
-        sets = sets.derive(lambda batch: batch.take(rows), None, Weights.exact(repeats / _SETS))
+        sets = sets.derive(sets.closures.take(rows), weights=Weights.exact(repeats / _SETS))
     table = []
     for name in sets.names[:_PARAMETERS]:
         ends = sets.bounds(name)

@@ -72,6 +72,13 @@ class Domain:
     def dim(self) -> int:
         return len(self.lower)
 
+    @property
+    def open_faces(self) -> tuple[Floats, Floats]:
+        """The limits that are excluded, as the strict rows ``normals @ x < offsets``."""
+        offsets = np.concatenate([-self.lower, self.upper])
+        is_open = np.tile(self.open, 2) & np.isfinite(offsets)
+        return np.vstack([-np.eye(self.dim), np.eye(self.dim)])[is_open], offsets[is_open]
+
     def as_batch(self) -> Batch:
         """The closure, as a batch of one set."""
         normals = np.vstack([-np.eye(self.dim), np.eye(self.dim), self.normals])

@@ -6,17 +6,35 @@ import math
 
 import numpy as np
 
-from randset import assertions, geometry
+from randset import geometry
 from randset._typing import Floats
-from randset.belief import batches
 from randset.belief.random_set import RandomSet
+from randset.belief.weighted import common_model
+from randset.geometry.tolerances import CANCELLED
 from randset.montecarlo.lineage import sums_by
 from randset.montecarlo.pairing import Design, Group, Pairs
+from randset.sets import empty_set
 
 #: Where fewer pairs than this meet, an index finds them faster than trying pairs at random does.
 _SPARSE = 0.03
 #: Groups of this many pairs are searched without a look at what that will cost.
 _SMALL = 4096
+#: The most memory that the sets of a combination or a joint may take. Making them takes more.
+MAX_BYTES = 1_000_000_000
+#: What each pair costs beside its two sets: rows, weights and lineage.
+_BYTES_A_PAIR = 48
+
+
+def refuse_too_many(pairs: float, a: RandomSet, b: RandomSet) -> None:
+    """Raise ``ValueError`` if that many sets, each made of one from each source, would not fit."""
+    (bytes_a, pieces_a), (bytes_b, pieces_b) = (side.closures.size_of_a_set() for side in (a, b))
+    needed = pairs * (_BYTES_A_PAIR + bytes_a * pieces_b + bytes_b * pieces_a)
+    if needed > MAX_BYTES:
+        raise ValueError(
+            f"the result would have about {pairs:,.0f} sets and need {needed / 1e9:,.1f} GB of "
+            f"memory, and the limit is {MAX_BYTES / 1e9:g} GB. Draw from the sources, as in "
+            "sets.resample(100_000), for a Monte Carlo answer; or use fewer sets or draws"
+        )
 
 
 def conjoin(a: RandomSet, b: RandomSet, wanted: int, rng: np.random.Generator) -> RandomSet:
@@ -42,27 +60,22 @@ def conjoin(a: RandomSet, b: RandomSet, wanted: int, rng: np.random.Generator) -
     candidates = Pairs.join(search.candidates)
     search.candidates.clear()
     pairs = design.independent(candidates)
-    inner, meet = assertions.intersect_pairs(a.inner, pairs.left, b.inner, pairs.right)
-    batch, met = inner, pairs.take(meet)
-    if a.inner is not a.batch or b.inner is not b.batch:
-        batch, closed = assertions.intersect_pairs(a.batch, met.left, b.batch, met.right)
-        if len(closed) < len(met):  # rounding let inner sets meet where the closed ones miss
-            inner, met = inner.take(closed), met.take(closed)
+    shared, meet = a.focal_sets.intersect(pairs.left, b.focal_sets, pairs.right)
+    met = pairs.take(meet)
 
     # What was tried and is no candidate has missed, and so have the candidates that do not meet.
     missed = tuple(
-        np.where(tried - found > 1e-13 * tried, tried - found, 0) + np.maximum(used - kept, 0)
+        np.where(tried - found > CANCELLED * tried, tried - found, 0) + np.maximum(used - kept, 0)
         for tried, found, used, kept in zip(
             search.tried, *map(search.margins, (candidates, pairs, met)), strict=True
         )
     )
     conflicting = missed[0].any() and missed[1].any()
     if conflicting:
-        same = batch is inner
-        inner = batches.with_empty_set(inner)
-        batch = inner if same else batches.with_empty_set(batch)
+        shared = shared.concatenate(empty_set(shared.dim))
     weights = design.weights(met, (missed[0], missed[1]) if conflicting else None)
-    return RandomSet(batch, a.names, weights, a.domain.intersection(b.domain), inner)
+    domain = a.domain.intersection(b.domain)
+    return RandomSet(shared, a.names, weights, domain, model=common_model([a, b]))
 
 
 class _Search:
@@ -70,7 +83,7 @@ class _Search:
 
     def __init__(self, a: RandomSet, b: RandomSet, design: Design, rng: np.random.Generator):
         self.a, self.b, self.design, self.rng = a, b, design, rng
-        self.hulls = assertions.hull(a.inner), assertions.hull(b.inner)
+        self.hulls = a.focal_sets.outer_hull(), b.focal_sets.outer_hull()
         self.candidates: list[Pairs] = []
         self.tried = np.zeros(len(a)), np.zeros(len(b))
 
@@ -104,7 +117,7 @@ class _Search:
             size *= 4
 
     def refuse_too_many(self, pairs: float) -> None:
-        batches.refuse_too_many(pairs, self.a.batch, self.b.batch)
+        refuse_too_many(pairs, self.a, self.b)
 
     def _meeting(self, group: Group) -> Pairs:
         sets = self.hulls[0].take(group.left), self.hulls[1].take(group.right)

@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 
 from randset._typing import Floats
+from randset.geometry.tolerances import VERTEX_ROUNDING
 from randset.montecarlo.weights import Weights
 from randset.rules.laws import Atoms, Spread
 
@@ -54,7 +55,7 @@ class _SpreadCdf:
 
     def estimate(self, level: float) -> tuple[float, float]:
         """A quantile, and its error: that of the CDF, over the slope of the CDF."""
-        value = self._inverse(level * (1 - 1e-12))  # so that rounding cannot cross a gap
+        value = self._inverse(level * (1 - VERTEX_ROUNDING))  # so that rounding cannot cross a gap
         if self.weighting.is_exact:
             return value, 0.0
         spread = self.weighting.mean(np.bincount(self.law.owners, self.law.below(value))).se
@@ -86,10 +87,12 @@ class _SpreadCdf:
             return start
         if excess(stop) <= 0:
             return stop
-        tolerance = max(1e-12 * (stop - start), 4 * math.ulp(max(-start, stop)))
+        tolerance = max(VERTEX_ROUNDING * (stop - start), 4 * math.ulp(max(-start, stop)))
         root = brentq(excess, start, stop, xtol=tolerance, maxiter=3000)
         # At a jump or a gap, give the very end that makes it.
         end = float(near.ends.flat[np.abs(near.ends - root).argmin()])
         return (
-            end if abs(end - root) <= 4 * tolerance or 0 <= excess(end) <= 2e-12 * level else root
+            end
+            if abs(end - root) <= 4 * tolerance or 0 <= excess(end) <= 2 * VERTEX_ROUNDING * level
+            else root
         )

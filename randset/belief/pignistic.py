@@ -4,18 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from randset import assertions, geometry
 from randset._checks import refuse_rows
 from randset._typing import Bools, Floats, Ints, Seed
+from randset.belief.weighted import WeightedSets
+from randset.expressions import (
+    AssertionLike,
+    parse_assertion,
+    parse_expression,
+)
 from randset.geometry import Batch
 from randset.montecarlo.results import Estimate
-
-if TYPE_CHECKING:
-    from randset.belief.random_set import RandomSet
+from randset.sets import (
+    INSIDE,
+    STRADDLES,
+    UNDECIDED,
+    Polyhedral,
+)
 
 #: The random points that are shared out among the sets whose answer has no closed form.
 POINTS = 200_000
@@ -23,27 +32,29 @@ POINTS = 200_000
 _MOST_EXACT_DIMENSIONS = 4
 
 
-def probability(sets: RandomSet, assertion: Any, on: Sequence[str] | None, rng: Seed) -> Estimate:
-    parsed = assertions.parse_assertion(assertion, sets.names, on)
+def probability(
+    sets: WeightedSets, assertion: AssertionLike, on: Sequence[str] | None, rng: Seed
+) -> Estimate:
+    parsed = parse_assertion(assertion, sets.names, on)
     sets = sets.normalize()
-    verdicts = assertions.decide(sets.inner, parsed)
-    shares = (verdicts == assertions.INSIDE).astype(np.float64)
-    waiting = np.isin(verdicts, (assertions.STRADDLES, assertions.UNDECIDED))
+    verdicts = sets.focal_sets.decide(parsed)
+    shares = (verdicts == INSIDE).astype(np.float64)
+    waiting = np.isin(verdicts, (STRADDLES, UNDECIDED))
     rows, shapes = np.flatnonzero(waiting), _shapes(sets, waiting)
     dims, left = geometry.dimensions(shapes), np.ones(len(rows), bool)
     for dim in range(1, _MOST_EXACT_DIMENSIONS + 1):
         if (alike := dims == dim).any():
             whole = shapes.take(alike)
-            part = assertions.restricted(whole, parsed)
-            if isinstance(part, Batch):
+            part = Polyhedral(whole).restrict(parsed).polyhedra
+            if part is not None:
                 ratios = geometry.volumes(part, dim) / geometry.volumes(whole)
                 shares[rows[alike]], left[alike] = np.minimum(ratios, 1), False
     holds = partial(assertions.holds, parsed)
     return _with_points(sets, shares, rows[left], shapes.take(left), holds, rng)
 
 
-def expectation(sets: RandomSet, expression: str, rng: Seed) -> Estimate:
-    parsed = assertions.parse_expression(expression, sets.names)
+def expectation(sets: WeightedSets, expression: str, rng: Seed) -> Estimate:
+    parsed = parse_expression(expression, sets.names)
     sets = sets.normalize()
     ends = sets.bounds(expression)
     values, varies = ends[:, 0].copy(), ends[:, 0] < ends[:, 1]
@@ -55,19 +66,18 @@ def expectation(sets: RandomSet, expression: str, rng: Seed) -> Estimate:
     return sets.weighting.mean(values)
 
 
-def _shapes(sets: RandomSet, needed: Bools) -> Batch:
+def _shapes(sets: WeightedSets, needed: Bools) -> Batch:
     """The sets that are ``needed``, as convex pieces on which a law can be uniform."""
     unbounded = needed & np.isinf(sets.batch.box()).any(axis=(1, 2))
     try:
         refuse_rows(unbounded, "no law is uniform on the set", "that is unbounded")
     except ValueError as error:
         raise ValueError(f"{error}; give the sets a domain=, or condition on limits") from None
-    batch = sets.batch.take(needed)
-    return batch if isinstance(batch, Batch) else batch.covered("pignistic")
+    return sets.closures.take(needed).outer_cover("pignistic").closure
 
 
 def _with_points(
-    sets: RandomSet,
+    sets: WeightedSets,
     values: Floats,
     rows: Ints,
     shapes: Batch,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,9 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from randset import _files, geometry
 from randset._checks import as_floats, in_order
 from randset._typing import Floats, Seed
-from randset.assertions import TOLERANCE
 from randset.belief import (
-    boundary,
     display,
     membership,
     pignistic,
@@ -24,9 +22,10 @@ from randset.belief import (
     tables,
     transform,
 )
-from randset.belief.domain import Domain
+from randset.belief.weighted import WeightedSets
+from randset.expressions import AssertionLike
+from randset.geometry.tolerances import TOLERANCE
 from randset.montecarlo.results import Estimate, Estimates, Masses, Range
-from randset.montecarlo.weights import Weights
 from randset.rules import DEFAULT, RuleLike
 
 if TYPE_CHECKING:
@@ -37,7 +36,7 @@ if TYPE_CHECKING:
 Names = Sequence[str] | None
 
 
-class RandomSet:
+class RandomSet(WeightedSets):
     """A weighted collection of subsets of a space of named parameters.
 
     It comes from `randset.sample`, from your own sets (`from_intervals`, `from_shapely`,
@@ -59,26 +58,6 @@ class RandomSet:
     >>> sets.masses("x <= 2")
     Masses(belief=0.5, disbelief=0.25, dont_know=0.25)
     """
-
-    def __init__(
-        self,
-        batch: Any,
-        names: Sequence[str],
-        weights: Weights,
-        domain: Domain | None = None,
-        inner: Any = None,
-        conflict: float = 0.0,
-    ) -> None:
-        self.batch = batch
-        self.names = sources.as_names(names, batch.dim)
-        self.weighting = weights
-        self.domain = Domain.whole(batch.dim) if domain is None else domain
-        self.conflict = Estimate(conflict, getattr(conflict, "se", 0.0))
-        self._inner = inner  # a batch, a function that gives it, or None to trim on first use
-        if len(weights) != len(batch):
-            raise ValueError(f"there are {len(weights)} weights for {len(batch)} sets")
-        if self.domain.dim != batch.dim:
-            raise ValueError(f"domain has {self.domain.dim} parameters, and the sets {batch.dim}")
 
     # Your own sets
 
@@ -141,44 +120,16 @@ class RandomSet:
 
     # The sets
 
-    @property
-    def weights(self) -> Floats:
-        """The probability of each set."""
-        return self.weighting.values
-
-    @property
-    def inner(self) -> Any:
-        """The sets without their points on an open face of the domain, such as sigma = 0.
-
-        Masses and meetings are decided on these; bounds and selection use `batch`.
-        """
-        if self._inner is None:
-            self._inner = boundary.trim(self.batch, self.domain, drawn=not self.weighting.is_exact)
-        elif callable(self._inner):
-            self._inner = self._inner()
-        return self._inner
-
-    def __len__(self) -> int:
-        return len(self.weighting)
-
     def __getitem__(self, index: Any) -> Any:
         """One set, with ``vertices`` and ``rays``; a slice, mask or list gives a random set."""
         if isinstance(index, int | np.integer):
-            return self.batch[index]
+            return self.batch[int(index)]
         if isinstance(index, str):
             raise TypeError(f"sets are indexed by number: use project({index!r}), bounds or select")
-        return transform.take(self, np.arange(len(self))[index])
-
-    def bounds(self, expression: str, *, tolerance: float = TOLERANCE) -> Floats:
-        """The least and greatest value of a parameter or an expression on each set: (sets, 2).
-
-        Linear expressions are exact. Others are enclosed, to within ``tolerance`` of their range
-        on the set. An empty set gives (inf, -inf).
-
-        >>> RandomSet.from_intervals([[-1, 2]]).bounds("x**2")
-        array([[0., 4.]])
-        """
-        return questions.bounds(self, expression, tolerance)
+        rows = np.arange(len(self))[index]
+        if rows.ndim != 1:
+            raise IndexError("a random set has one axis: index it by a number, slice, mask or list")
+        return self.take(rows)
 
     def diameters(self) -> Floats:
         """The greatest distance between two points of each set."""
@@ -187,7 +138,7 @@ class RandomSet:
     def volumes(self) -> Floats:
         """The length, area or volume of each set; zero if it is flatter than the domain."""
         dim = int(geometry.dimensions(self.domain.as_batch())[0])
-        return geometry.volumes(questions.explicit(self, "volumes").batch, dim)
+        return geometry.volumes(self.closures.outer_cover("volumes"), dim)
 
     def to_shapely(self, clip: Sequence[float] | None = None) -> NDArray[Any]:
         """An array of geometries, for two parameters. Unbounded sets need a box to ``clip`` to.
@@ -201,11 +152,13 @@ class RandomSet:
         window = (
             None if clip is None or np.size(clip) != 4 else as_floats(clip, "clip").reshape(2, 2).T
         )
-        return geometry.to_shapely(questions.explicit(self, "to_shapely", window).batch, clip)
+        return geometry.to_shapely(self.closures.outer_cover("to_shapely", window), clip)
 
     # Belief and plausibility
 
-    def masses(self, assertion: Any, *, on: Names = None, tolerance: float = TOLERANCE) -> Masses:
+    def masses(
+        self, assertion: AssertionLike, *, on: Names = None, tolerance: float = TOLERANCE
+    ) -> Masses:
         """The belief, disbelief and don't-know mass of an assertion, decided for each set whole.
 
         The assertion is a string over the names, or a shapely geometry in the plane of the two
@@ -269,7 +222,7 @@ class RandomSet:
         """
         return membership.commonality(self if on is None else self.project(*on), region)
 
-    def pignistic(self, assertion: Any, *, on: Names = None, rng: Seed = 0) -> Estimate:
+    def pignistic(self, assertion: AssertionLike, *, on: Names = None, rng: Seed = 0) -> Estimate:
         """The probability of an assertion when each set's mass is spread evenly over it.
 
         It comes from volumes where they are exact, and otherwise from random points.
@@ -425,7 +378,7 @@ class RandomSet:
         return RandomSet(sources.intervals(bounds), (name,), self.weighting)
 
     def condition(
-        self, assertion: Any, *, on: Names = None, tolerance: float = TOLERANCE
+        self, assertion: AssertionLike, *, on: Names = None, tolerance: float = TOLERANCE
     ) -> RandomSet:
         """Dempster's conditioning: each set's part within the assertion, given that it has one.
 
@@ -445,10 +398,6 @@ class RandomSet:
         """
         return transform.discount(self, rate)
 
-    def normalize(self) -> RandomSet:
-        """The random set given that it is not empty. Sets without weight are dropped too."""
-        return transform.normalize(self)
-
     def resample(self, draws: int, rng: Seed = None) -> RandomSet:
         """That many sets, drawn by weight. Standard errors then include this draw."""
         return transform.resample(self, draws, rng)
@@ -464,42 +413,11 @@ class RandomSet:
         """
         return questions.coarsen(self, labels, on)
 
-    def derive(
-        self,
-        operation: Callable[[Any], Any],
-        names: Names = None,
-        weights: Weights | None = None,
-        domain: Domain | None = None,
-    ) -> RandomSet:
-        """The random set whose batch is ``operation(batch)``, with open boundaries carried along.
-
-        Without new ``names`` the domain is kept too.
-        """
-        batch = operation(self.batch)
-        return RandomSet(
-            batch,
-            self.names if names is None else names,
-            self.weighting if weights is None else weights,
-            self.domain if names is None and domain is None else domain,
-            lambda: batch if self.inner is self.batch else operation(self.inner),
-            self.conflict,
-        )
-
     # Keeping and showing
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the sets to a file that `randset.load` reads."""
         _files.save(self, path)
-
-    def check(self) -> None:
-        """Raise ``ValueError`` if the parts are inconsistent, as those of a damaged file may be."""
-        for part in (self.batch, self.weighting, self.domain, self.inner):
-            part.check()
-        if (len(self.inner), self.inner.dim) != (len(self), len(self.names)):
-            raise ValueError("the inner sets do not match the sets")
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_inner": self.inner}  # a function cannot go to another process
 
     def __repr__(self) -> str:
         return display.as_text(self)

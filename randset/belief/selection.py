@@ -11,11 +11,15 @@ from numpy.typing import ArrayLike
 
 from randset._checks import refuse_rows
 from randset._typing import Floats, Ints, Seed
-from randset.assertions import hull, parse_expression
-from randset.belief import questions
+from randset.belief import questions, transform
 from randset.belief.mixture import Mixture
 from randset.belief.sources import as_names, columns_of
+from randset.belief.weighted import WeightedSets
+from randset.expressions import (
+    parse_expression,
+)
 from randset.geometry import Batch, IntervalPieces
+from randset.geometry.tolerances import VERTEX_ROUNDING
 from randset.montecarlo.results import Range
 from randset.montecarlo.weights import Weights
 from randset.rules import BUILT_IN, DEFAULT, Rule, RuleLike, as_rule, labelled
@@ -24,15 +28,12 @@ from randset.rules.laws import Atoms
 if TYPE_CHECKING:
     import pandas as pd
 
-    from randset.belief.random_set import RandomSet
-
 #: Where a rule's law is not known, sets with exact or unequal weights share this many points.
 SIMULATED_POINTS = 2**16
-_ROUNDING = 1e-12
 
 
 def select(
-    sets: RandomSet,
+    sets: WeightedSets,
     *expressions: str,
     rule: RuleLike = DEFAULT,
     over: Sequence[str] | None = None,
@@ -46,7 +47,7 @@ def select(
 
 
 def selected_quantile(
-    sets: RandomSet,
+    sets: WeightedSets,
     expression: str,
     q: ArrayLike,
     rule: RuleLike = DEFAULT,
@@ -59,7 +60,7 @@ def selected_quantile(
 
 
 def interval(
-    sets: RandomSet,
+    sets: WeightedSets,
     expression: str,
     level: float = 0.95,
     rule: RuleLike = DEFAULT,
@@ -71,7 +72,7 @@ def interval(
 
 
 def compare_rules(
-    sets: RandomSet,
+    sets: WeightedSets,
     *expressions: str,
     rules: RuleLike | Sequence[RuleLike] | Mapping[str, RuleLike] | None = None,
     level: float = 0.95,
@@ -93,7 +94,7 @@ def compare_rules(
                 if rules is not None:
                     raise
                 found[label], notes[label] = np.full(4, np.nan), str(error)
-        outer = sets.outer_interval(text, level)
+        outer = questions.outer_interval(sets, text, level)
         found["outer"] = np.array([*outer, *outer.se])
         for label, own in found.items():
             row: dict[str, Any] = {"parameter": text, "rule": label}
@@ -124,7 +125,7 @@ def _own_stream(rng: Seed) -> np.random.Generator:
     return np.random.default_rng([*b"select", *np.random.default_rng(rng).integers(2**63, size=2)])
 
 
-def _texts(sets: RandomSet, expressions: Sequence[Any], over: Sequence[str] | None) -> list[str]:
+def _texts(sets: WeightedSets, expressions: Sequence[Any], over: Sequence[str] | None) -> list[str]:
     if len(expressions) == 1 and isinstance(expressions[0], list | tuple):
         expressions = expressions[0]
     for text in expressions:
@@ -137,22 +138,22 @@ class Target:
     """What to select on, and how to get from its points to the expressions. Rules can share one."""
 
     def __init__(
-        self, sets: RandomSet, expressions: Sequence[str], over: Sequence[str] | None
+        self, sets: WeightedSets, expressions: Sequence[str], over: Sequence[str] | None
     ) -> None:
         self.sets, self.texts = sets, _texts(sets, expressions, over)
         self.space = list(dict.fromkeys(self.texts) if over is None else as_space(over, sets.names))
 
     @cached_property
-    def image(self) -> RandomSet:
+    def image(self) -> WeightedSets:
         """The sets in the space of selection."""
         if set(self.space) <= set(self.sets.names):
-            return self.sets.project(*self.space)
-        return self.sets.map(**{f"x{i}": text for i, text in enumerate(self.space)})
+            return transform.project(self.sets.derive(self.sets.closures), self.space)
+        return transform.map_through(self.sets, [{f"x{i}": t for i, t in enumerate(self.space)}])
 
     @cached_property
-    def batch(self) -> Any:
-        whole = self.sets.batch
-        if len(self.space) == 1 and isinstance(whole, Batch) and whole.starts is None:
+    def batch(self) -> Batch:
+        whole = self.sets.closures.polyhedra
+        if len(self.space) == 1 and whole is not None and whole.starts is None:
             # A convex set's image is an interval, unless a pole splits it.
             ends = self.sets.bounds(self.space[0])
             if self.space[0] in self.sets.names or np.isfinite(ends).any(axis=1).all():
@@ -195,8 +196,8 @@ class Target:
         domain, points = self.image.domain, points.copy()
         for limits in (domain.lower, domain.upper):
             for axis in np.flatnonzero(np.isfinite(limits)):
-                low, high = hull(self.batch).box()[:, axis].T
+                low, high = self.image.closures.outer_hull().box()[:, axis].T
                 sizes = np.where(np.isfinite(high - low), high - low, 0.0)
-                slack = _ROUNDING * (sizes if owners is None else sizes[owners])
+                slack = VERTEX_ROUNDING * (sizes if owners is None else sizes[owners])
                 points[np.abs(points[:, axis] - limits[axis]) <= slack, axis] = limits[axis]
         return np.clip(points, domain.lower, domain.upper, out=points)

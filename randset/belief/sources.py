@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from randset._checks import as_floats, refuse_rows
 from randset.belief.domain import Domain
 from randset.geometry import Batch, IntervalPieces, from_halfspaces
+from randset.geometry.tolerances import VERTEX_ROUNDING
 from randset.montecarlo.weights import Weights
 
 DomainLike: TypeAlias = Domain | Mapping[str, ArrayLike] | ArrayLike | None
@@ -86,7 +87,7 @@ def assemble(
     limits = _as_domain(domain, names)
     box = batch.box()
     with np.errstate(invalid="ignore"):
-        rounding = 1e-12 * np.nan_to_num(box[..., 1] - box[..., 0], posinf=1, neginf=0)
+        rounding = VERTEX_ROUNDING * np.nan_to_num(box[..., 1] - box[..., 0], posinf=1, neginf=0)
     outside = (box[..., 0] < limits.lower - rounding) | (box[..., 1] > limits.upper + rounding)
     refuse_rows(outside, "domain", "does not hold the set")
     return batch, names, weighting, limits

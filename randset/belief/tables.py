@@ -10,6 +10,7 @@ import numpy as np
 from randset._checks import as_probability
 from randset._typing import Floats, Seed
 from randset.belief import pignistic, questions, selection
+from randset.belief.weighted import WeightedSets
 from randset.montecarlo.convergence import stacked
 from randset.montecarlo.results import Estimate
 from randset.montecarlo.weights import Weights
@@ -18,8 +19,6 @@ from randset.rules import RuleLike
 if TYPE_CHECKING:
     import pandas as pd
 
-    from randset.belief.random_set import RandomSet
-
 CRITERIA = ("lower", "upper", "hurwicz", "pignistic")
 #: A few weighted sets are resampled to this many draws for ArviZ.
 ARVIZ_DRAWS = 4000
@@ -27,7 +26,7 @@ _ESTIMATES = ("median", "low", "high", "outer_low", "outer_high")
 
 
 def summary(
-    sets: RandomSet,
+    sets: WeightedSets,
     expressions: Sequence[str],
     level: float,
     rule: RuleLike,
@@ -50,7 +49,11 @@ def summary(
 
 
 def decision_table(
-    sets: RandomSet, actions: Mapping[str, str], optimism: float, criteria: Sequence[str], rng: Seed
+    sets: WeightedSets,
+    actions: Mapping[str, str],
+    optimism: float,
+    criteria: Sequence[str],
+    rng: Seed,
 ) -> pd.DataFrame:
     import pandas as pd
 

@@ -3,72 +3,64 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from randset import assertions
 from randset._checks import as_floats, as_integer, as_probability, in_order
-from randset._typing import Bools, Floats, Ints, Seed
-from randset.assertions import LazyBatch
-from randset.belief import batches, boundary, questions
+from randset._typing import Bools, Ints, Seed
 from randset.belief.domain import Domain
 from randset.belief.sources import as_names, columns_of
-from randset.geometry import Batch
+from randset.belief.weighted import Weighted
+from randset.expressions import (
+    Assertion,
+    AssertionLike,
+    Expression,
+    parse_assertion,
+    parse_expression,
+    tree,
+)
+from randset.geometry.open_pieces import sizes
+from randset.geometry.tolerances import ROUGH
 from randset.geometry.units import in_usual_units, usual_units
 from randset.montecarlo.weights import Weights
-
-if TYPE_CHECKING:
-    from randset.belief.random_set import RandomSet
+from randset.sets import (
+    EMPTY,
+    INSIDE,
+    OUTSIDE,
+    Polyhedral,
+    Sets,
+    fingerprints,
+)
 
 #: Conditioning and Dempster's rule refuse an answer that rests on fewer draws than this.
 FEWEST_DRAWS = 20
 MAX_RESAMPLED = 100_000_000
-#: The tolerance of the image of the domain, which need only enclose it.
-_ROUGHLY = 1e-6
 
 
-def take(sets: RandomSet, rows: Ints, weights: Weights | None = None) -> RandomSet:
-    if rows.ndim != 1:
-        raise IndexError("a random set has one axis: index it by a number, slice, mask or list")
-    weights = sets.weighting.take(rows) if weights is None else weights
-    return sets.derive(lambda batch: batch.take(rows), weights=weights)
-
-
-def normalize(sets: RandomSet) -> RandomSet:
-    if sets.weighting.unequal is None and not sets.batch.is_empty.any():
-        return sets
-    kept = ~sets.batch.is_empty & (sets.weights > 0)
-    if not kept.any():
-        raise ValueError("all the mass is on the empty set, so there is no value to describe")
-    return sets if kept.all() else take(sets, np.flatnonzero(kept))
-
-
-def merged(sets: RandomSet) -> RandomSet:
+def merged(sets: Weighted) -> Weighted:
     """Exact sets, with the masses of equal ones added up where that is cheap to see."""
-    batch = sets.batch
-    if sets.inner is not batch or batch.dim > 3 or not isinstance(batch, Batch):
-        return sets
-    _, first, group = np.unique(batches.fingerprints(batch), return_index=True, return_inverse=True)
+    _, first, group = np.unique(
+        fingerprints(sets.focal_sets), return_index=True, return_inverse=True
+    )
     masses = np.bincount(group, sets.weights)
-    return sets if len(first) == len(sets) else take(sets, first, Weights.exact(masses))
+    return sets if len(first) == len(sets) else sets.take(first, Weights.exact(masses))
 
 
-def resample(sets: RandomSet, draws: int, rng: Seed) -> RandomSet:
+def resample(sets: Weighted, draws: int, rng: Seed) -> Weighted:
     draws = as_integer(draws, "draws", most=MAX_RESAMPLED)
     rows = np.random.default_rng(rng).choice(len(sets), draws, p=sets.weighting.unequal)
     inherited = tuple(line.take(rows) for line in sets.weighting.lineages)
-    return take(sets, rows, Weights(draws, None, inherited + Weights.independent(draws).lineages))
+    return sets.take(rows, Weights(draws, None, inherited + Weights.independent(draws).lineages))
 
 
-def rename(sets: RandomSet, names: Mapping[str, str]) -> RandomSet:
+def rename(sets: Weighted, names: Mapping[str, str]) -> Weighted:
     columns_of(sets.names, list(names))
     renamed = [names.get(name, name) for name in sets.names]
-    return sets.derive(lambda batch: batch, renamed, domain=sets.domain)
+    return _of_same_model(sets, sets.focal_sets, renamed, sets.domain)
 
 
-def project(sets: RandomSet, names: Sequence[str]) -> RandomSet:
+def project(sets: Weighted, names: Sequence[str]) -> Weighted:
     if len(names) == 1 and isinstance(names[0], list | tuple):
         names = names[0]
     if not names:
@@ -77,115 +69,101 @@ def project(sets: RandomSet, names: Sequence[str]) -> RandomSet:
     if tuple(names) == sets.names:
         return sets
     matrix = np.eye(len(sets.names))[columns]
-    domain = sets.domain.project(columns)
-    return sets.derive(lambda batch: batch.linear_map(matrix), names, domain=domain)
+    shadows = sets.focal_sets.linear_map(matrix)
+    return _of_same_model(sets, shadows, names, sets.domain.project(columns))
+
+
+def _of_same_model(sets: Weighted, new: Sets, names: Sequence[str], domain: Domain) -> Weighted:
+    """Other sets, whose coordinates are still parameters of the same model."""
+    derived = sets.derive(new, names, domain=domain)
+    derived.model = sets.model
+    return derived
 
 
 def linear_map(
-    sets: RandomSet, matrix: ArrayLike, names: Sequence[str], shift: ArrayLike | None
-) -> RandomSet:
-    matrix = in_order(matrix, sets.names, "matrix")
-    rows = as_floats(matrix, "matrix").copy()  # the inner sets are mapped later
-    moves = as_floats(0.0 if shift is None else in_order(shift, names, "shift"), "shift").copy()
-
-    def image(batch: Batch | LazyBatch) -> Batch | LazyBatch:
-        if isinstance(batch, LazyBatch):
-            is_shared = rows.ndim < 3 and moves.ndim < 2
-            return (
-                batch.linear_map(rows, moves)
-                if is_shared
-                else assertions.mapped_each(batch, rows, moves)
-            )
-        return batch.linear_map(  # a batch takes one matrix for each piece, not each set
-            rows[batch.owners] if rows.ndim == 3 else rows,
-            moves[batch.owners] if moves.ndim == 2 else moves,
-        )
-
+    sets: Weighted, matrix: ArrayLike, names: Sequence[str], shift: ArrayLike | None
+) -> Weighted:
+    rows = as_floats(in_order(matrix, sets.names, "matrix"), "matrix")
+    moves = as_floats(0.0 if shift is None else in_order(shift, names, "shift"), "shift")
     for name, array, axes in (("matrix", rows, 3), ("shift", moves, 2)):
         if array.ndim == axes and len(array) != len(sets):
             raise ValueError(f"{name} has {len(array)} entries, but there are {len(sets)} sets")
     domain = None
     if rows.shape[1:] == (len(sets.names),) and moves.shape in ((), rows.shape[:1]):
         low, high = np.add(sets.domain.reach(rows), moves)
-        domain = Domain.box(low, high)
-    return sets.derive(image, names, domain=domain)
+        domain = Domain.box(low, high, open=rows.astype(bool) @ sets.domain.open)
+    return sets.derive(sets.focal_sets.linear_map(rows, moves), names, domain=domain)
 
 
-def map_through(sets: RandomSet, entries: Sequence[str | Mapping[str, str]]) -> RandomSet:
+def map_through(sets: Weighted, entries: Sequence[str | Mapping[str, str]]) -> Weighted:
     named: list[tuple[str, str]] = []
     for entry in entries:
         named += entry.items() if isinstance(entry, Mapping) else [(entry, entry)]
     if not named:
         raise ValueError('map needs at least one expression, as in map(y="2*x")')
-    parsed = [assertions.parse_expression(text, sets.names) for _, text in named]
+    parsed = [parse_expression(text, sets.names) for _, text in named]
     names = [name for name, _ in named]
     if all(each.text in sets.names for each in parsed) and len(set(parsed)) == len(parsed):
         texts = [each.text for each in parsed]
         return rename(project(sets, texts), dict(zip(texts, names, strict=True)))
-    domain = _image_of(sets.domain, parsed)
-
-    def image(batch: Batch | LazyBatch) -> Batch | LazyBatch:
-        return assertions.mapped(boundary.for_expressions(batch, sets.domain, parsed), parsed)
-
-    return sets.derive(image, names, domain=domain)
+    images = sets.focal_sets.map([each.node for each in parsed])
+    return sets.derive(images, names, domain=_image_of(sets.domain, parsed))
 
 
-def _image_of(domain: Domain, expressions: Sequence[assertions.Expression]) -> Domain:
+def _image_of(domain: Domain, expressions: Sequence[Expression]) -> Domain:
     """A box around the domain's image. Limits that only its open faces reach stay open."""
+    whole = Polyhedral(domain.as_batch()).opened(*domain.open_faces)
+    limits = np.concatenate([whole.bounds(each.node, ROUGH) for each in expressions])
 
-    def limits(space: Batch) -> Floats:
-        return np.concatenate([assertions.bounds(space, each, _ROUGHLY) for each in expressions])
+    def is_open(expression: Expression, low: float, high: float) -> bool:
+        gaps = tree.total([(expression.node, 1)], -low), tree.total([(expression.node, -1)], high)
+        within = tree.connect("and", (tree.compare(">", gap) for gap in gaps))
+        return bool(whole.decide(Assertion("", expression.names, within), ROUGH) == INSIDE)
 
-    whole = domain.as_batch()
-    closed, inside = limits(whole), limits(boundary.trim(whole, domain))
-    unreached = ((inside != closed) | np.isinf(closed)).all(axis=1)
-    return Domain.box(closed[:, 0], closed[:, 1], open=unreached)
+    may_be_open = np.isfinite(limits).any(axis=1) & domain.open.any()
+    rows = zip(may_be_open, expressions, limits.tolist(), strict=True)
+    excluded = [may and is_open(each, *ends) for may, each, ends in rows]
+    return Domain.box(limits[:, 0], limits[:, 1], excluded)
 
 
 def condition(
-    sets: RandomSet, assertion: Any, on: Sequence[str] | None, tolerance: float
-) -> RandomSet:
-    parsed = assertions.parse_assertion(assertion, sets.names, on)
-    verdicts = assertions.decide(sets.inner, parsed, tolerance)
-    meets = (verdicts != assertions.OUTSIDE) & (verdicts != assertions.EMPTY)
+    sets: Weighted, assertion: AssertionLike, on: Sequence[str] | None, tolerance: float
+) -> Weighted:
+    parsed = parse_assertion(assertion, sets.names, on)
+    verdicts = sets.focal_sets.decide(parsed, tolerance)
+    meets = (verdicts != OUTSIDE) & (verdicts != EMPTY)
     met = given(sets, meets, sets.weighting.distinct_draws(), "the sets meet the condition")
-    return met.derive(lambda batch: assertions.restricted(batch, parsed))
+    return met.derive(met.focal_sets.restrict(parsed))
 
 
-def discount(sets: RandomSet, rate: float) -> RandomSet:
+def discount(sets: Weighted, rate: float) -> Weighted:
     rate = as_probability(rate, "rate")
     if rate == 0:
         return sets
     return with_domain(sets, np.arange(len(sets) + 1), sets.weighting.discounted(rate))
 
 
-def vacuous(sets: RandomSet, names: Sequence[str] | None = None) -> RandomSet:
+def vacuous(sets: Weighted, names: Sequence[str] | None = None) -> Weighted:
     """The random set that is certain only of these parameters' domain, held in the sets' units."""
     names = names or sets.names
     columns = columns_of(sets.names, names)
     domain = sets.domain if names is sets.names else sets.domain.project(columns)
-    closed = inner = domain.as_batch()
-    if np.isinf([domain.lower, domain.upper]).any() or domain.open.any():
-        pieces = assertions.hull(questions.solid(sets).batch.take(slice(100))).pieces
+    whole = domain.as_batch()
+    if np.isinf([domain.lower, domain.upper]).any():
+        pieces = sets.closures.take(slice(100)).outer_hull().pieces
         units = usual_units(pieces)
-        units = np.where(units > 0, units, boundary.typical_sizes(pieces))[columns]
-        closed = inner = in_usual_units(closed, units)
-        if domain.open.any():
-            inner = boundary.trim(closed, domain, like=Domain.box(0 * units, units).as_batch())
-    return type(sets)(closed, names, Weights.exact(1), domain, inner)
+        units = np.where(units > 0, units, sizes(pieces).max(axis=0, initial=0))
+        whole = in_usual_units(whole, units[columns])
+    return type(sets)(whole, names, Weights.exact(1), domain)
 
 
-def with_domain(sets: RandomSet, rows: Ints, weights: Weights) -> RandomSet:
+def with_domain(sets: Weighted, rows: Ints, weights: Weights) -> Weighted:
     """These rows of the sets, where one more row at the end is the whole domain."""
-    sets, whole = questions.solid(sets), vacuous(sets)
-    closed, open_ = whole.batch, whole.inner
-    batch = inner = assertions.concatenate(sets.batch, closed).take(rows)
-    if sets.inner is not sets.batch or open_ is not closed:
-        inner = assertions.concatenate(sets.inner, open_).take(rows)
-    return type(sets)(batch, sets.names, weights, sets.domain, inner, sets.conflict)
+    extended = sets.focal_sets.concatenate(vacuous(sets).focal_sets)
+    return sets.derive(extended.take(rows), weights=weights)
 
 
-def given(sets: RandomSet, kept: Bools, supply: float, event: str) -> RandomSet:
+def given(sets: Weighted, kept: Bools, supply: float, event: str) -> Weighted:
     """The ``kept`` sets alone, with the others' mass as the conflict.
 
     The sets stem from ``supply`` effective draws, and ``event`` says what the kept ones do.
@@ -194,7 +172,7 @@ def given(sets: RandomSet, kept: Bools, supply: float, event: str) -> RandomSet:
     rows = np.flatnonzero(kept & (sets.weights > 0))
     if not len(rows) and sets.weighting.is_exact:
         raise ValueError(f"total conflict: none of {event}, so Dempster's rule is undefined")
-    result = take(sets, rows) if len(rows) else None
+    result = sets.take(rows) if len(rows) else None
     found = result.weighting.distinct_draws() if result else 0
     if result is None or found < min(FEWEST_DRAWS, supply / 4):
         raise ValueError(

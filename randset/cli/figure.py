@@ -8,9 +8,9 @@ from pathlib import Path
 from randset import plots
 from randset._checks import import_extra
 from randset._files import replacing
-from randset.assertions import Expression, parse_assertion
-from randset.assertions.lazy import tree_of
 from randset.belief import RandomSet
+from randset.expressions import Expression, parse_assertion
+from randset.sets.regions import as_tree
 
 #: More panels than these cannot be read on one page.
 MOST_ASSERTIONS, MOST_CURVES = 4, 8
@@ -52,6 +52,6 @@ def _axes(names: Sequence[str], assertion: str | None) -> list[str]:
         return list(names)
     used: tuple[int, ...] = ()
     if assertion:
-        used = Expression(assertion, tuple(names), tree_of(parse_assertion(assertion, names))).used
+        used = Expression(assertion, tuple(names), as_tree(parse_assertion(assertion, names))).used
     chosen = sorted(range(len(names)), key=lambda place: place not in used)[:2]
     return [names[place] for place in sorted(chosen)]

@@ -1,11 +1,11 @@
 """Batches of intervals, polygons and polyhedra in flat arrays. There is no probability here."""
 
-from randset.geometry.batch import Batch, concatenate
-from randset.geometry.focal_set import FocalSet
+from randset.geometry.batch import Batch, FocalSet, concatenate
 from randset.geometry.generators import MAX_VERTICES, Generators
 from randset.geometry.halfspaces import Halfspaces
 from randset.geometry.intervals import IntervalPieces
 from randset.geometry.measures import centroids, diameters, dimensions, uniform_points, volumes
+from randset.geometry.open_pieces import OpenPieces
 from randset.geometry.operations import (
     MAX_PIECES,
     contains,
@@ -34,6 +34,7 @@ __all__ = [
     "Generators",
     "Halfspaces",
     "IntervalPieces",
+    "OpenPieces",
     "PairLimitError",
     "Pieces",
     "PointPieces",

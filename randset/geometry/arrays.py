@@ -8,11 +8,6 @@ from numpy.typing import ArrayLike
 from randset._checks import as_floats, refuse_rows
 from randset._typing import Floats
 
-#: A gap below this share of the local coordinates that went into it is rounding: the sets touch.
-TOUCHING = 4 * float(np.finfo(float).eps)
-#: A sum below this share of its terms has cancelled, and is zero.
-CANCELLED = 1e-13
-
 
 def check_array(array: Any, name: str, shape: tuple[int | None, ...], finite: bool = True) -> None:
     """Refuse a stored field unless it is float64 of this shape; ``None`` is any length."""
@@ -36,13 +31,12 @@ def check_starts(starts: Any, count: int | None, rows: int, least: int = 0) -> N
     refuse_rows(np.diff(starts) < least, "starts", f"rises by less than {least}")
 
 
-def as_rows(values: ArrayLike, name: str, count: int, dim: int) -> Floats:
+def as_rows(values: ArrayLike, name: str, count: int | None, dim: int) -> Floats:
     """Vectors that are shared, ``(q, dim)``, or given for each piece, ``(count, q, dim)``."""
     array = np.atleast_2d(as_floats(values, name))
     if array.shape[-1] != dim or array.shape[:-2] not in ((), (count,)):
-        raise ValueError(
-            f"{name} has shape {array.shape}, where (q, {dim}) or ({count}, q, {dim}) is needed"
-        )
+        each = "" if count is None else f" or ({count}, q, {dim})"
+        raise ValueError(f"{name} has shape {array.shape}, where (q, {dim}){each} is needed")
     return array
 
 

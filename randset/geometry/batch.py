@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from randset._typing import Bools, Floats, Ints
+from randset._typing import Bools, Floats, Index, Ints
 from randset.geometry.arrays import apply, as_rows, check_starts, read_only
-from randset.geometry.focal_set import FocalSet, Listing
 from randset.geometry.generators import Generators
+from randset.geometry.halfspaces import Halfspaces
 from randset.geometry.pieces import Pieces
 from randset.geometry.ragged import (
     as_index,
@@ -73,17 +73,27 @@ class Batch:
         return len(self.pieces) if self.starts is None else len(self.starts) - 1
 
     def __getitem__(self, index: int) -> FocalSet:
-        return FocalSet(Listing(self.take([operator.index(index)])), 0)
+        return FocalSet(_Listing(self.take([operator.index(index)])), 0)
 
     def __iter__(self) -> Iterator[FocalSet]:
         for start in range(0, len(self), _LISTED_TOGETHER):
-            listing = Listing(self.take(slice(start, start + _LISTED_TOGETHER)))
+            listing = _Listing(self.take(slice(start, start + _LISTED_TOGETHER)))
             for row in range(len(listing.batch)):
                 yield FocalSet(listing, row)
 
     @property
     def dim(self) -> int:
         return self.pieces.dim
+
+    @property
+    def closure(self) -> Batch:
+        """The sets with all of their boundary."""
+        return self if self.is_closed else Batch(self.pieces.closure, self.starts)
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether no piece lacks a face."""
+        return self.pieces.closure is self.pieces
 
     @property
     def piece_starts(self) -> Ints:
@@ -141,7 +151,7 @@ class Batch:
 
     def clip(self, normals: ArrayLike, offsets: ArrayLike, *, local: bool = False) -> Batch:
         """Each set's part with ``normals @ x <= offsets``; see `Pieces.clip`."""
-        return self.regroup(self.pieces.clip(normals, offsets, local=local))
+        return self.regroup(_clip(self.pieces, normals, offsets, local=local))
 
     def regroup(self, parts: Batch) -> Batch:
         """These sets with each piece replaced by the corresponding set of ``parts``."""
@@ -162,7 +172,7 @@ class Batch:
         """The images under ``matrix @ x + shift``."""
         return Batch(self.pieces.linear_map(matrix, shift), self.starts)
 
-    def take(self, index: Any) -> Batch:
+    def take(self, index: Index) -> Batch:
         """The sets chosen by integers, a mask or a slice."""
         if self.starts is None:
             return Batch(self.pieces.take(index))
@@ -182,3 +192,81 @@ def concatenate(parts: Sequence[Any]) -> Any:
     """Batches, or pieces, of any kinds end to end."""
     batches = len(parts) and isinstance(parts[0], Batch)
     return Batch.concatenate(parts) if batches else Pieces.concatenate(parts)
+
+
+def _clip(pieces: Pieces, normals: ArrayLike, offsets: ArrayLike, *, local: bool = False) -> Batch:
+    """Each piece's part with ``normals @ x <= offsets``, or with ``x - origin`` if ``local``.
+
+    The normals are ``(q, dim)`` or ``(n, q, dim)``, and the offsets ``(q,)`` or ``(n, q)``.
+    """
+    rows = Halfspaces.checked(normals, offsets, len(pieces), pieces.dim)
+    parts, kept = pieces.cut(replace(rows, anchors=pieces.origins) if local else rows)
+    return Batch.from_owners(parts, kept, len(pieces))
+
+
+Pieces.clip = _clip
+
+
+class _Listing:
+    """The vertices and rays of neighbouring sets, found together when the first is asked for."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch = batch
+
+    @cached_property
+    def arrays(self) -> list[tuple[Floats, list[int]]]:
+        found, firsts = self.batch.pieces.generators(), self.batch.piece_starts
+        lists = (found.points, found.starts), (found.rays, found.ray_starts)
+        return [(rows, starts[firsts].tolist()) for rows, starts in lists]
+
+
+class FocalSet:
+    """One set. The vertices and rays of a union are those of all its `parts`."""
+
+    __slots__ = ("_listing", "_row")
+
+    def __init__(self, listing: _Listing, row: int) -> None:
+        self._listing, self._row = listing, row
+
+    @property
+    def batch(self) -> Batch:
+        """This set alone."""
+        return self._listing.batch.take([self._row])
+
+    @property
+    def vertices(self) -> Floats:
+        """One row for each vertex; anticlockwise for a bounded convex set in the plane."""
+        return self._rows(0)
+
+    @property
+    def rays(self) -> Floats:
+        """The directions, of length one, that span the set's unbounded part."""
+        return self._rows(1)
+
+    @property
+    def box(self) -> Floats:
+        """The lowest and highest value of each coordinate, ``(dim, 2)``."""
+        return self._listing.batch.box()[self._row]
+
+    @property
+    def is_empty(self) -> bool:
+        starts = self._listing.batch.starts
+        return starts is not None and bool(starts[self._row] == starts[self._row + 1])
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.is_empty or bool(np.isfinite(self.box).all())
+
+    @property
+    def parts(self) -> list[FocalSet]:
+        """The convex sets whose union this is."""
+        return list(Batch(self.batch.pieces))
+
+    def _rows(self, which: int) -> Floats:
+        rows, starts = self._listing.arrays[which]
+        return rows[starts[self._row] : starts[self._row + 1]].copy()
+
+    def __repr__(self) -> str:
+        if self.is_empty:
+            return "<empty set>"
+        return "<set within " + " × ".join(f"[{lo:g}, {hi:g}]" for lo, hi in self.box) + ">"

@@ -10,7 +10,8 @@ import numpy as np
 from randset._typing import Floats
 from randset.geometry.intervals import IntervalPieces
 from randset.geometry.pieces import Pieces
-from randset.geometry.polyhedra import PolyhedronPieces
+from randset.geometry.polyhedra import PolyhedronPieces, as_polyhedra
+from randset.geometry.tolerances import TOLERANCE
 
 #: The most numbers that the written-out rows of one collection may take.
 MAX_WRITTEN = 200_000_000
@@ -26,7 +27,7 @@ class CompactPieces(Pieces):
         """The polyhedra, with the same origins, whatever their size."""
 
     def as_polyhedra(self) -> PolyhedronPieces:
-        return self._gathered(lambda block, _: block).as_polyhedra()
+        return as_polyhedra(self._gathered(lambda block, _: block))
 
     def _blocks(self, work: int) -> Iterator[slice]:
         """Runs of pieces that take a moment, if each takes ``work`` operations."""
@@ -61,4 +62,4 @@ class CompactPieces(Pieces):
 
 
 def in_simplex(origins: Floats) -> bool:
-    return bool((origins >= 0).all() and (np.abs(origins.sum(axis=1) - 1) < 1e-9).all())
+    return bool((origins >= 0).all() and (np.abs(origins.sum(axis=1) - 1) < TOLERANCE).all())

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from randset._checks import as_floats
 from randset._typing import Floats, Ints
 from randset.geometry.arrays import as_rows
-from randset.geometry.ragged import starts_of
+from randset.geometry.ragged import owners_of, starts_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +46,12 @@ class Halfspaces:
         counts, normals, offsets, allowances = outputs
         normals = normals.reshape(-1, anchors.shape[1])
         return cls(normals, offsets, spans_of(starts_of(counts)), anchors, allowances)
+
+    @property
+    def owners(self) -> Ints:
+        """The piece of each row, where the spans follow one another."""
+        assert self.spans is not None
+        return owners_of(np.append(self.spans[:, 0], len(self.offsets)))
 
     def take(self, index: Ints) -> Halfspaces:
         """The rows of the chosen pieces, which are not copied."""

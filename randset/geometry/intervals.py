@@ -15,7 +15,7 @@ from randset.geometry.arrays import check_array, exact_image, exact_origins, exa
 from randset.geometry.generators import Generators
 from randset.geometry.halfspaces import Halfspaces, spans_of
 from randset.geometry.pieces import Pieces
-from randset.geometry.polyhedra import PolyhedronPieces
+from randset.geometry.polyhedra import PolyhedronPieces, compact_form
 from randset.geometry.ragged import starts_of
 
 _OUTWARDS = np.array([-1.0, 1.0])
@@ -125,8 +125,16 @@ class IntervalPieces(Pieces):
         return cls(origins, np.concatenate([part.ends for part in parts]))
 
     @classmethod
-    def _like_points(cls, points: Pieces) -> Pieces:
-        return cls(points.origins, np.zeros((len(points), 2)))
+    def _adopt(cls, part: Pieces) -> Pieces:
+        return cls(part.origins, part.local_box()[:, 0])
+
+
+@compact_form(1)
+def _as_intervals(pieces: Pieces, *linear_map: Floats) -> Pieces:
+    """Pieces of the line, or the images of any under a matrix of one row and a shift."""
+    if linear_map:
+        return IntervalPieces.image(pieces, *linear_map)
+    return IntervalPieces(pieces.origins, pieces.local_box()[:, 0])
 
 
 def _check_order(ends: Floats, name: str) -> None:

@@ -32,13 +32,13 @@ def volumes(batch: Batch, dim: int | None = None) -> Floats:
     tops = batch.reduce(np.maximum, dims, -1)
     wanted = tops if dim is None else np.full(len(batch), as_integer(dim, "dim", least=0))
     counted = (dims == wanted[owners]) & (dims > 0)
-    endless = batch.reduce(np.logical_or, counted & _unbounded(Batch(batch.pieces)), False)
-    endless |= tops > wanted
-    counted &= ~endless[owners]
+    infinite = batch.reduce(np.logical_or, counted & _unbounded(Batch(batch.pieces)), False)
+    infinite |= tops > wanted
+    counted &= ~infinite[owners]
     if not counted.all():
         batch = batch.with_pieces(counted)
     batch = without_overlaps(batch)
-    return np.where(endless, np.inf, batch.reduce(np.add, measure(batch.pieces).volumes, 0))
+    return np.where(infinite, np.inf, batch.reduce(np.add, measure(batch.pieces).volumes, 0))
 
 
 def diameters(batch: Batch) -> Floats:

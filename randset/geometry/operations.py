@@ -21,7 +21,7 @@ _PAIRS_AT_ONCE = 1 << 14
 
 
 def intersect(a: Batch, b: Batch) -> Batch:
-    """``a[i] ∩ b[i]`` for each i. The sets are closed, so ones that touch meet.
+    """``a[i] ∩ b[i]`` for each i. Closed sets that touch meet.
 
     >>> from randset.geometry import IntervalPieces
     >>> a = Batch(IntervalPieces.from_bounds([[0, 1], [0, 1], [0, 1]]))
@@ -60,8 +60,9 @@ def intersect_pairs(a: Batch, i: Ints, b: Batch, j: Ints) -> tuple[Batch, Ints]:
 
 
 def _simplified(pieces: Pieces) -> Pieces:
-    """An endless set that a huge box has ended keeps its rows, which still resolve its corners."""
-    is_huge = isinstance(pieces, PolyhedronPieces) and pieces.slacks.max(initial=0) > HUGE
+    """An unbounded set that a huge box has cut keeps its rows, which resolve its corners."""
+    closed = pieces.closure
+    is_huge = isinstance(closed, PolyhedronPieces) and closed.slacks.max(initial=0) > HUGE
     return pieces if is_huge and pieces.dim == 2 else pieces.simplified()
 
 
@@ -83,7 +84,7 @@ def product(a: Batch, b: Batch) -> Batch:
 
 
 def contains(batch: Batch, points: ArrayLike) -> Bools:
-    """Whether each closed set holds its own point, ``(n, dim)``, or one shared point."""
+    """Whether each set holds its own point, ``(n, dim)``, or one shared point."""
     points = as_floats(points, "points")
     if points.shape not in ((batch.dim,), (len(batch), batch.dim)):
         raise ValueError(
@@ -104,7 +105,7 @@ def covering_weight(batch: Batch, points: ArrayLike, weights: ArrayLike) -> Floa
         places, sets = meeting_pairs(Batch(PointPieces(points)), batch)
         return np.bincount(places, weights[sets], len(points)).astype(float)
     boxes, owners = np.stack([points, points], axis=-1), batch.owners
-    return Call().covering(batch.pieces.halfspaces(), owners, weights[owners], boxes)
+    return Call().covering(batch.pieces.membership_rows(), owners, weights[owners], boxes)
 
 
 def check_piece_count(count: int) -> None:

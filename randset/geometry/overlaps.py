@@ -9,16 +9,16 @@ from randset.geometry.operations import check_piece_count
 from randset.geometry.pairs import meet, near_pieces
 from randset.geometry.piece_measures import measure, piece_dimensions
 from randset.geometry.pieces import Pieces
-from randset.geometry.ragged import owners_of, starts_of
+from randset.geometry.ragged import starts_of
+from randset.geometry.tolerances import CANCELLED
 
-#: An overlap or a fragment below this share of its piece's volume is rounding error.
-_SLIVER = 1e-13
 #: Pieces are cut this many at a time, since their fragments take far more memory than they do.
 _AT_ONCE = 20_000
 
 
 def without_overlaps(batch: Batch) -> Batch:
     """Bounded sets, less their pieces of lower dimension, in pieces with no volume in common."""
+    batch = batch.closure
     if batch.starts is None or np.diff(batch.starts).max(initial=0) <= 1:
         return batch
     if len(batch) > 1 and len(batch.pieces) > _AT_ONCE:
@@ -28,7 +28,7 @@ def without_overlaps(batch: Batch) -> Batch:
     top = dims == batch.reduce(np.maximum, dims, -1)[owners]
     pieces, dims, owners = batch.pieces.take(top), dims[top], owners[top]
     batch = Batch.from_owners(pieces, owners, len(batch))
-    slivers = _SLIVER * measure(pieces).volumes
+    slivers = CANCELLED * measure(pieces).volumes
 
     # Each piece loses what earlier ones cover, the t-th of them in round t.
     later, earlier = _overlapping_pairs(batch, dims, slivers)
@@ -45,19 +45,19 @@ def without_overlaps(batch: Batch) -> Batch:
             break
         others = earlier[pair_starts[sources] + turn]
         shared, met = meet(fragments, np.arange(len(sources)), pieces, others)
-        met = met[_solid(shared, dims[sources[met]], slivers[sources[met]])]
+        met = met[_with_volume(shared, dims[sources[met]], slivers[sources[met]])]
         spared = np.setdiff1d(np.arange(len(sources)), met)
         rest, parents = _subtract(fragments.take(met), pieces.take(others[met]))
         parents = sources[met[parents]]
-        solid = _solid(rest, dims[parents], slivers[parents])
-        fragments = Pieces.concatenate([fragments.take(spared), rest.take(solid)])
-        sources = np.concatenate([sources[spared], parents[solid]])
+        kept = _with_volume(rest, dims[parents], slivers[parents])
+        fragments = Pieces.concatenate([fragments.take(spared), rest.take(kept)])
+        sources = np.concatenate([sources[spared], parents[kept]])
     return Batch.from_owners(
         Pieces.concatenate(done), owners[np.concatenate(done_sources)], len(batch)
     )
 
 
-def _solid(pieces: Pieces, dims: Ints, slivers: Floats) -> Ints:
+def _with_volume(pieces: Pieces, dims: Ints, slivers: Floats) -> Ints:
     """The pieces that have the given dimensions, and more volume than a sliver."""
     full = np.flatnonzero(piece_dimensions(pieces) == dims)
     return full[measure(pieces.take(full)).volumes > slivers[full]]
@@ -68,7 +68,7 @@ def _overlapping_pairs(batch: Batch, dims: Ints, slivers: Floats) -> tuple[Ints,
     for i, j in near_pieces(batch, batch):
         i, j = i[i > j], j[i > j]
         shared, met = meet(batch.pieces, i, batch.pieces, j)
-        met = met[_solid(shared, dims[i[met]], slivers[i[met]])]
+        met = met[_with_volume(shared, dims[i[met]], slivers[i[met]])]
         pairs.append(np.stack([i[met], j[met]]))
         check_piece_count(count := count + len(met))
     later, earlier = np.concatenate(pairs, axis=1)
@@ -81,13 +81,13 @@ def _subtract(pieces: Pieces, others: Pieces) -> tuple[Pieces, Ints]:
     There is a part for each row of the other: beyond that row, and within the earlier ones.
     """
     rows = others.halfspaces()
-    assert rows.spans is not None and rows.anchors is not None
-    owners = owners_of(np.append(rows.spans[:, 0], len(rows.offsets)))
+    assert rows.anchors is not None
+    owners = rows.owners
     # The rows that make a set flat have nothing beyond them.
     both_ways = np.stack([rows.normals, -rows.normals], axis=1)
     widths = others.take(owners).local_support(both_ways).sum(axis=1)
     sizes = (np.abs(rows.normals) * np.diff(others.local_box())[owners, :, 0]).sum(axis=1)
-    sides = np.flatnonzero(widths > _SLIVER * sizes)
+    sides = np.flatnonzero(widths > CANCELLED * sizes)
     owners = owners[sides]
 
     firsts = np.searchsorted(owners, owners)

@@ -6,15 +6,16 @@ import numpy as np
 
 from randset._native.geometry import Call
 from randset._typing import Bools, Floats, Ints
-from randset.geometry.arrays import TOUCHING
 from randset.geometry.batch import Batch
 from randset.geometry.halfspaces import Halfspaces
+from randset.geometry.open_pieces import OpenPieces, sizes, with_rows
 from randset.geometry.pieces import Pieces
 from randset.geometry.points import PointPieces
 from randset.geometry.polygons import PolygonPieces
-from randset.geometry.polyhedra import PolyhedronPieces
+from randset.geometry.polyhedra import PolyhedronPieces, as_polyhedra
 from randset.geometry.products import piece_products
 from randset.geometry.ragged import all_pairs, starts_of
+from randset.geometry.tolerances import RESOLUTION, TOUCHING
 from randset.geometry.units import in_units_of, is_dwarfed
 
 #: The most pairs that `meeting_pairs` returns unless told otherwise.
@@ -31,6 +32,21 @@ class PairLimitError(ValueError):
 
 def meet(a: Pieces, i: Ints, b: Pieces, j: Ints) -> tuple[Pieces, Ints]:
     """The non-empty intersections of ``a[i]`` with ``b[j]``, and their places in ``i``."""
+    parts, kept = _meet_closed(a.closure, i, b.closure, j)
+    left, right = i[kept], j[kept]
+    found = [
+        own.rows_of_parts(parts, rows, sizes(other)[others])
+        for own, rows, other, others in ((a, left, b, right), (b, right, a, left))
+        if isinstance(own, OpenPieces)
+    ]
+    if not found:
+        return parts, kept
+    rows, lost = zip(*found, strict=True)
+    is_kept = ~np.any(lost, axis=0)
+    return with_rows(parts.take(is_kept), np.concatenate(rows, axis=1)[is_kept]), kept[is_kept]
+
+
+def _meet_closed(a: Pieces, i: Ints, b: Pieces, j: Ints) -> tuple[Pieces, Ints]:
     if isinstance(a, PolygonPieces) and isinstance(b, PolygonPieces):
         kept, counts, vertices, origins = a.kernel().intersect(b.kernel(), np.column_stack([i, j]))
         return PolygonPieces(
@@ -55,7 +71,8 @@ def meet(a: Pieces, i: Ints, b: Pieces, j: Ints) -> tuple[Pieces, Ints]:
 
 def is_large_projection(pieces: Pieces) -> bool:
     """Whether its facets could be too many to list."""
-    return isinstance(pieces, PolyhedronPieces) and pieces.local_dim > pieces.dim > 2
+    closed = pieces.closure
+    return isinstance(closed, PolyhedronPieces) and closed.local_dim > closed.dim > 2
 
 
 def _precedence(pieces: Pieces) -> int:
@@ -78,13 +95,13 @@ def _is_much_smaller(a: Pieces, i: Ints, b: Pieces, j: Ints) -> Bools:
 def _cut(a: Pieces, i: Ints, b: Pieces, j: Ints) -> tuple[Pieces, Ints]:
     rows = b.take(j).halfspaces() if len(j) < len(b) else b.halfspaces().take(j)
     if isinstance(a, PolyhedronPieces) and np.isinf(a.local_box()[i]).any():
-        return in_units_of(b.take(j), a.take(i).as_polyhedra()).cut(rows)
+        return in_units_of(b.take(j), as_polyhedra(a.take(i))).cut(rows)
     return a.take(i).cut(rows)
 
 
 def _meet_in_product(a: Pieces, b: Pieces) -> tuple[Pieces, Ints]:
     """Where the two halves of the product are equal. No facet of either is needed."""
-    a, b = in_units_of(b, a.as_polyhedra()), in_units_of(a, b.as_polyhedra())
+    a, b = in_units_of(b, as_polyhedra(a)), in_units_of(a, as_polyhedra(b))
     both, identity = piece_products(a, b), np.eye(a.dim)
     normals = np.block([[identity, -identity], [-identity, identity]])
     pieces, kept = both.cut(Halfspaces(normals, np.zeros(2 * a.dim)))
@@ -108,11 +125,11 @@ def search_boxes(pieces: Pieces, axes: Floats | None = None) -> Floats:
     if axes is not None:
         reach = pieces.local_support(np.concatenate([-axes, axes])).reshape(-1, 2, pieces.dim)
         local = reach.transpose(0, 2, 1) * [-1, 1]
-        centres, sizes = pieces.origins @ axes.T, np.abs(pieces.origins) @ np.abs(axes.T)
+        centres, terms = pieces.origins @ axes.T, np.abs(pieces.origins) @ np.abs(axes.T)
     else:
-        local, centres, sizes = pieces.local_box(), pieces.origins, np.abs(pieces.origins)
+        local, centres, terms = pieces.local_box(), pieces.origins, np.abs(pieces.origins)
     finite = np.where(np.isfinite(local), np.abs(local), 0)
-    margins = TOUCHING * (2 * sizes + 1000 * (finite[..., 0] + finite[..., 1]))
+    margins = TOUCHING * (2 * terms + 1000 * (finite[..., 0] + finite[..., 1]))
     return local + np.stack([centres - margins, centres + margins], axis=-1)
 
 
@@ -146,7 +163,7 @@ def _natural_axes(a: Pieces, b: Pieces) -> Floats | None:
     variances, turned = np.linalg.eigh(np.cov((centred / scales).T))
     axes = np.eye(a.dim)
     axes[np.ix_(varies, varies)] = turned.T / scales
-    return axes if variances[-1] > 10 * variances[0] > 1e-20 else None
+    return axes if variances[-1] > 10 * variances[0] > RESOLUTION**2 else None
 
 
 def meeting_pairs(a: Batch, b: Batch, limit: int = MAX_PAIRS) -> tuple[Ints, Ints]:

@@ -9,6 +9,7 @@ from randset.geometry.compiled import CompiledPieces
 from randset.geometry.generators import MAX_VERTICES, vertex_limit
 from randset.geometry.intervals import IntervalPieces
 from randset.geometry.pieces import Pieces
+from randset.geometry.polyhedra import as_polyhedra
 from randset.geometry.ragged import owners_of
 
 #: The most simplices that one polyhedron is split into.
@@ -25,7 +26,7 @@ class Measures(NamedTuple):
 
 def piece_dimensions(pieces: Pieces) -> Ints:
     """The dimension of each piece's affine hull."""
-    if isinstance(pieces, IntervalPieces):
+    if isinstance(pieces := pieces.closure, IntervalPieces):
         return (pieces.ends[:, 1] > pieces.ends[:, 0]).astype(np.int64)
     return _compiled_form(pieces).kernel().dimensions()
 
@@ -38,7 +39,7 @@ def measure(pieces: Pieces, starts: Ints | None = None, uniforms: Floats | None 
     if starts is None or uniforms is None:
         starts, uniforms = np.zeros(len(pieces) + 1, np.int64), np.zeros((0, pieces.dim + 1))
     owners = owners_of(starts)
-    if isinstance(pieces, IntervalPieces):
+    if isinstance(pieces := pieces.closure, IntervalPieces):
         lengths = pieces.ends[:, 1] - pieces.ends[:, 0]
         low, high = np.where(np.isfinite(lengths), pieces.ends.T, 0)[..., None]
         points = low[owners] + uniforms[:, :1] * (high - low)[owners]
@@ -54,4 +55,4 @@ def measure(pieces: Pieces, starts: Ints | None = None, uniforms: Floats | None 
 
 
 def _compiled_form(pieces: Pieces) -> CompiledPieces:
-    return pieces if isinstance(pieces, CompiledPieces) else pieces.as_polyhedra()
+    return pieces if isinstance(pieces, CompiledPieces) else as_polyhedra(pieces)

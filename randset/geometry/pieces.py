@@ -3,38 +3,38 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from randset._checks import as_floats
-from randset._typing import Floats, Ints
+from randset._typing import Floats, Index, Ints
 from randset.geometry.arrays import apply, as_rows, read_only
 from randset.geometry.generators import Generators
 from randset.geometry.halfspaces import Halfspaces
 from randset.geometry.ragged import as_index, owners_of
 
-if TYPE_CHECKING:
-    from randset.geometry.batch import Batch
-    from randset.geometry.polyhedra import PolyhedronPieces
-
 
 class Pieces(ABC):
-    """Non-empty closed convex sets. Piece i is ``origins[i]`` plus a shape in local coordinates.
+    """Non-empty convex sets. Piece i is ``origins[i]`` plus a shape in local coordinates.
 
     A new kind needs ``origins``, `as_polyhedra` and `check`. It may then override whatever it can
     do faster: the public methods, or the underscored ones, whose arguments are already checked.
     """
 
     origins: Floats
+    #: Where kinds are joined, the one of highest rank is asked to `_adopt` the others.
+    JOIN_RANK: ClassVar[int] = 1
+    #: Its result is a batch, so this method is given in batch.py.
+    clip: ClassVar[Callable[..., Any]]
 
     @abstractmethod
-    def as_polyhedra(self) -> PolyhedronPieces:
-        """The same sets in the most general form, whose origins may differ."""
+    def as_polyhedra(self) -> Pieces:
+        """The closures as `PolyhedronPieces`, the most general form. The origins may differ."""
 
     @abstractmethod
     def check(self) -> None:
@@ -49,6 +49,26 @@ class Pieces(ABC):
     @property
     def dim(self) -> int:
         return self.origins.shape[1]
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the fields take."""
+        fields = getattr(self, "__dataclass_fields__", ["origins"])
+        return sum(getattr(getattr(self, name), "nbytes", 0) for name in fields)
+
+    @property
+    def closure(self) -> Pieces:
+        """The pieces with all of their boundary; themselves, unless they are `OpenPieces`."""
+        return self
+
+    @property
+    def strict_rows(self) -> Floats:
+        """The faces that each piece lacks, as the ``rows`` of `OpenPieces`."""
+        return np.zeros((len(self), 0, self.dim + 1))
+
+    def with_closure(self, closed: Pieces) -> Pieces:
+        """These pieces, with their closures held in another form."""
+        return closed
 
     def support(self, directions: ArrayLike) -> Floats:
         """The largest ``direction @ x`` on each piece, ``(n, q)``; ``inf`` if there is none.
@@ -74,24 +94,17 @@ class Pieces(ABC):
         """As `box`, for ``x - origin``."""
         return self._local_box
 
-    def clip(self, normals: ArrayLike, offsets: ArrayLike, *, local: bool = False) -> Batch:
-        """Each piece's part with ``normals @ x <= offsets``, or with ``x - origin`` if ``local``.
-
-        The normals are ``(q, dim)`` or ``(n, q, dim)``, and the offsets ``(q,)`` or ``(n, q)``.
-        """
-        from randset.geometry.batch import Batch
-
-        rows = Halfspaces.checked(normals, offsets, len(self), self.dim)
-        pieces, kept = self.cut(replace(rows, anchors=self.origins) if local else rows)
-        return Batch.from_owners(pieces, kept, len(self))
-
     def cut(self, halfspaces: Halfspaces) -> tuple[Pieces, Ints]:
         """The parts that are left by each piece's half-spaces, and which pieces have one."""
         return self.as_polyhedra().cut(halfspaces)
 
     def halfspaces(self) -> Halfspaces:
-        """Rows that describe each piece; a flat one has a pair for each equation."""
+        """Rows that describe each piece's closure; a flat one has a pair for each equation."""
         return self.as_polyhedra().halfspaces()
+
+    def membership_rows(self) -> Halfspaces:
+        """Rows that a point satisfies if it is in the piece, and not just in its closure."""
+        return self.halfspaces()
 
     def generators(self) -> Generators:
         """The local vertices and the rays of each piece."""
@@ -117,7 +130,7 @@ class Pieces(ABC):
         """The same sets in the fastest form that holds them all."""
         return self
 
-    def take(self, index: Any) -> Pieces:
+    def take(self, index: Index) -> Pieces:
         """The pieces chosen by integers, a mask or a slice."""
         return self._take(as_index(index, len(self)))
 
@@ -129,25 +142,18 @@ class Pieces(ABC):
         parts = [part for part in parts if len(part)] or parts[:1]
         if len(parts) == 1:
             return parts[0]
-        kinds = {type(part) for part in parts}
-        if len(kinds) == 1:
-            return type(parts[0])._join(parts)
-        from randset.geometry.points import PointPieces
-
-        others = [part for part in parts if not isinstance(part, PointPieces)]
-        if len(others) == len(parts) or len(kinds) > 2:
-            return Pieces._join(parts)
-        like = others[0]._like_points
-        return Pieces.concatenate([like(p) if isinstance(p, PointPieces) else p for p in parts])
+        kind = type(max(parts, key=lambda part: part.JOIN_RANK))
+        parts = [part if type(part) is kind else kind._adopt(part) for part in parts]
+        return (kind if all(type(part) is kind for part in parts) else Pieces)._join(parts)
 
     @classmethod
     def _join(cls, parts: Sequence[Any]) -> Pieces:
         return Pieces.concatenate([part.as_polyhedra() for part in parts])
 
     @classmethod
-    def _like_points(cls, points: Pieces) -> Pieces:
-        """Points in a form that joins this kind cheaply."""
-        return points.as_polyhedra()
+    def _adopt(cls, part: Pieces) -> Pieces:
+        """Pieces of another kind, in this one's form if that is cheap."""
+        return part
 
     def _support(self, directions: Floats) -> Floats:
         return self._local_support(directions) + apply(directions, self.origins)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -20,6 +21,8 @@ class PointPieces(Pieces):
     """Piece i is the point ``origins[i]``."""
 
     origins: Floats
+
+    JOIN_RANK: ClassVar[int] = 0
 
     def check(self) -> None:
         check_array(self.origins, "origins", (None, None))

@@ -11,11 +11,12 @@ from randset._native.geometry import Call
 from randset._typing import Floats, Ints
 from randset.geometry.arrays import check_array, check_starts, exact_image, exact_sum, power_of_two
 from randset.geometry.compiled import CompiledPieces
-from randset.geometry.generators import MAX_VERTICES, Generators
+from randset.geometry.generators import MAX_VERTICES, Generators, vertex_limit
 from randset.geometry.halfspaces import Halfspaces
 from randset.geometry.intervals import IntervalPieces
 from randset.geometry.pieces import Pieces
-from randset.geometry.polyhedra import PolyhedronPieces
+from randset.geometry.points import PointPieces
+from randset.geometry.polyhedra import PolyhedronPieces, compact_form
 from randset.geometry.ragged import gather, join_starts, owners_of, starts_of
 
 
@@ -58,15 +59,6 @@ class PolygonPieces(CompiledPieces):
         origins = self.origins.take(kept, axis=0)
         return PolygonPieces(origins, starts_of(counts), vertices.reshape(-1, 2)), kept
 
-    def lifted(self, normal: Floats, offset: float, rounding: float) -> PolygonPieces:
-        """With the corners on ``normal @ x = offset`` moved a hair towards their polygon's middle.
-
-        The normal is along an axis. A corner within the share ``rounding`` of its polygon's size
-        is on the line. If there is none, these very pieces are returned.
-        """
-        vertices = self.kernel().lift([*normal, offset, rounding])
-        return self if vertices is None else PolygonPieces(self.origins, self.starts, vertices)
-
     def generators(self) -> Generators:
         return Generators.bounded(self.origins, self.starts, self.vertices)
 
@@ -96,5 +88,17 @@ class PolygonPieces(CompiledPieces):
         )
 
     @classmethod
-    def _like_points(cls, points: Pieces) -> Pieces:
-        return cls(points.origins, np.arange(len(points) + 1), np.zeros_like(points.origins))
+    def _adopt(cls, part: Pieces) -> Pieces:
+        if not isinstance(part, PointPieces):
+            return part
+        return cls(part.origins, np.arange(len(part) + 1), np.zeros_like(part.origins))
+
+
+@compact_form(2)
+def _as_polygons(pieces: PolyhedronPieces) -> Pieces:
+    """Polygons if all the pieces are bounded."""
+    with vertex_limit():
+        counts, vertices = pieces.kernel().outlines(MAX_VERTICES)
+    if len(counts) < len(pieces):
+        return pieces
+    return PolygonPieces(pieces.origins, starts_of(counts), vertices.reshape(-1, 2))

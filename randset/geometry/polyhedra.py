@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +12,6 @@ from numpy.typing import ArrayLike
 from randset._native.geometry import Call
 from randset._typing import Bools, Floats, Ints
 from randset.geometry.arrays import (
-    CANCELLED,
     apply,
     as_rows,
     check_array,
@@ -24,11 +24,25 @@ from randset.geometry.generators import MAX_VERTICES, Generators, vertex_limit
 from randset.geometry.halfspaces import Halfspaces
 from randset.geometry.pieces import Pieces
 from randset.geometry.ragged import gather, join_starts, reduce_rows, starts_of
+from randset.geometry.tolerances import CANCELLED
 
-#: A cut must rise along an endless axis by this share of its steepest slope.
-_FAINT = 1e-7
+#: A cut must rise along an unbounded axis by this share of its steepest slope.
+_LEAST_SLOPE = 1e-7
 #: Below this share, the stretch that it would need could overflow.
-_LEVEL = 1e-200
+_NO_SLOPE = 1e-200
+
+_Form: TypeAlias = Callable[..., Pieces]
+_COMPACT_FORMS: dict[int, _Form] = {}
+
+
+def compact_form(dim: int) -> Callable[[_Form], _Form]:
+    """Register the function that gives polyhedra of this dimension a faster kind."""
+    return lambda form: _COMPACT_FORMS.setdefault(dim, form)
+
+
+def as_polyhedra(pieces: Pieces) -> PolyhedronPieces:
+    """`Pieces.as_polyhedra`, with the type that its result has."""
+    return cast(PolyhedronPieces, pieces.as_polyhedra())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,17 +112,7 @@ class PolyhedronPieces(CompiledPieces):
         return replace(self, starts=starts_of(counts), normals=normals, slacks=self.slacks[rows])
 
     def simplified(self) -> Pieces:
-        from randset.geometry.intervals import IntervalPieces
-        from randset.geometry.polygons import PolygonPieces
-
-        if self.dim == 1:
-            return IntervalPieces(self.origins, self.local_box()[:, 0])
-        if self.dim == 2:
-            with vertex_limit():
-                counts, vertices = self.kernel().outlines(MAX_VERTICES)
-            if len(counts) == len(self):
-                return PolygonPieces(self.origins, starts_of(counts), vertices.reshape(-1, 2))
-        return self
+        return _COMPACT_FORMS[self.dim](self) if self.dim in _COMPACT_FORMS else self
 
     def furthest(self, directions: ArrayLike) -> Floats:
         return self.kernel().furthest(as_rows(directions, "directions", len(self), self.dim))
@@ -119,24 +123,26 @@ class PolyhedronPieces(CompiledPieces):
         return self.from_kernel(outputs, pieces._basis_of(kept)), kept
 
     def _stretched_for(self, rows: Floats) -> PolyhedronPieces:
-        """The same sets, with endless axes of z so long that no row passes for parallel to them."""
+        """The same sets, with unbounded axes of z so long that no row seems parallel to them."""
         pulled = np.abs(rows @ self.basis)
-        is_faint = (pulled > 0) & (pulled < _FAINT * pulled.max(initial=0))
-        if not is_faint.any():
+        is_shallow = (pulled > 0) & (pulled < _LEAST_SLOPE * pulled.max(initial=0))
+        if not is_shallow.any():
             return self
         steepest = pulled.max(axis=-1, keepdims=True)
-        least = np.maximum(CANCELLED * (np.abs(rows) @ np.abs(self.basis)), _LEVEL * steepest)
-        needed = _FAINT * steepest / np.where(pulled > least, pulled, np.inf)
+        least = np.maximum(CANCELLED * (np.abs(rows) @ np.abs(self.basis)), _NO_SLOPE * steepest)
+        needed = _LEAST_SLOPE * steepest / np.where(pulled > least, pulled, np.inf)
         closed = self.closed_ends()
         stretch = power_of_two(np.where(closed[0] & closed[1], 1, needed.max(axis=-2, initial=1)))
         # The whole space needs none to meet a row, and one for cos(pi / 2) would blur all near it.
-        stretch[~(closed[0] | closed[1]).any(axis=1) & (stretch.max(1) > _FAINT / CANCELLED)] = 1
+        stretch[
+            ~(closed[0] | closed[1]).any(axis=1) & (stretch.max(1) > _LEAST_SLOPE / CANCELLED)
+        ] = 1
         return self.stretched(stretch)
 
     def closed_ends(self) -> Bools:
         """Whether a row may end each piece along each axis of z, each way: ``(2, n, k)``.
 
-        An axis with an open end is endless and apart from the others, so its unit is arbitrary.
+        An axis with an open end is unbounded and apart from the others, so its unit is arbitrary.
         """
         is_mixed = (self.normals != 0) & (np.count_nonzero(self.normals, axis=1) > 1)[:, None]
         ends = (is_mixed | (sign * self.normals > 0) for sign in (1, -1))
@@ -159,10 +165,8 @@ class PolyhedronPieces(CompiledPieces):
         return self.basis if self.basis.ndim == 2 else self.basis.take(index, axis=0)
 
     def _linear_map(self, matrix: Floats, shift: Floats) -> Pieces:
-        from randset.geometry.intervals import IntervalPieces
-
         if matrix.shape[-2] == 1:
-            return IntervalPieces.image(self, matrix, shift)
+            return _COMPACT_FORMS[1](self, matrix, shift)
         origins, remainders = exact_image(matrix, shift, self.origins)
         if self.remainders is not None:
             remainders += apply(matrix, self.remainders)

@@ -5,10 +5,11 @@ import numpy as np
 from randset._typing import Floats
 from randset.geometry.arrays import power_of_two
 from randset.geometry.intervals import IntervalPieces
+from randset.geometry.open_pieces import with_rows
 from randset.geometry.pieces import Pieces
 from randset.geometry.points import PointPieces
 from randset.geometry.polygons import PolygonPieces
-from randset.geometry.polyhedra import PolyhedronPieces
+from randset.geometry.polyhedra import PolyhedronPieces, as_polyhedra
 from randset.geometry.ragged import owners_of, starts_of
 
 #: The factors' sizes in their own coordinates may differ by this much before one is rescaled.
@@ -17,6 +18,15 @@ _UNEVEN = 256
 
 def piece_products(a: Pieces, b: Pieces) -> Pieces:
     """``a[i] × b[i]`` for each i."""
+    closed = _closed_products(a.closure, b.closure)
+    if a.closure is a and b.closure is b:
+        return closed
+    left = np.insert(a.strict_rows, [a.dim] * b.dim, 0, axis=2)
+    right = np.pad(b.strict_rows, [(0, 0), (0, 0), (a.dim, 0)])
+    return with_rows(closed, np.concatenate([left, right], axis=1))
+
+
+def _closed_products(a: Pieces, b: Pieces) -> Pieces:
     if isinstance(a, PointPieces) and isinstance(b, PointPieces):
         return PointPieces(np.hstack([a.origins, b.origins]))
     if (
@@ -27,7 +37,7 @@ def piece_products(a: Pieces, b: Pieces) -> Pieces:
         return _rectangles(
             *(IntervalPieces(side.origins, side.local_box()[:, 0]) for side in (a, b))
         )
-    first, second = a.as_polyhedra(), b.as_polyhedra()
+    first, second = as_polyhedra(a), as_polyhedra(b)
     # The product must be round too, so the second factor's z takes on the first's size. If one
     # has no size, as a half-line, their units are matched, so that neither is lost in a sum.
     with np.errstate(all="ignore"):

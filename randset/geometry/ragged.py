@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from randset._typing import Ints
 
@@ -71,3 +71,11 @@ def as_index(index: Any, count: int) -> Ints:
     if least < -count or most >= count:
         raise IndexError(f"index {most if most >= count else least} is outside {count} sets")
     return np.where(index < 0, index + count, index) if least < 0 else index
+
+
+def padded(rows: NDArray[Any], owners: Ints, count: int, filler: ArrayLike) -> NDArray[Any]:
+    """Rows in the order of their ``count`` lists, as a table in which all lists are as long."""
+    starts = starts_of(np.bincount(owners, minlength=count))
+    table = np.full((count, np.diff(starts).max(initial=0), *rows.shape[1:]), filler, rows.dtype)
+    table[owners, np.arange(len(owners)) - starts[owners]] = rows
+    return table

@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike
 from randset._checks import refuse_rows
 from randset._native import counts as kernel
 from randset._typing import Bools, Floats, Ints
-from randset.geometry.arrays import CANCELLED, as_rows, check_array
+from randset.geometry.arrays import as_rows, check_array
 from randset.geometry.compact import BLOCK_WORK, CompactPieces, in_simplex
 from randset.geometry.pieces import Pieces
 from randset.geometry.polyhedra import PolyhedronPieces
 from randset.geometry.ragged import starts_of
+from randset.geometry.tolerances import CANCELLED
 
 MAX_CATEGORIES = 1_000
 #: Up to this many categories, the whole box costs about as much as one of its sides.

@@ -13,6 +13,7 @@ from randset.geometry.pieces import Pieces
 from randset.geometry.polygons import PolygonPieces
 from randset.geometry.ragged import gather, owners_of, reduce_rows, starts_of
 from randset.geometry.rings import distinct_points, successors, triangulate
+from randset.geometry.tolerances import DRIFT
 
 
 def from_shapely(geometries: Any, name: str = "geometries") -> Batch:
@@ -115,6 +116,7 @@ def plane_pieces(batch: Batch, clip: ArrayLike | None = None) -> Batch:
     """Sets of the plane as polygons, cut to the box ``clip = (x0, y0, x1, y1)`` if it is given."""
     if batch.dim != 2:
         raise ValueError(f"the sets have {batch.dim} dimensions: project them on two first")
+    batch = batch.closure
     if clip is not None:
         window = as_floats(clip, "clip")
         if window.shape != (4,) or (window[:2] > window[2:]).any():
@@ -140,7 +142,7 @@ def to_shapely(batch: Batch, clip: ArrayLike | None = None) -> NDArray[np.object
     batch = plane_pieces(batch, clip)
     corners = batch.pieces.generators()
     points, starts, owners = corners.points, corners.starts, owners_of(corners.starts)
-    proper = reduce_rows(np.minimum, _turns(points, starts), starts, 0) > 1e-14
+    proper = reduce_rows(np.minimum, _turns(points, starts), starts, 0) > DRIFT
     shapes = np.empty(len(proper), object)
     if proper.any():
         # Rings are closed by their first corner. Making no object of them halves the work.

@@ -1,6 +1,6 @@
-"""Units for endless axes, such as those of the whole domain, which have none of their own.
+"""Units for unbounded axes, such as those of the whole domain, which have none of their own.
 
-A polyhedron is resolved only to about 1e-11 of its size in z. So an endless axis of unit one is
+A polyhedron is resolved only to about 1e-11 of its size in z. So an unbounded axis of unit one is
 lost beside a parameter of size 1e12, and hides one of size 1e-12.
 """
 
@@ -10,7 +10,7 @@ from randset._typing import Bools, Floats, Ints
 from randset.geometry.arrays import power_of_two
 from randset.geometry.batch import Batch
 from randset.geometry.pieces import Pieces
-from randset.geometry.polyhedra import PolyhedronPieces
+from randset.geometry.polyhedra import PolyhedronPieces, as_polyhedra
 from randset.geometry.products import local_sizes
 
 #: A unit that is wrong by less than this does no harm, and is left alone.
@@ -22,24 +22,24 @@ HUGE = 1e7
 
 
 def in_units_of(other: Pieces, pieces: PolyhedronPieces) -> PolyhedronPieces:
-    """``pieces``, each with its endless axes fitted to the ``other`` piece that is to cut it."""
-    endless = _endless(pieces)
-    if not endless.any():
+    """``pieces``, each with its unbounded axes fitted to the ``other`` piece that is to cut it."""
+    unbounded = _is_unbounded(pieces)
+    if not unbounded.any():
         return pieces
-    general = other.as_polyhedra()
-    has_unit = ~_endless(general) | (np.count_nonzero(general.basis, axis=-2) > 1)
+    general = as_polyhedra(other)
+    has_unit = ~_is_unbounded(general) | (np.count_nonzero(general.basis, axis=-2) > 1)
     units = (np.abs(general.basis) * has_unit[:, None, :]).max(axis=-1, initial=0)
     with np.errstate(all="ignore"):
         sizes = local_sizes(other, general) / local_sizes(pieces, pieces)
-    return _fitted(pieces, endless, units, np.where(np.isfinite(sizes) & (sizes > 0), sizes, 1))
+    return _fitted(pieces, unbounded, units, np.where(np.isfinite(sizes) & (sizes > 0), sizes, 1))
 
 
 def is_dwarfed(a: Pieces, i: Ints, b: Pieces, j: Ints) -> Bools:
-    """Whether ``a[i]`` is endless, but with corners too fine for the huge ``b[j]`` to keep."""
+    """Whether ``a[i]`` is unbounded, but with corners too fine for the huge ``b[j]`` to keep."""
     if not isinstance(a, PolyhedronPieces) or np.isfinite(a.local_box()).all():
         return np.zeros(len(i), bool)
     own, other = (np.diff(side.local_box())[..., 0] for side in (a, b))
-    units = (np.abs(a.basis) * ~_endless(a)[:, None, :]).max(axis=-1, initial=0)
+    units = (np.abs(a.basis) * ~_is_unbounded(a)[:, None, :]).max(axis=-1, initial=0)
     least = np.where(np.isinf(own) & (units > 0), HUGE * units, np.inf)
     return np.any((other[j] > least[i]) & np.isfinite(other[j]), axis=1)
 
@@ -57,26 +57,26 @@ def _usual(sizes: Floats) -> float:
 
 
 def in_usual_units(batch: Batch, units: Floats | None = None) -> Batch:
-    """The same sets, with endless axes fitted to ``units``, by default their own usual ones."""
-    pieces = batch.pieces
-    if not isinstance(pieces, PolyhedronPieces) or not (endless := _endless(pieces)).any():
+    """The same sets, with unbounded axes fitted to ``units``, by default their own usual ones."""
+    pieces = batch.pieces.closure
+    if not isinstance(pieces, PolyhedronPieces) or not (unbounded := _is_unbounded(pieces)).any():
         return batch
     units = usual_units(pieces) if units is None else units
-    fitted = _fitted(pieces, endless, units, np.ones(len(pieces)))
-    return batch if fitted is pieces else Batch(fitted, batch.starts)
+    fitted = _fitted(pieces, unbounded, units, np.ones(len(pieces)))
+    return batch if fitted is pieces else Batch(batch.pieces.with_closure(fitted), batch.starts)
 
 
-def _endless(pieces: PolyhedronPieces) -> Bools:
+def _is_unbounded(pieces: PolyhedronPieces) -> Bools:
     return np.logical_not(pieces.closed_ends().all(axis=0))
 
 
 def _fitted(
-    pieces: PolyhedronPieces, endless: Bools, units: Floats, otherwise: Floats
+    pieces: PolyhedronPieces, unbounded: Bools, units: Floats, otherwise: Floats
 ) -> PolyhedronPieces:
-    """Endless axes as many ``units`` long as the others, or ``otherwise``; zero is no unit."""
+    """Unbounded axes as many ``units`` long as the others, or ``otherwise``; zero is no unit."""
     lengths = (np.abs(pieces.basis) / np.where(units > 0, units, np.inf)[..., None]).max(axis=-2)
-    wanted = np.where(endless, 0, lengths).max(axis=1)
+    wanted = np.where(unbounded, 0, lengths).max(axis=1)
     with np.errstate(all="ignore"):
         stretch = np.where(wanted > 0, wanted, otherwise)[:, None] / lengths
-    uneven = endless & np.isfinite(stretch) & ((stretch > _UNEVEN) | (stretch < 1 / _UNEVEN))
+    uneven = unbounded & np.isfinite(stretch) & ((stretch > _UNEVEN) | (stretch < 1 / _UNEVEN))
     return pieces.stretched(power_of_two(np.where(uneven, stretch, 1)))

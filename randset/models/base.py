@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike, NDArray
 from randset._checks import as_floats, as_positive
 from randset._rows import shared_index
 from randset._typing import Floats, Seed
-from randset.belief.transform import take
 from randset.data import Intervals, exact, rounded
 from randset.montecarlo.streams import own_stream
 
@@ -156,4 +155,4 @@ def ready_for_noise(sets: RandomSet, rng: Seed) -> tuple[RandomSet, np.random.Ge
     """
     generator = own_stream(rng, "predict", sets.weighting)
     repeated = sets.weighting.all_drawn(max(PREDICTION_DRAWS, len(sets)), generator)
-    return (sets if repeated is None else take(sets, *repeated)), generator
+    return (sets if repeated is None else sets.take(*repeated)), generator

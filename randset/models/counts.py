@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from randset._checks import as_counts, as_integer, as_positive, as_vector, per_row, refuse_rows
 from randset._typing import Bools, Floats, Ints, Seed
 from randset.belief import RandomSet
-from randset.belief.questions import explicit
 from randset.geometry import Batch, PointPieces
 from randset.geometry.ratios import MAX_CATEGORIES, RatioPieces
 from randset.models import variates
@@ -291,7 +290,7 @@ class Categorical(_Counted):
         size = sum(name in getattr(sets, "names", ()) for name in category_names(MAX_CATEGORIES))
         sets, rng = ready_for_noise(self._own(sets, category_names(max(size, 2))), rng)
         reached = _by_ratios if self.kind == "simplex" else _by_sums
-        batch = explicit(sets, "predict").batch
+        batch = sets.closures.outer_cover("predict")
         possible = batch.reduce(np.logical_or, reached(batch, rng), False)
         draws, categories = np.nonzero(possible)
         points = PointPieces(categories[:, None].astype(np.float64))

@@ -9,7 +9,6 @@ import numpy as np
 
 from randset._checks import as_floats, as_integer, as_positive
 from randset._typing import Floats, Ints, Seed
-from randset.belief.questions import explicit
 from randset.geometry.ragged import owners_of, reduce_rows
 from randset.models.base import Model, ready_for_noise
 from randset.models.distributions import as_frozen
@@ -88,9 +87,9 @@ class Family(Model):
         """The random set of one new value ``y``: the range of a random quantile over each set."""
         if X_new is not None:
             raise ValueError("X_new must be None: a Family has no covariates")
-        sets, rng = ready_for_noise(explicit(self._own(sets).normalize(), "predict"), rng)
+        sets, rng = ready_for_noise(self._own(sets).normalize(), rng)
         # Two members' CDFs cross once, so a quantile is extreme at a corner or far along a ray.
-        batch = sets.inner
+        batch = sets.closures.outer_cover("predict")
         corners = batch.pieces.generators()
         noise = rng.logistic(size=len(sets))[batch.owners]
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,10 +10,9 @@ from numpy.typing import ArrayLike
 from randset._checks import as_integer
 from randset._typing import Floats
 from randset.belief import RandomSet
-from randset.belief.questions import explicit
-from randset.geometry import Batch
 from randset.plots import style
 from randset.plots.view import View, grid
+from randset.sets import Polyhedral
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -143,9 +141,13 @@ def _for_grid(shadow: RandomSet, window: Floats, points: int) -> RandomSet:
 
     Only large sets need many polygons, and a few of those give a smooth picture.
     """
-    if isinstance(shadow.batch, Batch):
+    if shadow.closures.polyhedra is not None:
         return shadow
-    drawn = partial(explicit, purpose="a plot in the plane", window=window, pixel=0.5 / points)
+
+    def drawn(sets: RandomSet) -> RandomSet:
+        cover = sets.focal_sets.outer_cover("a plot in the plane", window, 0.5 / points)
+        return sets.derive(Polyhedral(cover))
+
     trial = shadow.resample(30, rng=0)
     affordable = _POLYGONS * len(trial) // (len(drawn(trial).batch.pieces) + 1)
     return drawn(shadow if len(shadow) <= affordable else shadow.resample(affordable, rng=0))

@@ -10,9 +10,8 @@ from numpy.typing import ArrayLike
 
 from randset._checks import as_integer
 from randset._typing import Floats, Ints, Seed
-from randset.assertions import INSIDE, OUTSIDE, Assertion, Region, decide, holds, parse_assertion
+from randset.assertions import INSIDE, OUTSIDE, Assertion, Region, holds, parse_assertion
 from randset.belief import RandomSet
-from randset.belief.questions import explicit
 from randset.geometry import Batch, to_shapely
 from randset.plots import style
 from randset.plots.view import View, grid
@@ -76,7 +75,7 @@ def sets(
         if on is None and not isinstance(assertion, str) and len(view.labels) == 2:
             on = view.labels
         parsed = parse_assertion(assertion, shown.names, on=on)
-        verdicts = decide(shown.inner, parsed)
+        verdicts = shown.focal_sets.decide(parsed)
         colours[verdicts != INSIDE], colours[verdicts == OUTSIDE] = style.AMBER, style.RED
         masses = random_set.masses(assertion, on=on)
         shares = masses.belief, masses.dont_know, masses.disbelief
@@ -177,7 +176,9 @@ def _draw(
     if len(window) == 1:
         heights = _draw_intervals(ax, view.shadow, weights, colours, window[0])
     else:
-        batch = explicit(view.shadow, "a plot in the plane", _beyond(window, 0.05), _PIXEL).batch
+        batch = view.shadow.closures.outer_cover(
+            "a plot in the plane", _beyond(window, 0.05), _PIXEL
+        )
         _draw_regions(ax, batch, weights, colours, window)
     view.label(ax, window)
     return ax, heights
@@ -194,8 +195,8 @@ def _draw_intervals(
     heights = np.empty(len(weights))
     heights[order] = np.cumsum(weights[order]) - weights[order] / 2
     owners: Ints = np.arange(len(weights))
-    if isinstance(shadow.batch, Batch):
-        ends, owners = shadow.batch.pieces.box()[:, 0], shadow.batch.owners
+    if (batch := shadow.closures.polyhedra) is not None:
+        ends, owners = batch.pieces.box()[:, 0], batch.owners
     x = ends.clip(*_beyond(window))[:, [0, 1, 1, 0]]
     y = heights[owners, None] + 0.42 * weights[owners, None] * np.array([-1, -1, 1, 1])
     bars = PolyCollection(list(np.stack([x, y], axis=-1)), color=colours[owners], linewidth=0.5)

@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from randset._checks import as_floats
 from randset._typing import Floats
 from randset.belief import RandomSet
-from randset.geometry import Batch
 from randset.plots.style import INK, VERBATIM
 
 if TYPE_CHECKING:
@@ -82,7 +81,7 @@ class View:
         filled = ends[:, 0, 0] <= ends[:, 0, 1]
         ends = ends[filled]
         corners = np.zeros((0, dim))
-        if dim == 2 and isinstance(shadow.batch, Batch):
+        if dim == 2 and shadow.closures.polyhedra is not None:
             unbounded = np.flatnonzero(filled)[np.isinf(ends).any(axis=(1, 2))]
             corners = shadow.batch.take(unbounded[:1000]).generators().points
         exact = shadow.weighting.is_exact

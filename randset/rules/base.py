@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from randset._checks import refuse_rows
 from randset._typing import Floats, Ints
 from randset.geometry import Batch
 from randset.rules.laws import Atoms, Spread
+from randset.sets import as_sets
 
 
 class Rule(ABC):
@@ -37,9 +37,9 @@ class Rule(ABC):
         """The point's exact law on each set, if known: intervals then need no random numbers."""
         return None
 
-    def _explicit(self, batch: Any) -> Batch:
+    def _outer_cover(self, batch: Batch) -> Batch:
         """``batch``, or convex pieces just around its sets if those are curved."""
-        return batch if isinstance(batch, Batch) else batch.covered(f"the rule {self.name}")
+        return as_sets(batch).outer_cover(f"the rule {self.name}")
 
     def _refuse_unbounded(self, box: Floats) -> None:
         if not np.isfinite(box).all():

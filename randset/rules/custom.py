@@ -54,7 +54,7 @@ class SetBySet(Rule):
         return self.repeat(batch, np.ones(len(batch), np.int64), rng)
 
     def repeat(self, batch: Batch, counts: Ints, rng: np.random.Generator) -> Floats:
-        sets = zip(self._explicit(batch), counts.tolist(), strict=True)
+        sets = zip(self._outer_cover(batch), counts.tolist(), strict=True)
         points = [self.function(one, rng) for one, count in sets for _ in range(count)]
         return _checked(points, len(points), batch.dim, self.name)
 

@@ -9,11 +9,10 @@ from randset._checks import as_floats, refuse_rows
 from randset._typing import Bools, Floats
 from randset.geometry import Batch, Generators, Pieces, PointPieces
 from randset.geometry.ragged import owners_of, reduce_rows
+from randset.geometry.tolerances import RESOLUTION
 from randset.rules.base import ExactRule
 from randset.rules.laws import Atoms
 
-#: Points tie along a direction if they differ by less than this share of the set's extent.
-_TIE = 1e-11
 #: Above this, vertices are too many to list, and linear programs find the point.
 _MOST_LISTED_DIMENSIONS = 5
 
@@ -50,7 +49,7 @@ class Extreme(ExactRule):
         directions = self._directions(batch.dim)
         if batch.dim == 1:
             return Atoms.equally(batch.box()[:, None, :, int(directions[0, 0] > 0)])
-        batch = self._explicit(batch)
+        batch = self._outer_cover(batch)
         if batch.dim > _MOST_LISTED_DIMENSIONS and np.isfinite(batch.box()).all():
             batch = Batch(PointPieces(_by_programs(batch.pieces, directions)), batch.starts)
         return Atoms.equally(_by_vertices(batch.generators(), directions)[:, None])
@@ -82,7 +81,7 @@ def _by_vertices(listed: Generators, directions: Floats) -> Floats:
             x * slope[owners] for x, slope in zip(listed.vertices.T, slopes.T, strict=True)
         )
         best = np.maximum.reduceat(np.where(tied, scores, -np.inf), firsts)
-        tied &= scores >= (best - _TIE * np.einsum("ij,ij->i", sizes, np.abs(slopes)))[owners]
+        tied &= scores >= (best - RESOLUTION * np.einsum("ij,ij->i", sizes, np.abs(slopes)))[owners]
         if not len(level_rays) and np.count_nonzero(tied) == len(firsts):
             break
     rows = np.flatnonzero(tied)
@@ -97,7 +96,7 @@ def _follow_rays(listed: Generators, direction: Floats, level: Bools, signs: Flo
     while True:
         # An infinite coordinate is as far as it can be, so only the others can still gain.
         moves = listed.rays * (signs == 0)[owners]
-        gains, noise = moves @ direction, _TIE * np.abs(moves) @ np.abs(direction)
+        gains, noise = moves @ direction, RESOLUTION * np.abs(moves) @ np.abs(direction)
         rising = level & (gains > noise)
         if not rising.any():
             level &= gains >= -noise
@@ -118,10 +117,10 @@ def _by_programs(pieces: Pieces, directions: Floats) -> Floats:
     for direction in directions[:, None]:
         best = pieces.furthest(direction)[:, 0]
         points[rows] = pieces.origins + best
-        floor = best @ direction.T - _TIE * widths[rows] @ np.abs(direction.T)
+        floor = best @ direction.T - RESOLUTION * widths[rows] @ np.abs(direction.T)
         faces = pieces.clip(-direction, -floor, local=True)
         rows, pieces = rows[faces.owners], faces.pieces
-        wide = (np.ptp(pieces.local_box(), axis=2) > 1e4 * _TIE * widths[rows]).any(axis=1)
+        wide = (np.ptp(pieces.local_box(), axis=2) > 1e4 * RESOLUTION * widths[rows]).any(axis=1)
         rows, pieces = rows[wide], pieces.take(wide)
         if not len(rows):
             break

@@ -7,9 +7,7 @@ import numpy as np
 from randset._typing import Floats, Ints
 from randset.geometry import Batch, Generators
 from randset.geometry.ragged import owners_of, reduce_rows, starts_of
-
-#: Two pieces' vertices are the same one if they agree to this share of their set's box.
-_SAME_VERTEX = 2.0**-36
+from randset.geometry.tolerances import RESOLUTION
 
 
 def distinct_vertices(batch: Batch) -> Generators:
@@ -23,7 +21,7 @@ def distinct_vertices(batch: Batch) -> Generators:
         return listed
     owners = owners_of(listed.starts)
     sizes = reduce_rows(np.maximum, np.abs(listed.vertices), listed.starts, 0.0)
-    cells = np.rint(listed.vertices / np.where(sizes > 0, sizes, 1.0)[owners] / _SAME_VERTEX)
+    cells = np.rint(listed.vertices / np.where(sizes > 0, sizes, 1.0)[owners] / RESOLUTION)
     order = np.lexsort([*cells.T, owners])
     fresh = np.diff(owners, prepend=-1) > 0
     fresh[1:] |= np.diff(cells[order], axis=0).any(axis=1)

@@ -13,6 +13,7 @@ from randset.rules.base import ExactRule
 from randset.rules.box import corners
 from randset.rules.laws import Atoms
 from randset.rules.unions import disjoint_intervals, distinct_vertices
+from randset.sets import as_sets
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class MaxDispersion(ExactRule):
     def law(self, batch: Batch) -> Atoms:
         if batch.dim == 1:
             return corners(batch.box())
-        batch = self._explicit(batch)
+        batch = self._outer_cover(batch)
         self._refuse_unbounded(batch.box())
         listed = distinct_vertices(batch)
         shares = dispersion_weights(
@@ -53,8 +54,8 @@ class RandomVertex(ExactRule):
 
     def law(self, batch: Batch) -> Atoms:
         if batch.dim == 1:
-            batch = self._explicit(batch)
-        if not isinstance(batch, Batch):
+            batch = self._outer_cover(batch)
+        if as_sets(batch).polyhedra is None:
             raise ValueError(
                 f"the rule {self.name} needs vertices, and after a non-linear map or condition the "
                 "sets are curved: use another rule, or select in the original parameters with over="

@@ -20,7 +20,7 @@ class Centroid(ExactRule):
     """The centre of mass of a bounded set. That of a union may lie outside it."""
 
     def law(self, batch: Batch) -> Atoms:
-        batch = self._explicit(batch)
+        batch = self._outer_cover(batch)
         self._refuse_unbounded(batch.box())
         return Atoms.equally(geometry.centroids(batch)[:, None])
 
@@ -31,13 +31,15 @@ class Uniform(Rule):
 
     def select(self, batch: Batch, rng: np.random.Generator) -> Floats:
         law = self.law(batch)
-        return geometry.uniform_points(self._explicit(batch), rng) if law is None else law.draw(rng)
+        return (
+            geometry.uniform_points(self._outer_cover(batch), rng) if law is None else law.draw(rng)
+        )
 
     def repeat(self, batch: Batch, counts: Ints, rng: np.random.Generator) -> Floats:
-        return geometry.uniform_points(self._explicit(batch), rng, counts)
+        return geometry.uniform_points(self._outer_cover(batch), rng, counts)
 
     def law(self, batch: Batch) -> Spread | None:
-        batch = self._explicit(batch)
+        batch = self._outer_cover(batch)
         self._refuse_unbounded(batch.box())
         return _spread(batch, 1.0) if batch.dim == 1 else None
 
@@ -63,7 +65,7 @@ class Beta(ExactRule):
     def law(self, batch: Batch) -> Spread:
         if batch.dim != 1:
             raise ValueError(f"the rule {self.name} selects in one dimension, not in {batch.dim}")
-        batch = self._explicit(batch)
+        batch = self._outer_cover(batch)
         self._refuse_unbounded(batch.box())
         return _spread(batch, self.a)
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-VERSION = 1
+VERSION = 2
 CONTENTS = "randset.json"
 DTYPES = frozenset({"<f8", "<i8", "<u8", "|b1"})
 #: An array without elements takes no room, so the file's size does not bound its other axes.
@@ -33,8 +33,8 @@ def write(file: IO[bytes], records: Sequence[Any], arrays: Sequence[NDArray[Any]
                 npy.write_array(member, stored, version=(1, 0), allow_pickle=False)
 
 
-def read(file: IO[bytes]) -> tuple[list[Any], list[NDArray[Any]]]:
-    """The records and the arrays. No more is allocated than the file really holds."""
+def read(file: IO[bytes]) -> tuple[int, list[Any], list[NDArray[Any]]]:
+    """The version, the records and the arrays. No more is allocated than the file holds."""
     start = file.read(30 + len(CONTENTS))
     size = file.seek(0, os.SEEK_END)
     if not zipfile.is_zipfile(file):
@@ -48,11 +48,11 @@ def read(file: IO[bytes]) -> tuple[list[Any], list[NDArray[Any]]]:
             raise ValueError(f"it claims to hold more than its {size:,} bytes")
         if any(member.compress_type != zipfile.ZIP_STORED for member in members):
             raise ValueError("it is compressed, which a randset file never is")
-        records = _records(json.loads(archive.read(CONTENTS)))
-        return records, [_array(archive, f"{number}.npy") for number in range(len(members) - 1)]
+        version, records = _records(json.loads(archive.read(CONTENTS)))
+        return version, records, [_array(archive, f"{k}.npy") for k in range(len(members) - 1)]
 
 
-def _records(contents: Any) -> list[Any]:
+def _records(contents: Any) -> tuple[int, list[Any]]:
     if not isinstance(contents, dict) or contents.get("format") != "randset":
         raise ValueError("it is not a randset file")
     version, records = contents.get("version"), contents.get("records")
@@ -61,9 +61,9 @@ def _records(contents: Any) -> list[Any]:
             f"it has format version {version}, and this randset reads up to {VERSION}: "
             "install a newer randset"
         )
-    if version != VERSION or not isinstance(records, list) or not records:
+    if type(version) is not int or version < 1 or not isinstance(records, list) or not records:
         raise ValueError("its version or its records are missing")
-    return records
+    return version, records
 
 
 def _array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:

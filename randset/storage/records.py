@@ -2,122 +2,50 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 import os
-from dataclasses import dataclass
-from functools import cache
-from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Any
 
 import numpy as np
 
-from randset import _files, geometry
-from randset._files import replacing
-from randset.assertions import LazyBatch, OutlinedBatch
-from randset.belief.domain import Domain
-from randset.belief.random_set import RandomSet
+from randset import _files
+from randset.belief import RandomSet
 from randset.finite import MassFunction
-from randset.finite.frame import Frame
-from randset.finite.subsets import Subsets
-from randset.geometry.gaps import GapPieces
-from randset.geometry.ratios import RatioPieces
-from randset.montecarlo.lineage import Draws, Lineage
-from randset.montecarlo.results import Estimate
-from randset.montecarlo.weights import Weights
-from randset.storage import archive
+from randset.storage import archive, version1, version2
 
+CODECS = {1: version1.CODECS, 2: version2.CODECS}
+_WRITTEN = {codec.kind: (tag, codec) for tag, codec in CODECS[archive.VERSION].items()}
 #: Records may be shared, so a short file could describe a huge tree. This bounds it, unfolded.
 MAX_UNFOLDED = 10_000_000
-
-
-@dataclass(frozen=True)
-class _StoredSets:
-    batch: geometry.Batch | LazyBatch
-    names: tuple[str, ...]
-    weights: Weights
-    domain: Domain
-    inner: geometry.Batch | LazyBatch | None
-    conflict: float
-    conflict_se: float
-
-    @classmethod
-    def of(cls, sets: RandomSet) -> _StoredSets:
-        # Inner sets that follow from the batch and the domain alone can be found again.
-        inner = None if sets._inner is None else sets.inner
-        conflict = float(sets.conflict), sets.conflict.se
-        return cls(sets.batch, sets.names, sets.weighting, sets.domain, inner, *conflict)
-
-    def build(self) -> RandomSet:
-        conflict = Estimate(self.conflict, self.conflict_se)
-        return RandomSet(self.batch, self.names, self.weights, self.domain, self.inner, conflict)
-
-    def check(self) -> None:
-        if not (0 <= self.conflict <= 1 and self.conflict_se >= 0):
-            raise ValueError("the conflict is not a probability")
-        if self.inner is not None:
-            self.build().check()
-
-
-@dataclass(frozen=True)
-class _StoredMasses:
-    frame: Frame
-    sets: Subsets
-    conflict: float
-
-    @classmethod
-    def of(cls, masses: MassFunction) -> _StoredMasses:
-        return cls(masses._frame, masses._sets, float(masses.conflict))
-
-    def build(self) -> MassFunction:
-        return MassFunction._of(self.frame, self.sets, self.conflict)
-
-    def check(self) -> None:
-        self.build().check()
-
-
-#: All that a file can make. These tags, and the fields' names, are part of the format.
-KINDS: dict[str, Any] = {
-    "random_set": _StoredSets,
-    "weights": Weights,
-    "lineage": Lineage,
-    "draws": Draws,
-    "domain": Domain,
-    "batch": geometry.Batch,
-    "lazy_batch": LazyBatch,
-    "outlined_batch": OutlinedBatch,
-    "points": geometry.PointPieces,
-    "intervals": geometry.IntervalPieces,
-    "polygons": geometry.PolygonPieces,
-    "polyhedra": geometry.PolyhedronPieces,
-    "ratios": RatioPieces,
-    "gaps": GapPieces,
-    "mass_function": _StoredMasses,
-    "frame": Frame,
-    "subsets": Subsets,
-}
-_TAGS = {kind: tag for tag, kind in KINDS.items()}
-_hints = cache(get_type_hints)
 
 
 @_files.save.register(RandomSet)
 @_files.save.register(MassFunction)
 def save(source: RandomSet | MassFunction, path: str | os.PathLike[str]) -> None:
     """Write ``source`` to exactly ``path``. An existing file is replaced whole or not at all."""
-    if not isinstance(source, RandomSet | MassFunction):
-        raise TypeError(f"only a RandomSet or a MassFunction can be saved, not {source!r}")
     writer = _Writer()
-    writer.encode(
-        _StoredSets.of(source) if isinstance(source, RandomSet) else _StoredMasses.of(source)
-    )
-    with replacing(path) as file:
+    writer.encode(source)
+    with _files.replacing(path) as file:
         archive.write(file, writer.records, writer.arrays)
 
 
 def load(path: str | os.PathLike[str]) -> RandomSet | MassFunction:
-    """The random set or mass function that ``save`` wrote.
+    """Read what ``save`` wrote, with this release or any earlier one.
 
-    Nothing in the file is run. One that is damaged, foreign or newer gives a ``ValueError``.
+    Parameters
+    ----------
+    path : str or os.PathLike
+        The file. Nothing in it is run.
+
+    Returns
+    -------
+    RandomSet or MassFunction
+        The same sets, weights, domain, conflict and standard errors.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is foreign, or comes from a newer release.
     """
     with open(os.fspath(path), "rb") as file:
         try:
@@ -135,7 +63,8 @@ class _Writer:
     def __init__(self) -> None:
         self.records: list[dict[str, Any]] = []
         self.arrays: list[Any] = []
-        self._references: dict[int, dict[str, int]] = {}
+        # Each value is held too, since a new object could take the place of one that is freed.
+        self._references: dict[int, tuple[Any, dict[str, int]]] = {}
 
     def encode(self, value: Any) -> Any:
         if isinstance(value, np.generic):
@@ -147,27 +76,29 @@ class _Writer:
         if isinstance(value, tuple):
             return [self.encode(item) for item in value]
         if id(value) not in self._references:
-            self._references[id(value)] = self._add(value)
-        return self._references[id(value)]
+            self._references[id(value)] = value, self._add(value)
+        return self._references[id(value)][1]
 
     def _add(self, value: Any) -> dict[str, int]:
         if isinstance(value, np.ndarray):
             self.arrays.append(value)
             return {"array": len(self.arrays) - 1}
-        if type(value) not in _TAGS:
+        kinds = [kind for kind in type(value).__mro__ if kind in _WRITTEN]
+        if not kinds:
             raise TypeError(
                 f"{value!r} cannot be saved: a file holds numbers, strings, None and tuples of them"
             )
-        names = [field.name for field in dataclasses.fields(value) if field.init]
-        fields = {name: self.encode(getattr(value, name)) for name in names}
-        self.records.append({"kind": _TAGS[type(value)], "fields": fields})
+        tag, codec = _WRITTEN[kinds[0]]
+        fields = {name: self.encode(field) for name, field in codec.encode(value).items()}
+        self.records.append({"kind": tag, "fields": fields})
         return {"record": len(self.records) - 1}
 
 
 class _Reader:
     """Builds records in order, so that each is checked before anything is made of it."""
 
-    def __init__(self, records: list[Any], arrays: list[Any]) -> None:
+    def __init__(self, version: int, records: list[Any], arrays: list[Any]) -> None:
+        self._codecs = CODECS[version]
         self._parts: dict[str, list[Any]] = {"array": arrays, "record": []}
         self._sizes: list[int] = []
         for record in records:
@@ -176,25 +107,17 @@ class _Reader:
 
     def root(self) -> RandomSet | MassFunction:
         last = self._parts["record"][-1]
-        if not isinstance(last, _StoredSets | _StoredMasses):
+        if not isinstance(last, RandomSet | MassFunction):
             raise ValueError("it holds neither a random set nor a mass function")
-        return last.build()
+        return last
 
     def _build(self, tag: str, stored: dict[str, Any]) -> Any:
-        if tag not in KINDS:
+        if tag not in self._codecs:
             raise ValueError(f"it holds an unknown kind, {tag!r}: it may need a newer randset")
         fields = {name: self._decode(value) for name, value in stored.items()}
-        hints = _hints(KINDS[tag])
-        for name, value in fields.items():
-            if name not in hints or not _fits(value, hints[name]):
-                raise ValueError(f"its {tag!r} record has a bad field, {name!r}")
         if self._sizes[-1] > MAX_UNFOLDED:
             raise ValueError(f"it describes more than {MAX_UNFOLDED:,} parts")
-        made = KINDS[tag](**fields)
-        if not isinstance(made, Lineage):  # its weights check it, as they know its size
-            with np.errstate(all="ignore"):
-                made.check()
-        return made
+        return self._codecs[tag].decode(tag, fields)
 
     def _decode(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -208,22 +131,3 @@ class _Reader:
             raise ValueError(f"it refers to {value}, which is not there")
         self._sizes[-1] += self._sizes[place] if key == "record" else 0
         return self._parts[key][place]
-
-
-def _fits(value: Any, hint: Any) -> bool:
-    """Whether a field is of its annotated type, so that `check` need only compare fields."""
-    origin, arguments = get_origin(hint), get_args(hint)
-    if origin in (Union, UnionType):
-        return any(_fits(value, option) for option in arguments)
-    if origin is Literal:
-        return isinstance(value, str | int) and value in arguments
-    if origin is np.ndarray:
-        return isinstance(value, np.ndarray) and value.dtype == get_args(arguments[1])[0]
-    if origin is tuple:
-        if not isinstance(value, tuple):
-            return False
-        items = arguments[:1] * len(value) if arguments[-1] is ... else arguments
-        return len(items) == len(value) and all(map(_fits, value, items))
-    if hint in (int, float):
-        return type(value) in (int, hint)
-    return isinstance(value, hint)

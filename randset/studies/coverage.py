@@ -15,8 +15,8 @@ import numpy as np
 
 from randset._checks import as_floats, as_integer, as_positive, as_probability
 from randset._typing import Seed
-from randset.assertions import parse_expression
 from randset.belief.selection import as_space
+from randset.expressions import parse_expression
 from randset.models.base import Model
 from randset.rules import Rule, RuleLike, as_rule, labelled
 from randset.samplers import MAX_DRAWS

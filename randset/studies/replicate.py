@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from randset._typing import Floats
-from randset.assertions import quote
 from randset.belief import RandomSet
 from randset.belief.questions import tails
 from randset.belief.selection import Target
+from randset.expressions import quote
 from randset.models.base import Model
 from randset.rules import Rule
 from randset.samplers import sample

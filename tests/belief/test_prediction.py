@@ -61,7 +61,7 @@ def test_errors_match_the_spread(kind):
 def test_no_model_calls_its_prediction_exact(name):
     case = MODELS[name]
     drawn = rs.sample(case.model, case.data, 200, rng=1)[:2]
-    known = drawn.derive(lambda sets: sets, weights=rs.belief.Weights.exact(2))
+    known = drawn.derive(drawn.focal_sets, weights=rs.belief.Weights.exact(2))
     new = case.model.predict(known, case.model.X[:1] if name == "ordinal" else None, rng=1)
     assert not new.weighting.is_exact
     assert len(np.unique(new.bounds("y"), axis=0)) > 2

@@ -10,6 +10,7 @@ from scipy import stats
 import randset as rs
 from randset.geometry import Batch, contains
 from randset.models import Categorical
+from randset.sets import Polyhedral
 from tests.support import REFERENCE, Z, assert_same_law, assert_share, same_law
 
 KINDS = ["simplex", "ordered"]
@@ -115,7 +116,7 @@ def test_a_category_is_as_plausible_as_the_upper_mean_of_its_probability(kind):
     assert not new.batch.is_empty.any()
     for k, upper in enumerate(sets.batch.box()[..., 1].mean(axis=0)):
         assert_share(contains(new.batch, [k]), upper)
-    general = sets.derive(lambda batch: Batch(batch.pieces.as_polyhedra()))
+    general = sets.derive(Polyhedral(Batch(sets.batch.pieces.as_polyhedra())))
     assert np.array_equal(model.predict(general, rng=13).batch.origins, new.batch.origins)
 
 

@@ -9,6 +9,7 @@ import randset as rs
 from randset.belief import RandomSet, Weights
 from randset.geometry import Batch, IntervalPieces
 from randset.rules import BUILT_IN, Batched, Beta, Extreme
+from randset.sets import Polyhedral
 from tests.support import Z, assert_same_law, assert_share, same_law
 
 BOTH = ("mu", "sigma")
@@ -151,7 +152,7 @@ def test_unbounded_sets_give_infinite_ends_or_an_error():
 
 def test_empty_sets_are_never_dropped_from_a_selection():
     sets = RandomSet.from_halfspaces([[-1], [1]], [[0, 1], [0, 2]], names=["x"])
-    sets = sets.derive(lambda batch: batch.clip([[-1.0]], [-1.5]))
+    sets = sets.derive(Polyhedral(sets.batch.clip([[-1.0]], [-1.5])))
     with pytest.raises(ValueError, match="normalize.*row 0"):
         sets.select()
     assert sets.interval("x") == (1.5, 2)

@@ -5,6 +5,7 @@ import os
 import pickle
 import zipfile
 from contextlib import suppress
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -26,11 +27,11 @@ def path(tmp_path):
 
 def parts(file):
     with open(file, "rb") as stream:
-        return archive.read(stream)
+        return archive.read(stream)[1:]
 
 
-def rewrite(path, records, arrays):
-    with open(path, "wb") as stream:
+def rewrite(path, version, records, arrays):
+    with open(path, "wb") as stream, mock.patch.object(archive, "VERSION", version):
         archive.write(stream, records, arrays)
 
 
@@ -63,14 +64,30 @@ def test_kept_files_give_their_answers(file):
     assert answers(rs.load(file)) == pytest.approx(expected, rel=5e-3, abs=1e-9)
 
 
+def test_the_margins_of_version_1_become_open_boundaries():
+    def kept(name):
+        return rs.load(FOLDER / "version1" / f"{name}.rset")
+
+    assert kept("outlined").discount(0.5).masses("x > 2").belief == 0.5
+    assert kept("outlined").contour([2, np.nextafter(2, 3) + 1e-13]).tolist() == [0, 0.5]
+    polygons, shadows = kept("chains"), kept("projected")
+    for edge in ("mu > 0.5", "mu < 0.5", "mu <= 0.5"):
+        assert shadows.masses(edge).belief == 0.75 * polygons.masses(edge).belief
+    assert shadows.masses("mu < 0.5").belief == shadows.masses("mu <= 0.5").belief > 0
+    assert shadows.masses("mu < 0.5 - 1e-11").belief < shadows.masses("mu < 0.5").belief
+
+
 def test_every_kind_has_a_tag_and_a_kept_file():
     def descendants(kind):
         children = kind.__subclasses__()
         return {kind}.union(*map(descendants, children))
 
     concrete = {k for k in descendants(Pieces) | descendants(Batch) if hasattr(k, "__match_args__")}
-    assert {k for k in concrete if k.__module__.startswith("randset")} <= {*storage.KINDS.values()}
-    assert {record["kind"] for file in KEPT for record in parts(file)[0]} == set(storage.KINDS)
+    written = {codec.kind for codec in storage.CODECS[archive.VERSION].values()}
+    assert {k for k in concrete if k.__module__.startswith("randset")} <= written
+    for version, codecs in storage.CODECS.items():
+        files = (file for file in KEPT if file.parent.name == f"version{version}")
+        assert {record["kind"] for file in files for record in parts(file)[0]} == set(codecs)
 
 
 def test_numpy_reads_the_file(path):
@@ -131,11 +148,11 @@ REFUSED = [
     (pickle.dumps([1, 2]), "not a randset file"),
     (zipped(array_header((0,))), "not a randset file"),
     (zipped(contents())[:-30], "truncated"),
-    (zipped(contents(version=2)), "version 2.*newer randset"),
+    (zipped(contents(version=3)), "version 3.*newer randset"),
     (zipped(contents(kind="pathlib.Path")), "unknown kind, 'pathlib.Path'"),
     (zipped(contents(pieces={"record": 0})), "which is not there"),
     (zipped(contents(pieces="text")), "bad field, 'pieces'"),
-    (zipped(contents(kind="weights", size=3)), "neither a random set nor"),
+    (zipped(contents(kind="weights", size=3, lineages=[])), "neither a random set nor"),
     (zipped(contents() | array_header((10**15,))), "claims the shape"),
     (zipped(contents() | array_header((10**15, 0))), "claims the shape"),
     (zipped(contents() | array_header((1,), "|O")), "not a plain array"),
@@ -188,13 +205,13 @@ def mutate(records, arrays, rng):
 
 
 @pytest.mark.parametrize("rounds", [60, pytest.param(600, marks=pytest.mark.long)])
-@pytest.mark.parametrize("file", KEPT, ids=lambda file: file.stem)
+@pytest.mark.parametrize("file", KEPT, ids=lambda file: f"{file.parent.name}-{file.stem}")
 def test_a_mutated_file_is_refused_or_can_be_used(file, rounds, path):
     rng, original, refused = np.random.default_rng(list(file.stem.encode())), parts(file), 0
     for _ in range(rounds):
         records, arrays = copy.deepcopy(original)
         mutate(records, arrays, rng)
-        rewrite(path, records, arrays)
+        rewrite(path, int(file.parent.name[-1]), records, arrays)
         try:
             loaded = rs.load(path)
         except ValueError:

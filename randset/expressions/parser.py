@@ -1,0 +1,215 @@
+"""Text to syntax trees, by precedence climbing. Nothing is ever evaluated as Python."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from randset.expressions import tree
+from randset.expressions.functions import ALIASES, CONSTANTS, EXTREMES, FUNCTIONS
+from randset.expressions.tree import Node
+
+MAX_LENGTH = 50_000
+MAX_NESTING = 100
+
+KEYWORDS = ("and", "or", "not")
+_NAME = r"[^\W\d]\w*"
+_TOKEN = re.compile(
+    rf"""(?P<number>(?:[0-9](?:_?[0-9])*(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+    |(?P<name>{_NAME})
+    |(?P<quoted>`(?:[^`]|``)*`|'(?:[^']|'')*'|"(?:[^"]|"")*")
+    |(?P<symbol>\*\*|[<>=!]=|[-+*/^<>(),≤≥≠−])
+    |(?P<stray>\S)""",
+    re.VERBOSE,
+)
+_SPELLINGS = {"^": "**", "≤": "<=", "≥": ">=", "≠": "!=", "−": "-"}
+_HINTS = {"&": "write 'and'", "|": "write 'or'", "~": "write 'not'", "!": "write 'not'"}
+_HINTS |= {"=": "write '==', '<=' or '>='", "[": "a name with brackets needs `backticks`"}
+_HINTS |= dict.fromkeys("`'\"", "this quote is never closed")
+
+_OR, _AND, _NOT, _COMPARISON, _SUM, _PRODUCT, _SIGN, _POWER = range(8)
+_LEVELS = {"or": _OR, "and": _AND, "+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT, "**": _POWER}
+_LEVELS |= dict.fromkeys(("<", "<=", *tree.COMPARISONS), _COMPARISON)
+
+
+class ParseError(ValueError):
+    """Text that is not an expression or an assertion. ``position`` is where it goes wrong."""
+
+    position = 0
+
+
+class _Token(NamedTuple):
+    kind: str  # "number", "name", "quoted", "end", or the symbol or keyword itself
+    text: str
+    position: int
+
+
+def quote(name: str) -> str:
+    """A parameter's name as an expression must spell it.
+
+    >>> quote("mu"), quote("C(site)[T.b]")
+    ('mu', '`C(site)[T.b]`')
+    """
+    if re.fullmatch(_NAME, name) and name not in KEYWORDS:
+        return name
+    return "`" + name.replace("`", "``") + "`"
+
+
+def parse(text: str, names: Sequence[str], *, logical: bool) -> Node:
+    """The tree of an assertion if ``logical``, and otherwise of an expression."""
+    if len(text) > MAX_LENGTH:
+        what = "assertion" if logical else "expression"
+        raise ParseError(f"the {what} has {len(text):,} characters; the limit is {MAX_LENGTH:,}")
+    parser = _Parser(text, names)
+    node = parser.climb(_OR)
+    if parser.next.kind != "end":
+        problem = "this ')' closes nothing" if parser.next.kind == ")" else "expected an operator"
+        raise parser.error(problem, parser.next.position)
+    parser.require(node, logical, 0)
+    return node
+
+
+class _Parser:
+    def __init__(self, text: str, names: Sequence[str]) -> None:
+        self.text = text
+        self.indices = {name: index for index, name in enumerate(names)}
+        self.tokens = [self.read(match) for match in _TOKEN.finditer(text)]
+        self.tokens.append(_Token("end", "", len(text)))
+        self.tokens.reverse()
+        self.depth = 0
+
+    def read(self, match: re.Match[str]) -> _Token:
+        kind, text = str(match.lastgroup), match.group()
+        if kind == "stray":
+            hint = f": {_HINTS[text]}" if text in _HINTS else ""
+            raise self.error(f"unexpected {text!r}{hint}", match.start())
+        if kind == "symbol" or text in KEYWORDS:
+            kind = _SPELLINGS.get(text, text)
+        elif kind == "quoted":
+            text = text[1:-1].replace(2 * text[0], text[0])
+        return _Token(kind, text, match.start())
+
+    @property
+    def next(self) -> _Token:
+        return self.tokens[-1]
+
+    def error(self, problem: str, position: int) -> ParseError:
+        start = max(position - 40, 0)
+        shown = "".join(c if c.isprintable() else " " for c in self.text[start : position + 40])
+        pointer = " " * (position - start) + "^"
+        error = ParseError(f"{problem} (column {position + 1})\n    {shown}\n    {pointer}")
+        error.position = position
+        return error
+
+    def require(self, node: Node, logical: bool, position: int) -> Node:
+        if logical and not node.is_logical:
+            raise self.error("expected a comparison such as 'x > 0', not a value", position)
+        if node.is_logical and not logical:
+            raise self.error("expected a value, not a comparison", position)
+        return node
+
+    def operand(self, level: int, logical: bool = False) -> Node:
+        position = self.next.position
+        return self.require(self.climb(level), logical, position)
+
+    def climb(self, lowest: int) -> Node:
+        """Read as far as the operators bind at least as tightly as ``lowest``."""
+        position = self.next.position
+        try:
+            node = self.prefix(lowest)
+            while (level := _LEVELS.get(self.next.kind, -1)) >= lowest:
+                node = self.chain(self.require(node, level <= _AND, position), level)
+        except tree.Undefined as error:
+            raise self.error(str(error), position) from None
+        except RecursionError:
+            raise self.error("this is nested too deeply", position) from None
+        return node
+
+    def nested(self, level: int, logical: bool | None = False) -> Node:
+        position = self.next.position
+        self.depth += 1
+        if self.depth > MAX_NESTING:
+            raise self.error(f"this is nested deeper than the limit of {MAX_NESTING}", position)
+        node = self.climb(level)
+        self.depth -= 1
+        return node if logical is None else self.require(node, logical, position)
+
+    def chain(self, first: Node, level: int) -> Node:
+        """A whole run of one level's operators, so that long sums stay flat."""
+        if level == _POWER:
+            self.tokens.pop()
+            return tree.power(first, self.nested(_SIGN))
+        ops, parts = [], [first]
+        while _LEVELS.get(self.next.kind) == level:
+            ops.append(self.tokens.pop().kind)
+            parts.append(self.operand(level + 1, logical=level <= _AND))
+        if level <= _AND:
+            return tree.connect(ops[0], parts)
+        if level == _COMPARISON:
+            return tree.connect("and", map(_comparison, parts, ops, parts[1:]))
+        signs = [1.0, *(-1.0 if op in "-/" else 1.0 for op in ops)]
+        return (tree.total if level == _SUM else tree.product)(zip(parts, signs, strict=True))
+
+    def prefix(self, lowest: int) -> Node:
+        token = self.tokens.pop()
+        if token.kind == "not" and lowest <= _NOT:
+            return tree.deny(self.nested(_NOT, logical=True))
+        if token.kind in ("+", "-"):
+            return tree.total([(self.nested(_SIGN), -1.0 if token.kind == "-" else 1.0)])
+        if token.kind == "number":
+            return tree.number(float(token.text))
+        if token.kind == "(":
+            node = self.nested(_OR, logical=None)
+            self.close()
+            return node
+        if token.kind == "name" and self.next.kind == "(":
+            return self.call(token)
+        if token.kind in ("name", "quoted"):
+            return self.lookup(token)
+        found = "the end" if token.kind == "end" else repr(token.text)
+        raise self.error(f"expected a name, a number or '(', not {found}", token.position)
+
+    def close(self) -> None:
+        if self.next.kind != ")":
+            raise self.error("expected an operator or ')'", self.next.position)
+        self.tokens.pop()
+
+    def lookup(self, token: _Token) -> Node:
+        if token.text in self.indices:
+            return tree.parameter(self.indices[token.text])
+        if token.kind == "name" and token.text in CONSTANTS:
+            return tree.number(CONSTANTS[token.text])
+        raise self.unknown("name", token, list(self.indices))
+
+    def unknown(self, what: str, token: _Token, known: list[str]) -> ParseError:
+        word = token.text[:80]
+        close = difflib.get_close_matches(word.lower(), known, n=1)
+        guess = f" (did you mean {quote(close[0])}?)" if close else ""
+        listed = ", ".join(map(quote, known[:50])) + (", ..." if len(known) > 50 else "")
+        problem = f"unknown {what} {word!r}{guess}; the known {what}s are {listed}"
+        return self.error(problem, token.position)
+
+    def call(self, token: _Token) -> Node:
+        name = ALIASES.get(token.text, token.text)
+        if name not in FUNCTIONS and name not in EXTREMES:
+            raise self.unknown("function", token, sorted([*FUNCTIONS, *EXTREMES]))
+        args: list[Node] = []
+        while not args or self.next.kind == ",":
+            self.tokens.pop()
+            args.append(self.nested(_OR))
+        self.close()
+        if (len(args) > 1) != (name in EXTREMES):
+            count = "two or more arguments" if name in EXTREMES else "one argument"
+            raise self.error(f"{token.text} takes {count}", token.position)
+        if name == "min":
+            return tree.negative(tree.largest(map(tree.negative, args)))
+        return tree.largest(args) if name == "max" else tree.call(name, args[0])
+
+
+def _comparison(left: Node, op: str, right: Node) -> Node:
+    if op in ("<", "<="):
+        left, op, right = right, op.replace("<", ">"), left
+    # Equal infinities have no difference to take.
+    return tree.compare(op, tree.number(0) if left == right else tree.difference(left, right))

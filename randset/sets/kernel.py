@@ -1,0 +1,84 @@
+"""Calls of the compiled search, piece by piece."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from randset._native import assertions as native
+from randset._typing import Floats
+from randset.expressions import rewrite, tree
+from randset.expressions.program import Program
+from randset.expressions.tree import Node
+from randset.geometry import IntervalPieces, Pieces, PointPieces, PolygonPieces, PolyhedronPieces
+from randset.geometry.polyhedra import as_polyhedra
+from randset.sets.verdicts import Codes
+
+#: Operations that one call may spend on a non-linear question, shared equally among the pieces,
+EFFORT = 20_000_000
+#: each of which gets this many at least,
+LEAST_EFFORT = 10_000
+#: and this many at most, which is also what a linear question gets.
+MOST_EFFORT = 2_000_000
+
+# Beyond this many linear cases of one comparison, the search finds the kinks faster itself.
+_FEW_CASES = 16
+
+NATIVE_KINDS = (PointPieces, IntervalPieces, PolygonPieces, PolyhedronPieces)
+
+
+def findings(pieces: Pieces, assertion: Node, condition: Node, tolerance: float) -> Codes:
+    """Whether each piece, where ``condition`` holds, meets and leaves the assertion.
+
+    A point where the assertion has no value counts as doing both.
+    """
+    program = Program()
+    assertion = rewrite.assuming(assertion, condition)
+    given = as_condition(condition)
+    sides = [rewrite.linearised(side, _FEW_CASES) for side in (assertion, tree.deny(assertion))]
+    clauses = [program.clause(side, if_undefined=True) for side in sides]
+    if given != tree.TRUE:
+        clauses = [program.both(program.clause(given), clause) for clause in clauses]
+    effort = _effort(pieces, [c.args[0] for n in (given, *sides) for c in rewrite.comparisons(n)])
+    inside, outside = clauses
+    return native.findings(arrays_of(pieces), program.tables(), inside, outside, tolerance, effort)
+
+
+def ranges(pieces: Pieces, expression: Node, condition: Node, tolerance: float) -> Floats:
+    """Bounds on each piece where ``condition`` holds, or (inf, -inf) if there is no value."""
+    program = Program()
+    given = as_condition(condition)
+    step, clause = program.step(expression), program.clause(given)
+    effort = _effort(pieces, [expression, *(c.args[0] for c in rewrite.comparisons(given))])
+    return native.bounds(arrays_of(pieces), program.tables(), step, clause, tolerance, effort)
+
+
+def as_condition(condition: Node) -> Node:
+    return rewrite.linearised(rewrite.with_domains(condition), _FEW_CASES)
+
+
+def arrays_of(pieces: Pieces) -> tuple[Any, ...]:
+    """The fields of ``Pieces`` in csrc/common/pieces.h."""
+    basis = starts = shape = slacks = remainders = None
+    strict_rows, pieces = pieces.strict_rows, pieces.closure
+    if isinstance(pieces, PointPieces):
+        kind, rank = 0, 0
+    elif isinstance(pieces, IntervalPieces):
+        kind, rank, shape = 1, 1, pieces.ends
+    elif isinstance(pieces, PolygonPieces):
+        kind, rank, starts, shape = 2, 2, pieces.starts, pieces.vertices
+    else:
+        pieces = as_polyhedra(pieces)
+        kind, rank, starts, shape = 3, pieces.local_dim, pieces.starts, pieces.normals
+        basis, slacks, remainders = pieces.basis, pieces.slacks, pieces.remainders
+    fields = [pieces.origins, basis, starts, shape, slacks, remainders, strict_rows]
+    types = [float, float, np.int64, float, float, float, float]
+    typed = zip(fields, types, strict=True)
+    return kind, rank, *(f if f is None else np.require(f, t, ["C", "A"]) for f, t in typed)
+
+
+def _effort(pieces: Pieces, values: list[Node]) -> int:
+    if all(map(rewrite.is_piecewise_linear, values)):
+        return MOST_EFFORT
+    return min(max(EFFORT // max(len(pieces), 1), LEAST_EFFORT), MOST_EFFORT)
