@@ -153,8 +153,8 @@ INLINE int classify(const Rows *rows, const double *box, int dim) {
             const double b = rows->normals[row * dim + j] * (box[2 * j + 1] - rows->anchor[j]);
             least += smaller(a, b), most += larger(a, b), size += fabs(smaller(a, b));
         }
-        const double limit = offset + rows->allowances[row] + DOT_ERROR * size;
-        if (least > limit) return -1;
+        const double limit = offset + rows->allowances[row];
+        if (least > limit + DOT_ERROR * size) return -1;
         verdict &= most <= limit;
     }
     return verdict;

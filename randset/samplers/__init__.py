@@ -55,4 +55,6 @@ def sample(
     draw = sampler.draw if method == "auto" else sampler.reject
     if draw is None:
         raise ValueError(f"{type(model).__name__} has no rejection sampler: use method='auto'")
-    return draw(model, data, run)
+    sets = draw(model, data, run)
+    sets.model = model.description
+    return sets
