@@ -36,17 +36,17 @@ def set_or_sets(
     )
 
 
-def solutions(columns: Floats, lower: Floats, upper: Floats, last_is_scale: bool = False) -> Batch:
+def solutions(columns: Floats, lower: Floats, upper: Floats, scales: int = 0) -> Batch:
     """For each draw, the closure of {θ : lower < columns θ <= upper}.
 
     ``columns`` is (rows, dim) and the ends are (rows,), each with or without a leading axis of
-    draws. Which ends are infinite is the same in every draw. If the last parameter is a scale,
-    it must be positive, and only ``columns`` has that axis.
+    draws. Which ends are infinite is the same in every draw. The last ``scales``
+    parameters are scales, which must be positive; with any, only ``columns`` has that axis.
     """
-    if last_is_scale:
+    if scales:
         given = np.concatenate([-lower, upper])
         lower, upper = lower.copy(), upper.copy()
-        noisy = columns[0, :, -1] != 0
+        noisy = columns[0, :, -scales:].any(axis=1)
         lower[noisy], upper[noisy] = without_far_ends(lower[noisy], upper[noisy])
         far = given != np.concatenate([-lower, upper])
     draws, rows = np.broadcast_shapes(columns.shape[:-1], lower.shape, upper.shape, (1, 1))
@@ -58,15 +58,15 @@ def solutions(columns: Floats, lower: Floats, upper: Floats, last_is_scale: bool
         [-columns[:, floors], columns[:, ceilings]],
         [-lower[:, floors], upper[:, ceilings]],
     )
-    if last_is_scale:
-        normals.append(np.broadcast_to(-np.eye(dim)[-1], (draws, 1, dim)))
-        offsets.append(np.zeros((draws, 1)))
+    if scales:
+        normals.append(np.broadcast_to(-np.eye(dim)[-scales:], (draws, scales, dim)))
+        offsets.append(np.zeros((draws, scales)))
     limits = np.concatenate(offsets, axis=1)
     starts = np.arange(draws + 1) * limits.shape[1]
     closed = from_halfspaces(
         np.concatenate(normals, axis=1).reshape(-1, dim), limits.ravel(), starts
     )
-    if not last_is_scale:
+    if not scales:
         return closed
     if far.any():
         far_rows = np.concatenate([-columns, columns], axis=1)[:, far]
@@ -74,7 +74,7 @@ def solutions(columns: Floats, lower: Floats, upper: Floats, last_is_scale: bool
     # Neighbouring cells share an edge, which solves the closed equations with a scale of zero.
     ends = np.concatenate([lower[0, floors & noisy], upper[0, ceilings & noisy]])
     ends = ends if len(ends) else np.zeros(1)
-    largest_noise = np.abs(columns[..., -1]).max(axis=1, initial=1e-300)
+    largest_noise = np.abs(columns[..., -scales:]).max(axis=1, initial=1e-300)
     noise_floor = (1e-12 * np.ptp(ends) + 2 * np.spacing(np.abs(ends).max())) / largest_noise
-    real = closed.support(np.eye(dim)[-1:])[:, 0] > noise_floor
+    real = (closed.support(np.eye(dim)[-scales:]) > noise_floor).all(axis=1)
     return Batch(closed.take(np.flatnonzero(real)).pieces, np.r_[0, np.cumsum(real)])

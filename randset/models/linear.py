@@ -4,23 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from randset._checks import as_integer, as_positive, per_row, refuse_rows
+from randset._checks import as_integer, per_row
 from randset._typing import Floats, Seed
 from randset.belief import Domain, RandomSet
 from randset.data import Intervals, IntervalsLike, as_intervals
 from randset.geometry import Batch, FocalSet
-from randset.models.base import NewRows, ready_for_noise
-from randset.models.design import Regression, outcome_names
+from randset.models.additive import AdditiveErrors
+from randset.models.base import NewRows
+from randset.models.design import Regression
 from randset.models.distributions import Distribution
+from randset.models.formula import Formula
 from randset.models.images import set_or_sets, solutions
-from randset.models.laws import Law
+from randset.models.terms import check_column
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-class Linear(Regression):
+class Linear(Regression, AdditiveErrors):
     """Regression, Y = X β + σ U, with parameters ``b0``, ``b1``, ..., ``sigma``.
 
     Parameters
@@ -37,6 +43,9 @@ class Linear(Regression):
         σ where that is known, one for all rows or one for each. There is then no ``sigma``.
     names : list of str, optional
         The coefficients' names. By default a DataFrame's columns, or else ``b0``, ``b1``, ...
+    scale_by : array_like of labels, optional
+        A label for each row. Rows with the same label share an unknown scale, ``sigma_LABEL``, in
+        the place of ``sigma``. In `from_formula` it may be a column's name.
 
     Examples
     --------
@@ -51,45 +60,41 @@ class Linear(Regression):
         log: bool = False,
         scale: ArrayLike | None = None,
         names: Sequence[str] | None = None,
+        *,
+        scale_by: ArrayLike | None = None,
     ) -> None:
-        if not isinstance(log, bool | np.bool_):
-            raise TypeError(f"log must be True or False, not {log!r}")
-        self._set_design(X, names, ("sigma",) if scale is None else ())
-        self.law, self.log = Law(error), bool(log)
-        self.scale = None if scale is None else as_positive(scale, "scale")
-        self._match_rows(scale=scale)
+        self._set_errors(error, log, scale, scale_by)
+        self._set_design(X, names, self.scales)
+        self._match_rows(scale=scale, scale_by=scale_by)
+
+    @classmethod
+    def from_formula(cls, formula: str | Formula, frame: pd.DataFrame, **options: Any) -> Self:
+        if isinstance(column := options.get("scale_by"), str):
+            check_column(column, list(getattr(frame, "columns", ())))
+            options["scale_by"] = frame[column]
+        return super().from_formula(formula, frame, **options)
 
     @property
     def _equation(self) -> str:
-        return f"linear model{' of logarithms' * self.log} with {self.law.description} errors"
+        return f"linear model{self._errors}"
 
     @property
     def domain(self) -> Domain | None:
-        """Where the parameters may lie: σ is positive."""
+        """Where the parameters may lie: each σ is positive."""
         if self.scale is not None:
             return None
-        is_sigma = np.arange(len(self.names)) == len(self.columns)
+        is_sigma = np.arange(len(self.names)) >= len(self.columns)
         return Domain.box(
             np.where(is_sigma, 0, -np.inf), np.full(len(is_sigma), np.inf), open=is_sigma
         )
 
     def checked(self, data: IntervalsLike) -> Intervals:
         """``data`` as `Intervals`, once it is known to suit this model."""
-        scales_differ = self.scale is not None and np.unique(self.scale).size > 1
-        data = as_intervals(data, in_order=scales_differ or bool((self.X[1:] != self.X[0]).any()))
+        scales_differ = len(self.scales) > 1 or (self.scale is not None and np.ptp(self.scale) > 0)
+        data = as_intervals(data, in_order=bool(scales_differ or (self.X[1:] != self.X[0]).any()))
         self.design(len(data))
-        if self.scale is not None:
-            per_row(self.scale, len(data), "scale")
-        if self.log:
-            refuse_rows(
-                data.upper <= 0, "upper", "is not positive, which log=True needs,", data.upper
-            )
+        self._check_errors(data)
         return data
-
-    def transformed(self, ends: Floats) -> Floats:
-        """Ends on the equation's scale. Under ``log`` a lower end of zero or less sets no limit."""
-        with np.errstate(divide="ignore"):
-            return np.log(np.maximum(ends, 0)) if self.log else ends
 
     def simulate(
         self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None
@@ -111,15 +116,7 @@ class Linear(Regression):
             The responses, not their logarithms.
         """
         values, X = self._values(truth), self.design(None if n is None else as_integer(n, "n"))
-        scale = (
-            as_positive(values[-1], "sigma")
-            if self.scale is None
-            else per_row(self.scale, len(X), "scale")
-        )
-        outcomes = X @ values[: X.shape[1]] + scale * self.law.draw(
-            len(X), np.random.default_rng(rng)
-        )
-        return np.exp(outcomes) if self.log else outcomes
+        return self._with_errors(X @ values[: X.shape[1]], values, rng)
 
     def inverse_image(self, data: IntervalsLike, u: ArrayLike) -> FocalSet | RandomSet:
         """Q(A, u): the parameters under which the noise ``u`` gives ``data`` (Hannig 2013, 2.1).
@@ -155,54 +152,22 @@ class Linear(Regression):
         if self.scale is not None:
             shift = per_row(self.scale, len(data), "scale")[rows] * noise
             return solutions(X, lower - shift, upper - shift)
-        columns = np.concatenate(
-            [np.broadcast_to(X, (*noise.shape, X.shape[1])), noise[..., None]], axis=2
-        )
-        return solutions(columns, lower, upper, last_is_scale=True)
+        groups = np.zeros(len(rows)) if self.groups is None else self.groups[rows]
+        factors = noise[..., None] * (groups[:, None] == np.arange(len(self.scales)))
+        columns = np.concatenate([np.broadcast_to(X, (*noise.shape, X.shape[1])), factors], axis=2)
+        return solutions(columns, lower, upper, scales=len(self.scales))
 
-    def predict(self, sets: RandomSet, X_new: NewRows = None, rng: Seed = None) -> RandomSet:
-        """The random set of a new, unrounded response.
+    def _covariates(self, X_new: NewRows) -> Floats:
+        return self._new_rows(X_new)
 
-        Parameters
-        ----------
-        sets : RandomSet
-            Sets over this model's parameters, such as `sample` gives.
-        X_new : array_like, DataFrame or dict, optional
-            One row of the design, or several. A model from a formula takes the formula's columns,
-            and a model without covariates takes none.
-        rng : int or numpy.random.Generator, optional
-            The source of the noise.
-
-        Returns
-        -------
-        RandomSet
-            Named ``y``. Several rows give ``y0``, ``y1``, ..., each with its own noise.
-
-        Examples
-        --------
-        >>> import randset as rs
-        >>> model = Linear([[1, 0], [1, 1], [1, 2], [1, 3]])
-        >>> sets = rs.sample(model, rs.rounded([0.9, 2.1, 2.9, 4.2], 0.1), draws=1000, rng=1)
-        >>> model.predict(sets, [1, 4], rng=2).names
-        ('y',)
-        """
-        sets, rng = ready_for_noise(self._own(sets), rng)
-        rows = self._new_rows(X_new)
-        noise = self.law.draw((len(sets), len(rows)), rng)
-        names, matrix = outcome_names(len(rows)), np.broadcast_to(rows, (len(sets), *rows.shape))
-        if self.scale is None:
-            outcomes = sets.linear_map(np.concatenate([matrix, noise[..., None]], axis=2), names)
-        elif np.ptp(self.scale):
-            raise ValueError(
-                "scale differs by row: predict from a model with the new observation's scale"
-            )
-        else:
-            outcomes = sets.linear_map(rows, names, shift=self.scale.flat[0] * noise)
-        return outcomes.map(**{name: f"exp({name})" for name in names}) if self.log else outcomes
+    def _shifted_means(
+        self, sets: RandomSet, rows: Floats, factors: Floats, shift: Floats, names: Sequence[str]
+    ) -> RandomSet:
+        design = np.broadcast_to(rows, (*factors.shape[:-1], rows.shape[1]))
+        return sets.linear_map(np.concatenate([design, factors], axis=-1), names, shift=shift)
 
     def __repr__(self) -> str:
-        notes = "; of logarithms" * self.log + "; known scale" * (self.scale is not None)
-        return f"<{type(self).__name__}: {', '.join(self.names)}; error {self.law!r}{notes}>"
+        return f"<{type(self).__name__}: {', '.join(self.names)}; {self._notes()}>"
 
 
 class _OneSample(Linear):
@@ -210,7 +175,8 @@ class _OneSample(Linear):
 
     def design(self, n: int | None = None) -> Floats:
         """A column of ``n`` ones."""
-        return np.broadcast_to(1.0, (as_integer(n, "n"), 1))
+        rows = len(self.groups) if n is None and self.groups is not None else as_integer(n, "n")
+        return np.broadcast_to(1.0, (rows, 1))
 
     def _new_rows(self, X_new: NewRows) -> Floats:
         if X_new is not None:
@@ -255,12 +221,23 @@ class LocationScale(_OneSample):
         The law of U, as for `Linear`.
     log : bool, default False
         Whether the equation is for log Y.
+    scale_by : array_like of labels, optional
+        A label for each observation, such as its laboratory. There is then one common ``mu``, and
+        a scale ``sigma_LABEL`` for each label.
 
     Examples
     --------
+    >>> LocationScale(scale_by=["A", "A", "B", "B"])
+    <LocationScale: mu, sigma_A, sigma_B; error 'normal'>
     >>> LocationScale("gumbel_l", log=True)  # Weibull
     <LocationScale: mu, sigma; error 'gumbel_l'; of logarithms>
     """
 
-    def __init__(self, error: str | Distribution = "normal", log: bool = False) -> None:
-        super().__init__([[1.0]], error, log, names=["mu"])
+    def __init__(
+        self,
+        error: str | Distribution = "normal",
+        log: bool = False,
+        *,
+        scale_by: ArrayLike | None = None,
+    ) -> None:
+        super().__init__([[1.0]], error, log, names=["mu"], scale_by=scale_by)

@@ -218,7 +218,7 @@ class Mixed(Regression):
             shift = np.pad(self.scale[rows] * noise, ((0, 0), (0, factors)))
             return solutions(columns, lower - shift, upper - shift)
         observed[..., -1] = noise
-        return solutions(columns, lower, upper, last_is_scale=True)
+        return solutions(columns, lower, upper, scales=1)
 
     def predict(
         self,

@@ -1,11 +1,20 @@
 """The samplers that come with randset, by the class of model that each serves."""
 
 from randset import models
-from randset.samplers import affine, counts, family, mixed, multivariate, pivotal, structural
+from randset.samplers import (
+    affine,
+    counts,
+    family,
+    linear,
+    mixed,
+    multivariate,
+    pivotal,
+    structural,
+)
 from randset.samplers.registry import Sampler
 
 SAMPLERS: dict[type[models.Model], Sampler] = {
-    models.Linear: Sampler(affine.draw, affine.reject),
+    models.Linear: Sampler(linear.draw, affine.reject),
     models.Binary: Sampler(affine.draw, affine.reject),
     models.Ordinal: Sampler(affine.draw, affine.reject),
     models.PoissonRegression: Sampler(affine.draw, affine.reject_arrivals),

@@ -52,7 +52,7 @@ class Run:
         streams = [
             self._within_memory(stream(length, self.own_generator())) for length in self.lengths
         ]
-        with _Progress(self.draws) as progress:
+        with Progress(self.draws) as progress:
             chains = _drain(streams, self.workers, progress.advance)
         return [part for parts in chains for part in parts]
 
@@ -105,7 +105,7 @@ def _drain(
     return [future.result() for future in futures]
 
 
-class _Progress(ExitStack):
+class Progress(ExitStack):
     """A bar that appears once a run proves long, on a terminal or in a notebook."""
 
     def __init__(self, total: int) -> None:

@@ -1,0 +1,194 @@
+"""Draw the sets of `Rows`, and say how far they are from the curved ones."""
+
+from __future__ import annotations
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from randset._typing import Floats
+from randset.belief import Domain, RandomSet, Weights
+from randset.geometry import Batch, Pieces, PointPieces, PolyhedronPieces
+from randset.geometry.ragged import starts_of
+from randset.samplers.affine.chain import with_lines
+from randset.samplers.run import Progress, Run
+from randset.samplers.smooth.guards import Guards
+from randset.samplers.smooth.pilot import tune, varying
+from randset.samplers.smooth.rows import Rows
+from randset.samplers.smooth.stack import Stack
+from randset.samplers.smooth.start import begin
+from randset.samplers.smooth.walkers import Sweep, Walkers
+from randset.samplers.smooth.whitening import NO_LIMIT, whitened, with_ties_widened
+
+#: Walkers in each chain: enough to share the cost of a Python call, and few enough that each runs
+#: long and all fit in the cache.
+_MOST_WALKERS, _DRAWS_PER_WALKER, _NUMBERS_PER_CHAIN = 32, 20, 100_000
+#: Threads pay when a sweep of one chain handles about this many numbers.
+_NUMBERS_PER_THREAD = 30_000
+#: A scale of exact values has collapsed if it is this share of its usual size, or within this
+#: many times their stand-in width, more often than this.
+_COLLAPSED, _STAND_IN_WIDTHS, _SELDOM = 1e-9, 100, 0.02
+#: A vertex that could not be found on the curved rows counts as this far off, in probability.
+_LOST_VERTEX = 0.25
+
+
+class TooCurved(ValueError):
+    """The sets are so curved that tangent polyhedra would bias the answers."""
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """The sets over `names`, with a point of each.
+
+    `curvature` is about the most by which a belief about one parameter could differ from that of
+    the curved sets. It is zero for affine edges and for points.
+    """
+
+    names: tuple[str, ...]
+    domain: Domain | None
+    pieces: Pieces
+    weights: Weights
+    anchors: Floats
+    curvature: float
+
+    @property
+    def monte_carlo_error(self) -> float:
+        """The standard error of a belief of one half, if the draws were independent."""
+        return 0.5 / math.sqrt(len(self.anchors))
+
+    @property
+    def is_faithful(self) -> bool:
+        return self.curvature <= self.monte_carlo_error
+
+    def require_faithful(self) -> None:
+        if not self.is_faithful:
+            most = int((0.45 / self.curvature) ** 2)
+            advice = f"ask for at most {most:,} draws, " if most >= 100 else ""
+            raise TooCurved(
+                "the data are so coarse that the sets are visibly curved: with flat sides a belief "
+                f"could be off by {self.curvature:.2g}, beside a Monte Carlo error of "
+                f"{self.monte_carlo_error:.2g}. To go on, {advice}limit the parameters, or write "
+                "the model in parameters in which it is more nearly linear"
+            )
+
+    def random_set(self) -> RandomSet:
+        return RandomSet(Batch(self.pieces), self.names, self.weights, self.domain)
+
+
+def draw_sets(rows: Rows, run: Run) -> Draws:
+    """The random set of the rows, given that it is not empty."""
+    names = [rows.names[k] for k in rows.order]
+    stack, tie_widths = with_ties_widened(rows.stack, names)
+    stack, whitening = whitened(stack)
+    to_user = np.argsort(rows.order)
+    origin, matrix, lines = (part[to_user] for part in whitening)
+    if not stack.dim:
+        points = np.tile(origin, (run.draws, 1))
+        pieces = with_lines(PointPieces(points), lines)
+        return Draws(rows.names, rows.domain, pieces, Weights.independent(run.draws), points, 0.0)
+
+    guards, rng = Guards.of(stack), run.own_generator()
+    starts = np.zeros((1, stack.read)) if stack.affine else _starts(rows)
+    beginning = begin(stack, guards, starts, names, _walker_count(stack, run), rng)
+    walkers = Walkers(stack, guards, beginning, run)
+    with ExitStack() as resources:
+        numbers = len(walkers.points) // len(run.lengths) * len(stack.counts) * stack.dim
+        if run.workers > 1 and numbers > _NUMBERS_PER_THREAD:
+            walkers.each = resources.enter_context(ThreadPoolExecutor(run.workers)).map
+        tune(walkers, beginning, None if stack.affine else rows.coordinates, rng)
+        local, sweeps = _gather(walkers, run)
+
+    _check_scales(walkers, local.origins, tie_widths, names)
+    weights = Weights.chains(run.lengths)
+    weights.warn_if_unconverged(local.origins[:, varying(local.origins)])
+    curvature = 0.0 if stack.affine or not walkers.set_dim else _curvature(local.origins, sweeps)
+
+    anchors = origin + local.origins @ matrix.T
+    if isinstance(local, PointPieces):
+        local = PointPieces(anchors)
+    else:
+        local = replace(local, origins=anchors, basis=matrix @ local.basis)
+    pieces = with_lines(local, lines)
+    return Draws(rows.names, rows.domain, pieces.simplified(), weights, anchors, curvature)
+
+
+def _check_scales(walkers: Walkers, thetas: Floats, tie_widths: Floats, names: list[str]) -> None:
+    """Refuse if a scale has shrunk onto tied exact values, as it can under heavy tails."""
+    stack = walkers.stack
+    for k, exact_count in enumerate(stack.members[stack.exact].sum(axis=0), stack.read - stack.dim):
+        least = max(_COLLAPSED * walkers.setting.usual[k], _STAND_IN_WIDTHS * tie_widths[k])
+        if (exact_count > 1 or tie_widths[k]) and np.mean(thetas[:, k] < least) > _SELDOM:
+            raise ValueError(NO_LIMIT.format(names[k]))
+
+
+def _starts(rows: Rows) -> Floats:
+    """The blocks' own starts, and the others, for the parameters that edges read."""
+    read = rows.order[: rows.stack.read]
+    given = [block.start for block in rows.blocks if block.start]
+    merged = {name: value for start in given for name, value in start.items()}
+    own = [[{**merged, **start}.get(rows.names[k], 0.0) for k in read] for start in given or [{}]]
+    starts = np.array(own, dtype=np.float64)
+    if rows.starts is None:
+        return starts
+    return np.vstack([starts[: len(given)], rows.starts[:, read]])
+
+
+def _walker_count(stack: Stack, run: Run) -> int:
+    affordable = _NUMBERS_PER_CHAIN // (len(stack.counts) * (4 if stack.affine else 4 + stack.read))
+    wanted = max(run.lengths[0] // _DRAWS_PER_WALKER, 8)
+    return len(run.lengths) * max(min(_MOST_WALKERS, wanted, affordable), 2)
+
+
+def _gather(walkers: Walkers, run: Run) -> tuple[PointPieces | PolyhedronPieces, list[Sweep]]:
+    """Each chain is its walkers' draws, one walker after another."""
+    (count, dim), axes = walkers.points.shape, walkers.set_dim
+    each = count // len(run.lengths)
+    length = -(-run.lengths[0] // each)
+    run.check_memory(8 * dim * (axes + 2))
+    output = (
+        np.empty((count, length, dim)),
+        np.empty((count, length, dim, axes)),
+        np.zeros((count, length), np.int64),
+    )
+    sweeps = []
+    with Progress(run.draws) as progress:
+        for index in range(length):
+            for _ in range(walkers.tuning.thinning - 1):
+                walkers.sweep()
+            sweep = walkers.sweep(output, index)
+            if sweep.is_new.any() and not walkers.stack.affine:
+                sweeps.append(sweep)
+            if not index:
+                run.check_memory(8 * (dim + output[2][:, 0].mean()) * (axes + 1))
+            progress.advance(count)
+    kept = (np.arange(each * length) < np.array(run.lengths)[:, None]).reshape(count, length)
+    origins, bases, counts = output
+    if not axes:
+        return PointPieces(origins[kept]), sweeps
+    ends = starts_of((counts * kept).sum(axis=1))
+    normals, slacks = np.empty((ends[-1], axes)), np.empty(ends[-1])
+    for ensemble in walkers.ensembles:
+        ensemble.hand_over(normals, slacks, ends[:-1], ends[1:])
+    return PolyhedronPieces(
+        origins[kept], bases[kept], starts_of(counts[kept]), normals, slacks
+    ), sweeps
+
+
+def _curvature(anchors: Floats, sweeps: list[Sweep]) -> float:
+    """The mean change of a vertex's rank between the tangent and the curved rows, at its worst."""
+    if not sweeps:
+        return 0.0
+    points = np.concatenate([sweep.points[sweep.is_new] for sweep in sweeps])
+    errors = np.concatenate([sweep.errors[sweep.is_new] for sweep in sweeps])
+    levels = np.linspace(0, 1, 41)
+    shifts = []
+    for k, knots in enumerate(np.quantile(anchors, levels, axis=0).T):
+        before, after = (
+            np.interp(at, knots, levels) for at in (points[:, k], points[:, k] + errors[:, k])
+        )
+        shifts.append(np.nan_to_num(np.abs(after - before), nan=_LOST_VERTEX).mean())
+    # For a normal law, the change at the median is this many times the mean change.
+    return math.sqrt(2) * float(max(shifts))

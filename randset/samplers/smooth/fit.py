@@ -1,0 +1,153 @@
+"""Rough fits of cells whose edges are residuals: the size of each scale, and least squares."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from randset._typing import Floats
+from randset.samplers.smooth.edges import EdgeValues
+from randset.samplers.smooth.stack import Stack
+
+#: Laws that are not log-concave are fitted as Student's with this freedom.
+_HEAVY_FREEDOM = 2.0
+_HEAVY_STEPS = 6
+#: Under a law with an end, a scale is this many times the least that the cells allow.
+_CLEARANCE = 1.05
+#: A fit has arrived when a step gains less than this in log likelihood.
+_ARRIVED = 1e-3
+#: Levenberg-Marquardt's damping stays between these.
+_LEAST_DAMPING, _MOST_DAMPING = 1e-12, 1e8
+
+
+@dataclass(frozen=True, eq=False)
+class Misfit:
+    """How far cells are from holding a noise value of zero.
+
+    A cell adds its floor to its squared residual, so that a scale stays positive where all its
+    cells fit.
+    """
+
+    stack: Stack
+    floors: Floats
+
+    @classmethod
+    def near(cls, stack: Stack, point: Floats) -> Misfit:
+        """With floors that suit the residuals at one point."""
+        low, high, width = (np.ravel(part) for part in stack.at(point[None])[:3])
+        nearer = np.minimum(np.abs(low), np.abs(high))
+        width = np.where(stack.exact, 0, np.nan_to_num(width, nan=np.inf, posinf=np.inf))
+        known = np.isfinite(nearer)
+        narrowest = np.full(stack.dim + 1, np.inf)
+        np.minimum.at(narrowest, stack.scale_of, np.where(width > 0, width, np.inf))
+        totals, sizes = (
+            np.bincount(stack.scale_of[known], weights[known], stack.dim + 1)
+            for weights in (stack.counts * nearer, stack.counts)
+        )
+        reach = np.maximum(totals / np.maximum(sizes, 1), np.nan_to_num(narrowest, posinf=0) / 2)
+        reach[reach == 0] = reach.max() or 1
+        return cls(stack, np.minimum(width / 2, reach[stack.scale_of]) ** 2)
+
+    @cached_property
+    def spreads(self) -> Floats:
+        return self.stack.per_cell([law.spread for law, _ in self.stack.laws])
+
+    @cached_property
+    def is_heavy(self) -> bool:
+        return not all(law.is_log_concave for law, _ in self.stack.laws)
+
+    @cached_property
+    def _shares(self) -> Floats:
+        return self.stack.members / np.maximum(self.stack.members.sum(axis=0), 1)
+
+    def squares(self, values: EdgeValues) -> Floats:
+        return np.maximum(np.maximum(values.low, -values.high), 0) ** 2 + self.floors
+
+    def per_cell(self, scales: Floats) -> Floats:
+        """Each cell's scale, given those that are only scales; the others count as 1."""
+        ones = np.ones((len(scales), 1))
+        return np.hstack([ones.repeat(self.stack.read, 1), scales, ones])[:, self.stack.scale_of]
+
+    def scales(self, values: EdgeValues) -> Floats:
+        """About the likeliest value of each scale, at each point."""
+        stack, squares = self.stack, self.squares(values) / self.spreads**2
+        variances = squares @ self._shares
+        if self.is_heavy and stack.read < stack.dim:
+            least = 1e-20 * self.per_cell(variances) + 1e-300
+            variances = np.exp(np.log(squares + least) @ self._shares)
+            for _ in range(_HEAVY_STEPS):
+                variances = (squares * _pull(squares / self.per_cell(variances))) @ self._shares
+        scales = np.sqrt(np.where(variances == 0, 1e-300, variances))
+        supports = stack.per_cell([law.support for law, _ in stack.laws])  # type: ignore[misc]
+        for edges, ends in ((values.low, supports[:, 1]), (-values.high, -supports[:, 0])):
+            cells = np.flatnonzero((ends > 0) & (ends < np.inf) & stack.members.any(axis=1))
+            least = _CLEARANCE * edges[:, cells] / ends[cells]
+            np.maximum.at(scales.T, stack.scale_of[cells] - stack.read, least.T)
+        return scales
+
+    def weights(self, values: EdgeValues) -> Floats:
+        """Each cell's weight in a least-squares step that raises the likelihood."""
+        precisions = (self.per_cell(self.scales(values)) * self.spreads) ** -2.0
+        pull = _pull(self.squares(values) * precisions) if self.is_heavy else 1
+        return self.stack.counts * precisions * pull
+
+
+def _pull(squares: Floats) -> Floats:
+    return (_HEAVY_FREEDOM + 1) / (_HEAVY_FREEDOM + squares)
+
+
+def mean_slopes(values: EdgeValues) -> Floats:
+    """The slopes of each cell's low edge, or of its high edge where there is no other."""
+    assert values.low_slopes is not None and values.high_slopes is not None
+    slopes = values.low_slopes
+    if values.high_slopes is not slopes:
+        slopes = np.where(np.isfinite(values.low)[:, None], slopes, values.high_slopes)
+    return np.where(np.isfinite(slopes), slopes, 0)
+
+
+def _residuals(values: EdgeValues, floors: Floats) -> Floats:
+    """From the middle of a narrow cell, and from just inside a broad one."""
+    inset = np.sqrt(floors)
+    return np.maximum(values.low + inset, 0) + np.minimum(values.high - inset, 0)
+
+
+@np.errstate(all="ignore")
+def least_squares(
+    misfit: Misfit, starts: Floats, sizes: Floats, steps: int, emphasis: Floats | None = None
+) -> Floats:
+    """Levenberg-Marquardt steps from each start, with weights that follow the scales.
+
+    The first step gives the cells the weights ``emphasis``, which leads to different modes.
+    """
+    stack = misfit.stack
+    lower, upper = stack.domain.lower[: stack.read], stack.domain.upper[: stack.read]
+    points, live = starts.copy(), np.arange(len(starts))
+    damping = np.full(len(starts), _LEAST_DAMPING if stack.affine else 1e-3)
+    for step in range(steps):
+        here = points[live]
+        values = stack.at(here, sizes)
+        weights = misfit.weights(values) * (1 if step or emphasis is None else emphasis)
+        residuals, slopes = _residuals(values, misfit.floors), mean_slopes(values)
+        weighted = slopes * weights[:, None]
+        matrix, push = weighted @ np.swapaxes(slopes, -1, -2), weighted @ residuals[..., None]
+        units = np.sqrt(np.einsum("mkk->mk", matrix))[..., None]
+        is_sound = np.isfinite((matrix + push).sum(axis=(1, 2)))
+        units[~(units > 0)] = 1
+        matrix = np.where(is_sound[:, None, None], matrix / units / np.swapaxes(units, 1, 2), 0)
+        matrix += damping[live, None, None] * np.eye(stack.read)
+        trial = here - np.nan_to_num(np.linalg.solve(matrix, push / units) / units)[..., 0]
+        # A step towards a limit goes most of the way at most.
+        trial = trial.clip(here + 0.9 * (lower - here), here + 0.9 * (upper - here))
+        after = _residuals(stack.at(trial), misfit.floors)
+        gains = (weights * (residuals**2 - after**2)).sum(axis=1) / 2
+        better = gains > 0
+        points[live[better]] = trial[better]
+        is_cautious = damping[live] > _ARRIVED
+        damping[live] = np.maximum(damping[live] * np.where(better, 0.1, 10), _LEAST_DAMPING)
+        has_arrived = (np.abs(gains) < _ARRIVED) & ~(better & is_cautious) & (step > 0)
+        live = live[is_sound & ~has_arrived & (damping[live] < _MOST_DAMPING)]
+        if not len(live):
+            break
+    return points

@@ -1,0 +1,256 @@
+"""Where the walkers begin: the modes of a stand-in for the anchor's density."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from randset._typing import Floats
+from randset.numerics.coordinates import Axis, Coordinates
+from randset.numerics.mixture import StudentMixture, normalised
+from randset.numerics.modes import Mode, climb, mode_near
+from randset.samplers.smooth.edges import FunctionEdges
+from randset.samplers.smooth.fit import Misfit, least_squares, mean_slopes
+from randset.samplers.smooth.guards import Guards
+from randset.samplers.smooth.stack import Stack
+
+#: A mode whose log density is this far below the highest is left out.
+_NEGLIGIBLE = 20.0
+_MOST_MODES = 12
+#: Beyond this many parameters, differences cost more than the least-squares axes lose.
+_MOST_CLIMBED = 12
+#: Affine cells may leave the likelihood flat. It is then cut off this many deviations out.
+_FLAT_REACH = 10.0
+#: Slopes whose singular values span more than this, or this for differences, are dependent.
+_DEPENDENT = 1e-7
+_SCATTERED_STARTS = 24
+_CANDIDATES_EACH = 4
+
+
+class Unlimited:
+    """The logarithms and logits that take the limits off parameters, as a `Reparametrisation`."""
+
+    def __init__(self, lower: Floats, upper: Floats) -> None:
+        self._coordinates = Coordinates(map(Axis, lower, upper)) if len(lower) else None
+        if not (np.isfinite(lower) | np.isfinite(upper)).any():
+            self._coordinates = None
+
+    def forward(self, points: Floats) -> tuple[Floats, Floats]:
+        if self._coordinates is None:
+            return points, np.zeros(len(points))
+        free = self._coordinates.free(points)
+        return free, -self._coordinates.log_slope(free)
+
+    def inverse(self, phi: Floats) -> Floats:
+        return phi if self._coordinates is None else self._coordinates.points(phi)
+
+
+@dataclass(frozen=True, eq=False)
+class Landscape:
+    """The density of the parameters that edges read, with each scale at its likeliest."""
+
+    stack: Stack
+    misfit: Misfit
+    unlimited: Unlimited
+    #: About each parameter's deviation, for differences.
+    sizes: Floats
+
+    def thetas(self, points: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.hstack([points, self.misfit.scales(self.stack.at(points))])
+
+    @np.errstate(all="ignore")
+    def log_density(self, free: Floats) -> Floats:
+        """In the `unlimited` coordinates, and with no regard to the other guards."""
+        stack, result = self.stack, np.full(len(free), -np.inf)
+        points = self.unlimited.inverse(free)
+        log_slopes = self.unlimited.forward(points)[1]
+        known = np.flatnonzero(np.isfinite(points).all(axis=1) & np.isfinite(log_slopes))
+        for first in range(0, len(known), stack.chunk):
+            which = known[first : first + stack.chunk]
+            result[which] = self._log_density(points[which]) - log_slopes[which]
+        return np.where(result < np.inf, result, -np.inf)
+
+    def _log_density(self, points: Floats) -> Floats:
+        stack = self.stack
+        values = stack.at(points, None if stack.affine else self.sizes)
+        scales = self.misfit.scales(values)
+        heights = stack.log_likelihood(np.hstack([points, scales]), values)
+        if stack.affine:
+            return heights - np.log1p(np.square(points / self.sizes / _FLAT_REACH).sum(axis=1)) / 2
+        # The volume of the tight rows, without which a ridge may rise for ever.
+        slopes = mean_slopes(values) * np.sqrt(stack.counts)
+        slopes = np.where(np.isfinite(slopes), slopes, 0)
+        triangle = np.linalg.qr(np.swapaxes(slopes, 1, 2), mode="r")
+        return np.asarray(heights + np.log(np.abs(np.einsum("mkk->mk", triangle))).sum(axis=1))
+
+
+@dataclass(frozen=True, eq=False)
+class Beginning:
+    landscape: Landscape
+    #: Imitates the landscape, in its `unlimited` coordinates.
+    mixture: StudentMixture | None
+    #: A θ for each walker.
+    thetas: Floats
+
+
+def begin(
+    stack: Stack,
+    guards: Guards,
+    starts: Floats,
+    names: list[str],
+    count: int,
+    rng: np.random.Generator,
+) -> Beginning:
+    """``starts`` are (m, read), and ``names`` name the entries of θ for messages."""
+    lower, upper = stack.domain.lower[: stack.read], stack.domain.upper[: stack.read]
+    is_pinned = lower == upper
+    unlimited = Unlimited(np.where(is_pinned, -np.inf, lower), np.where(is_pinned, np.inf, upper))
+    starts = _inside(starts, lower, upper)
+    sizes = np.ones(stack.read) if stack.affine else np.abs(starts[0]) + (starts[0] == 0)
+    if stack.read and not any(isinstance(edges, FunctionEdges) for edges, _ in stack.parts):
+        starts = _fitted(stack, starts, sizes, unlimited, rng)
+    landscape = Landscape(stack, Misfit.near(stack, starts[0]), unlimited, sizes)
+    if not stack.read:
+        theta = guards.interior(stack, landscape.thetas(starts)[0], np.eye(0))
+        return Beginning(landscape, None, np.tile(theta, (count, 1)))
+    if stack.affine and not np.isfinite(landscape.log_density(unlimited.forward(starts)[0])).any():
+        starts = guards.interior(stack, landscape.thetas(starts)[0], np.diag(sizes))[
+            None, : stack.read
+        ]
+    if not stack.affine:
+        _check_identified(landscape, starts, names, rng)
+    modes = _modes(landscape, starts, names)
+    mixture = StudentMixture.around(modes, widen=1.1)
+
+    free = np.vstack([modes[0].centre, mixture.draw(_CANDIDATES_EACH * count, rng)])
+    log_weights = landscape.log_density(free) - mixture.log_density(free)
+    known = np.isfinite(log_weights)
+    thetas, log_weights = landscape.thetas(unlimited.inverse(free[known])), log_weights[known]
+    if not stack.affine:
+        near = unlimited.inverse(modes[0].centre + modes[0].axes.T) - thetas[0, : stack.read]
+        landscape = replace(landscape, sizes=np.abs(near).max(axis=0).clip(1e-300, 1e300))
+    allowed = stack.holds(thetas) & (guards.equalities == 0)
+    allowed[0] &= allowed.sum() == 1  # at the mode itself a row's normal may happen to vanish
+    if allowed.any():
+        chosen = rng.choice(np.flatnonzero(allowed), count, p=normalised(log_weights[allowed]))
+        return Beginning(landscape, mixture, thetas[chosen])
+    axes = modes[0].axes if stack.affine else np.diag(landscape.sizes)
+    theta = guards.interior(stack, thetas[min(1, len(thetas) - 1)], axes)
+    # The scales that suit the point within the guards may differ greatly from the mode's.
+    theta = guards.interior(stack, landscape.thetas(theta[None, : stack.read])[0], axes)
+    return Beginning(landscape, mixture, np.tile(theta, (count, 1)))
+
+
+def _inside(starts: Floats, lower: Floats, upper: Floats) -> Floats:
+    """The starts, strictly within the limits where those leave room."""
+    nearest = starts.clip(lower, upper)
+    margin = np.minimum(0.1 * (np.abs(nearest) + (nearest == 0)), (upper - lower) / 2)
+    return np.where(
+        starts <= lower, nearest + margin, np.where(starts >= upper, nearest - margin, starts)
+    )
+
+
+def _fitted(
+    stack: Stack, starts: Floats, sizes: Floats, unlimited: Unlimited, rng: np.random.Generator
+) -> Floats:
+    """Least squares from many sides, so that no mode is missed; the best fit comes first."""
+    cells, emphasis = len(stack.counts), None
+    most = max(2 * stack.chunk // (stack.read + 1), 4)
+    if not stack.affine:
+        # Each parameter in its own orders of magnitude, and sometimes of the other sign.
+        shape = min(_SCATTERED_STARTS, most), stack.read
+        factors = np.exp(rng.normal(0, 2, shape) * rng.random((shape[0], 1)))
+        factors *= np.where(rng.random(shape) < 0.25, -1, 1)
+        scattered = np.where(starts[0] == 0, rng.normal(size=shape), starts[0]) * factors
+        limits = stack.domain.lower[: stack.read], stack.domain.upper[: stack.read]
+        is_within = (scattered > limits[0]) & (scattered < limits[1])
+        moved = unlimited.inverse(unlimited.forward(starts[:1])[0] + np.log(np.abs(factors)))
+        starts = np.vstack([starts, np.where(is_within, scattered, moved)])
+    with np.errstate(all="ignore"):
+        errors = Misfit(stack, np.zeros(cells)).squares(stack.at(starts)) @ stack.counts
+    misfit = Misfit.near(stack, starts[np.nan_to_num(errors, nan=np.inf).argmin()])
+    if stack.affine:
+        # Each scale's own cells, and under heavy tails a few cells, may have a mode to themselves.
+        favoured = [np.zeros((1, cells), dtype=bool)]
+        if len(np.unique(stack.scale_of)) > 1:
+            favoured.append(stack.scale_of == np.unique(stack.scale_of)[:, None])
+        if misfit.is_heavy:
+            favoured.append(rng.random((_SCATTERED_STARTS, cells)) < (stack.read + 1) / cells)
+        emphasis = np.where(np.concatenate(favoured)[: 4 * most], 1, 1e-6)
+        starts = starts[:1].repeat(len(emphasis), axis=0)
+    fits = least_squares(misfit, starts, sizes, 30 if stack.affine else 200, emphasis)
+    with np.errstate(all="ignore"):
+        values = stack.at(fits)
+        heights = stack.log_likelihood(np.hstack([fits, misfit.scales(values)]), values)
+    best = np.argmax(heights >= heights.max() - 0.1)  # of equal fits, that from the user's start
+    return np.vstack([fits[best], fits])
+
+
+def _check_identified(
+    landscape: Landscape, starts: Floats, names: list[str], rng: np.random.Generator
+) -> None:
+    """Refuse slopes that are dependent wherever one looks."""
+    stack, unlimited = landscape.stack, landscape.unlimited
+    nearby = starts[:1] * (1 + 0.01 * rng.normal(size=(4, stack.read)))
+    points = np.vstack([starts, nearby[np.isfinite(unlimited.forward(nearby)[1])]])
+    values = stack.at(points, landscape.sizes)
+    is_defined = ~(np.isnan(values.low) | np.isnan(values.high)).any(axis=1)
+    if not is_defined.any():
+        return
+    assert values.low_slopes is not None and values.high_slopes is not None
+    slopes = np.concatenate([values.low_slopes, values.high_slopes], axis=2)[is_defined]
+    is_finite = np.isfinite(np.hstack([values.low, values.high]))[is_defined, None]
+    slopes = np.where(is_finite & np.isfinite(slopes), slopes, 0)
+    slopes = np.pad(slopes, ((0, 0), (0, 0), (0, stack.read)))
+    slopes /= np.abs(slopes).max(axis=2, keepdims=True).clip(1e-300)
+    directions, singular, _ = np.linalg.svd(slopes, full_matrices=False)
+    ratios = singular[:, -1] / singular[:, 0].clip(1e-300)
+    if ratios.max() < _DEPENDENT:
+        involved = np.flatnonzero(np.abs(directions[ratios.argmax(), :, -1]) > 1e-3)
+        raise ValueError(
+            f"the data do not identify {' and '.join(names[k] for k in involved)}: other values "
+            "fit them in just the same way. Fix a parameter, write the model with fewer, or give "
+            "a start at which each one matters"
+        )
+
+
+def _modes(landscape: Landscape, starts: Floats, names: list[str]) -> list[Mode]:
+    """The distinct modes above the starts, the heaviest first."""
+    stack, log_density = landscape.stack, landscape.log_density
+    free = landscape.unlimited.forward(starts)[0]
+    heights = log_density(free)
+    if heights.max() == -np.inf:
+        start = dict(zip(names, starts[0].tolist(), strict=False))
+        raise ValueError(
+            f"the data are impossible, or the model is not a number, at the start {start} and "
+            "wherever else was tried: give a better start, or limits on the parameters"
+        )
+    modes: list[Mode] = []
+    # Of equal heights the earlier start goes first.
+    for k in np.argsort(-np.minimum(heights, heights.max() - 0.1), kind="stable"):
+        if heights[k] < heights.max() - _NEGLIGIBLE or len(modes) == _MOST_MODES:
+            break
+        if any(mode.distance(free[k]) < 1 for mode in modes):
+            continue
+        if not stack.affine:
+            mode = mode_near(
+                log_density, free[k], np.where(free[k] == starts[k], landscape.sizes, 1)
+            )
+        elif stack.read > _MOST_CLIMBED:
+            mode = Mode(free[k], np.diag(landscape.sizes), heights[k])
+        else:
+            mode = climb(log_density, free[k], np.diag(landscape.sizes))
+        if stack.affine and not mode.is_settled and stack.read <= _MOST_CLIMBED:
+            mode = mode_near(log_density, mode.centre, landscape.sizes)
+        if not mode.is_degenerate and all(other.distance(mode.centre) > 1 for other in modes):
+            modes.append(mode)
+    if not modes and stack.affine:
+        return [Mode(free[heights.argmax()], np.diag(landscape.sizes), heights.max())]
+    if not modes:
+        raise ValueError(
+            "the data do not identify the parameters: the fit goes on improving as they run off. "
+            "Give them limits, or write the model with fewer"
+        )
+    return sorted(modes, key=lambda mode: -mode.log_mass)
