@@ -15,10 +15,19 @@ from randset.geometry import Batch, from_halfspaces
 
 @dataclass(frozen=True, eq=False)
 class Domain:
-    """A box, cut by the rows ``normals @ x <= offsets``.
+    """Where the parameters can be at all: a box, cut by the rows ``normals @ x <= offsets``.
 
-    Where ``open`` is true, that coordinate's finite ends are not part of the domain.
+    Parameters
+    ----------
+    lower, upper : numpy.ndarray
+        Each coordinate's limits, which may be infinite.
+    open : numpy.ndarray of bool
+        Where this is true, that coordinate's finite limits are not part of the domain.
+    normals, offsets : numpy.ndarray
+        Further rows that cut the box.
 
+    Examples
+    --------
     >>> Domain.box([-np.inf, 0], np.inf, open=[False, True]).describe(["mu", "sigma"])
     'sigma > 0'
     """
@@ -31,7 +40,22 @@ class Domain:
 
     @classmethod
     def box(cls, lower: ArrayLike, upper: ArrayLike, open: ArrayLike = False) -> Domain:
-        """Each coordinate between its own limits, which may be infinite."""
+        """Each coordinate between its own limits, which may be infinite.
+
+        Parameters
+        ----------
+        lower : array_like
+            The lower limits.
+        upper : array_like
+            The upper limits.
+        open : array_like of bool
+            Which coordinates exclude their limits.
+
+        Returns
+        -------
+        Domain
+            The box.
+        """
         low, high, excluded = np.broadcast_arrays(
             np.atleast_1d(as_floats(lower, "lower", finite=False)),
             as_floats(upper, "upper", finite=False),
@@ -43,16 +67,51 @@ class Domain:
 
     @classmethod
     def whole(cls, dim: int) -> Domain:
-        """All of space."""
+        """All of space.
+
+        Parameters
+        ----------
+        dim : int
+            The number of coordinates.
+
+        Returns
+        -------
+        Domain
+            A domain with no limits.
+        """
         return cls.box(np.full(dim, -np.inf), np.inf)
 
     @classmethod
     def simplex(cls, dim: int) -> Domain:
-        """Probabilities that sum to one."""
+        """Probabilities that sum to one.
+
+        Parameters
+        ----------
+        dim : int
+            The number of coordinates.
+
+        Returns
+        -------
+        Domain
+            The closed simplex.
+        """
         return cls.box(np.zeros(dim), 1).cut([np.ones(dim), -np.ones(dim)], [1, -1])
 
     def cut(self, normals: ArrayLike, offsets: ArrayLike) -> Domain:
-        """The part in which ``normals @ x <= offsets``."""
+        """The part in which ``normals @ x <= offsets``.
+
+        Parameters
+        ----------
+        normals : array_like
+            A row for each inequality.
+        offsets : array_like
+            A number for each inequality.
+
+        Returns
+        -------
+        Domain
+            The smaller domain.
+        """
         rows = np.vstack([self.normals, as_floats(normals, "normals")])
         limits = np.append(self.offsets, as_floats(offsets, "offsets"))
         return Domain(self.lower, self.upper, self.open, rows, limits)
@@ -87,7 +146,18 @@ class Domain:
         return from_halfspaces(normals[finite], offsets[finite], np.array([0, finite.sum()]))
 
     def project(self, columns: Sequence[int]) -> Domain:
-        """The limits on some coordinates, in the given order."""
+        """The limits on some coordinates, in the given order.
+
+        Parameters
+        ----------
+        columns : sequence of int
+            The coordinates to keep.
+
+        Returns
+        -------
+        Domain
+            A domain that holds the shadow of this one.
+        """
         kept = list(columns)
         dropped = self.normals.copy()
         dropped[:, kept] = 0
@@ -110,14 +180,36 @@ class Domain:
         return whole.cut(self.normals @ np.eye(dim)[at], self.offsets)
 
     def intersection(self, other: Domain) -> Domain:
-        """The part that is in both."""
+        """The part that is in both.
+
+        Parameters
+        ----------
+        other : Domain
+            One of the same dimension.
+
+        Returns
+        -------
+        Domain
+            The common part.
+        """
         lower, upper = np.maximum(self.lower, other.lower), np.minimum(self.upper, other.upper)
         rows = np.unique(np.vstack([self._rows, other._rows]), axis=0)
         excluded = self._open_at(lower, upper) | other._open_at(lower, upper)
         return Domain.box(lower, upper, excluded).cut(rows[:, :-1], rows[:, -1])
 
     def hull(self, other: Domain) -> Domain:
-        """A domain that holds both."""
+        """A domain that holds both.
+
+        Parameters
+        ----------
+        other : Domain
+            One of the same dimension.
+
+        Returns
+        -------
+        Domain
+            The box around both, cut by the rows that they share.
+        """
         lower, upper = np.minimum(self.lower, other.lower), np.maximum(self.upper, other.upper)
         rows = self._rows[(self._rows[:, np.newaxis] == other._rows).all(axis=2).any(axis=1)]
         return Domain.box(lower, upper, self.open & other.open).cut(rows[:, :-1], rows[:, -1])

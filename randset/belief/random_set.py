@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from randset import _files, geometry
 from randset._checks import as_floats, in_order
-from randset._typing import Floats, Seed
+from randset._typing import Bools, Floats, Ints, Seed
 from randset.belief import (
     display,
     membership,
@@ -24,12 +24,14 @@ from randset.belief import (
 )
 from randset.belief.weighted import WeightedSets
 from randset.expressions import AssertionLike
+from randset.geometry import FocalSet
 from randset.geometry.tolerances import TOLERANCE
 from randset.montecarlo.results import Estimate, Estimates, Masses, Range
 from randset.rules import DEFAULT, RuleLike
 
 if TYPE_CHECKING:
     import pandas as pd
+    import shapely
 
     from randset.finite import MassFunction
 
@@ -47,13 +49,32 @@ class RandomSet(WeightedSets):
     count their mass as it is. Whatever describes a value (CDFs, quantiles, intervals,
     expectations, pignistic probabilities) is conditional on the set not being empty.
 
-    Attributes:
-        names: the parameters, in the order of the sets' coordinates.
-        batch: the closed sets themselves, in flat arrays.
-        weighting: their `Weights`, which also know how the sets were drawn.
-        domain: where the parameters can be at all.
-        conflict: the mass that `randset.combine` or `condition` found impossible, with its ``se``.
+    Parameters
+    ----------
+    batch : randset.geometry.Batch or randset.sets.Sets
+        The sets. Those of a batch lose their points on the domain's open faces.
+    names : sequence of str
+        The parameters, in the order of the sets' coordinates.
+    weights : randset.belief.Weights
+        The sets' probabilities, which also know how the sets were drawn.
+    domain : Domain, optional
+        Where the parameters can be at all. By default that is all of space.
+    conflict : float
+        The mass that `randset.combine` or `condition` found impossible.
+    model : str, optional
+        The description of the model that the sets were drawn from.
 
+    Attributes
+    ----------
+    names, domain, model
+        As given.
+    weighting : randset.belief.Weights
+        The ``weights`` that were given.
+    conflict : Estimate
+        The conflict, with its standard error ``se``.
+
+    Examples
+    --------
     >>> sets = RandomSet.from_intervals([[0, 2], [1, 4], [3, 5]], weights=[0.5, 0.25, 0.25])
     >>> sets.masses("x <= 2")
     Masses(belief=0.5, disbelief=0.25, dont_know=0.25)
@@ -68,59 +89,139 @@ class RandomSet(WeightedSets):
         weights: ArrayLike | None = None,
         name: str = "x",
         domain: sources.DomainLike = None,
+        *,
+        normalize: bool = False,
     ) -> RandomSet:
-        """Closed intervals, one (low, high) row each. The ends may be equal or infinite.
+        """A random set of your own closed intervals.
 
-        ``weights`` sum to one, and are equal by default. ``domain`` is the (low, high) of what is
-        possible at all, on which `discount` and Yager's rule fall back.
+        Parameters
+        ----------
+        bounds : array_like
+            A row of (low, high) for each interval. The ends may be equal or infinite.
+        weights : array_like, optional
+            The mass of each set. They sum to one, and are equal by default.
+        name : str
+            What the quantity is called.
+        domain : array_like, dict or Domain, optional
+            The (low, high) of what is possible at all for each name. `discount` and Yager's rule
+            fall back on it.
+        normalize : bool
+            Whether to scale the weights to sum to one, as counts or rounded figures need.
 
+        Returns
+        -------
+        RandomSet
+            The intervals, with exact masses.
+
+        Examples
+        --------
         >>> RandomSet.from_intervals([[0, 1]]).masses("x <= 1").belief
         1.0
         """
-        return cls(*sources.assemble(sources.intervals(bounds), (name,), weights, domain))
+        return cls(
+            *sources.assemble(sources.intervals(bounds), (name,), weights, domain, normalize)
+        )
 
     @classmethod
     def from_shapely(
         cls,
-        geometries: Any,
+        geometries: shapely.Geometry | Sequence[shapely.Geometry] | NDArray[np.object_],
         weights: ArrayLike | None = None,
         names: Sequence[str] = ("x", "y"),
         domain: sources.DomainLike = None,
+        *,
+        normalize: bool = False,
     ) -> RandomSet:
-        """Closed sets in the plane: points, lines and polygons, with any parts and holes.
+        """A random set of your own closed sets in the plane.
 
-        ``domain`` gives (low, high) for each name, as a list or a dict.
+        Parameters
+        ----------
+        geometries : sequence of shapely.Geometry
+            Points, lines and polygons, with any parts and holes.
+        weights : array_like, optional
+            The mass of each set. They sum to one, and are equal by default.
+        names : (str, str)
+            What the two axes are called.
+        domain : array_like, dict or Domain, optional
+            The (low, high) of what is possible at all for each name. `discount` and Yager's rule
+            fall back on it.
+        normalize : bool
+            Whether to scale the weights to sum to one, as counts or rounded figures need.
 
+        Returns
+        -------
+        RandomSet
+            The sets, with exact masses.
+
+        Examples
+        --------
         >>> from shapely import box
         >>> RandomSet.from_shapely([box(0, 0, 2, 2), box(1, 1, 3, 3)]).masses("x + y <= 4")
         Masses(belief=0.5, disbelief=0, dont_know=0.5)
         """
-        return cls(*sources.assemble(geometry.from_shapely(geometries), names, weights, domain))
+        return cls(
+            *sources.assemble(geometry.from_shapely(geometries), names, weights, domain, normalize)
+        )
 
     @classmethod
     def from_halfspaces(
         cls,
-        normals: Any,
-        offsets: Any,
+        normals: ArrayLike,
+        offsets: ArrayLike,
         weights: ArrayLike | None = None,
         names: Names = None,
         domain: sources.DomainLike = None,
+        *,
+        normalize: bool = False,
     ) -> RandomSet:
-        """Closed polyhedra: set i is ``{x : normals[i] @ x <= offsets[i]}``, maybe unbounded.
+        """A random set of your own closed polyhedra, which may be unbounded.
 
-        One matrix of ``normals`` may serve all sets. The names default to ``x0``, ``x1``, ...
+        Parameters
+        ----------
+        normals : array_like
+            A matrix for each set, or one for all.
+        offsets : array_like
+            A vector for each set. Set i is ``{x : normals[i] @ x <= offsets[i]}``.
+        weights : array_like, optional
+            The mass of each set. They sum to one, and are equal by default.
+        names : sequence of str, optional
+            What the axes are called; by default ``x0``, ``x1``, ...
+        domain : array_like, dict or Domain, optional
+            The (low, high) of what is possible at all for each name. `discount` and Yager's rule
+            fall back on it.
+        normalize : bool
+            Whether to scale the weights to sum to one, as counts or rounded figures need.
 
+        Returns
+        -------
+        RandomSet
+            The polyhedra, with exact masses.
+
+        Examples
+        --------
         >>> sets = RandomSet.from_halfspaces([[-1, 0], [0, -1], [1, 1]], [[0, 0, 1], [0, 0, 3]])
         >>> sets.expectation("x0")
         Range(lower=0, upper=2)
         """
         if names is not None:
             normals = in_order(normals, names, "normals")
-        return cls(*sources.assemble(sources.halfspaces(normals, offsets), names, weights, domain))
+        return cls(
+            *sources.assemble(
+                sources.halfspaces(normals, offsets), names, weights, domain, normalize
+            )
+        )
 
     # The sets
 
-    def __getitem__(self, index: Any) -> Any:
+    @overload
+    def __getitem__(self, index: int) -> FocalSet: ...
+
+    @overload
+    def __getitem__(self, index: slice | Sequence[int] | Ints | Bools) -> RandomSet: ...
+
+    def __getitem__(
+        self, index: int | slice | Sequence[int] | Ints | Bools
+    ) -> FocalSet | RandomSet:
         """One set, with ``vertices`` and ``rays``; a slice, mask or list gives a random set."""
         if isinstance(index, int | np.integer):
             return self.batch[int(index)]
@@ -132,17 +233,41 @@ class RandomSet(WeightedSets):
         return self.take(rows)
 
     def diameters(self) -> Floats:
-        """The greatest distance between two points of each set."""
+        """The greatest distance between two points of each set.
+
+        Returns
+        -------
+        numpy.ndarray
+            One distance for each set, which is infinite if it is unbounded.
+        """
         return questions.diameters(self)
 
     def volumes(self) -> Floats:
-        """The length, area or volume of each set; zero if it is flatter than the domain."""
+        """The length, area or volume of each set; zero if it is flatter than the domain.
+
+        Returns
+        -------
+        numpy.ndarray
+            One size for each set. That of a curved set is slightly too large.
+        """
         dim = int(geometry.dimensions(self.domain.as_batch())[0])
         return geometry.volumes(self.closures.outer_cover("volumes"), dim)
 
-    def to_shapely(self, clip: Sequence[float] | None = None) -> NDArray[Any]:
-        """An array of geometries, for two parameters. Unbounded sets need a box to ``clip`` to.
+    def to_shapely(self, clip: Sequence[float] | None = None) -> NDArray[np.object_]:
+        """The sets of two parameters as geometries.
 
+        Parameters
+        ----------
+        clip : (x0, y0, x1, y1), optional
+            A box to cut the sets to, which unbounded ones need.
+
+        Returns
+        -------
+        numpy.ndarray of shapely.Geometry
+            The closure of each set, or a polygon just around it if it is curved.
+
+        Examples
+        --------
         >>> sets = RandomSet.from_halfspaces([[-1, 0]], [[0]])
         >>> sets.to_shapely(clip=(-1, -1, 2, 2))[0].area
         6.0
@@ -159,20 +284,49 @@ class RandomSet(WeightedSets):
     def masses(
         self, assertion: AssertionLike, *, on: Names = None, tolerance: float = TOLERANCE
     ) -> Masses:
-        """The belief, disbelief and don't-know mass of an assertion, decided for each set whole.
+        """The belief, disbelief and don't-know mass of an assertion.
 
-        The assertion is a string over the names, or a shapely geometry in the plane of the two
-        parameters ``on``. Linear ones are decided exactly. A set that a non-linear one leaves
-        undecided at ``tolerance`` counts as don't-know, and is reported as ``undecided``.
+        Each set is decided as a whole, and exactly if the assertion is linear.
 
+        Parameters
+        ----------
+        assertion : str or shapely.Geometry
+            A statement about the names, such as ``"mu > 0 and sigma < 2"``, or a region of a plane.
+        on : (str, str), optional
+            The axes of a geometry, where there are more than two parameters.
+        tolerance : float
+            A non-linear assertion is refined to this share of its range on each set.
+
+        Returns
+        -------
+        Masses
+            The three masses and their standard errors. A set that is still open at the tolerance
+            counts as don't-know, and is reported as ``undecided`` too.
+
+        Examples
+        --------
         >>> RandomSet.from_intervals([[0, 1], [2, 3]]).masses("x < 0.5 or x**2 > 3")
         Masses(belief=0.5, disbelief=0, dont_know=0.5)
         """
         return questions.masses(self, assertion, on, tolerance)
 
     def cdf(self, expression: str, x: ArrayLike) -> Range:
-        """The belief and the plausibility that ``expression <= x``, for a number or an array.
+        """The belief and the plausibility that ``expression <= x``.
 
+        Parameters
+        ----------
+        expression : str
+            A name, or an expression over the names.
+        x : array_like
+            A threshold, or an array of them.
+
+        Returns
+        -------
+        Range
+            The lower and the upper distribution function, each shaped like ``x``.
+
+        Examples
+        --------
         >>> RandomSet.from_intervals([[0, 2], [1, 4]]).cdf("x", 2)
         Range(lower=0.5, upper=1)
         """
@@ -181,6 +335,20 @@ class RandomSet(WeightedSets):
     def quantile(self, expression: str, q: ArrayLike) -> Range:
         """The ``q`` quantile of the expression's lower ends, and that of its upper ends.
 
+        Parameters
+        ----------
+        expression : str
+            A name, or an expression over the names.
+        q : array_like
+            A probability, or an array of them.
+
+        Returns
+        -------
+        Range
+            The two quantiles, each shaped like ``q``.
+
+        Examples
+        --------
         >>> RandomSet.from_intervals([[0, 2], [1, 4]]).quantile("x", 0.75)
         Range(lower=1, upper=4)
         """
@@ -189,6 +357,18 @@ class RandomSet(WeightedSets):
     def expectation(self, expression: str) -> Range:
         """The mean of the expression's lower ends, and that of its upper ends.
 
+        Parameters
+        ----------
+        expression : str
+            A name, or an expression over the names.
+
+        Returns
+        -------
+        Range
+            The lower and the upper expectation.
+
+        Examples
+        --------
         >>> RandomSet.from_intervals([[0, 2], [1, 4]]).expectation("x")
         Range(lower=0.5, upper=3)
         """
@@ -198,25 +378,59 @@ class RandomSet(WeightedSets):
         """The interval that holds those of all selection rules, with equal tails.
 
         It runs from a quantile of the lower ends to a quantile of the upper ends.
+
+        Parameters
+        ----------
+        expression : str
+            A name, or an expression over the names.
+        level : float
+            The probability that the interval holds.
+
+        Returns
+        -------
+        Range
+            The two ends, and their standard errors.
         """
         return questions.outer_interval(self, expression, level)
 
     def contour(self, points: ArrayLike) -> Estimates:
         """Each point's plausibility: the probability that the set contains it.
 
-        The last axis of ``points`` runs over the names; with one name it may be left out.
-        A dict, a Series or a DataFrame goes by its labels.
+        Parameters
+        ----------
+        points : array_like
+            The last axis runs over the names; with one name it may be left out. A dict, a Series or
+            a DataFrame goes by its labels.
 
+        Returns
+        -------
+        Estimates
+            An array with one plausibility for each point, and their standard errors ``se``.
+
+        Examples
+        --------
         >>> RandomSet.from_intervals([[0, 2], [1, 4]]).contour([0.5, 2, 5])
         array([0.5, 1. , 0. ])
         """
         return membership.contour(self, points)
 
-    def commonality(self, region: Any, *, on: Names = None) -> Estimate:
+    def commonality(self, region: AssertionLike | ArrayLike, *, on: Names = None) -> Estimate:
         """The probability that the set contains all of a region.
 
-        The region is an array of points, a shapely geometry, or a linear assertion.
+        Parameters
+        ----------
+        region : array_like, str or shapely.Geometry
+            An array of points, a linear assertion, or a geometry.
+        on : (str, str), optional
+            The axes of a geometry, where there are more than two parameters.
 
+        Returns
+        -------
+        Estimate
+            The probability, and its standard error.
+
+        Examples
+        --------
         >>> RandomSet.from_intervals([[0, 2], [1, 4]]).commonality("1 <= x <= 3")
         0.5
         """
@@ -227,6 +441,22 @@ class RandomSet(WeightedSets):
 
         It comes from volumes where they are exact, and otherwise from random points.
 
+        Parameters
+        ----------
+        assertion : str or shapely.Geometry
+            A statement about the names, such as ``"mu > 0 and sigma < 2"``, or a region of a plane.
+        on : (str, str), optional
+            The axes of a geometry, where there are more than two parameters.
+        rng : int or numpy.random.Generator, optional
+            The source of any random numbers that are needed.
+
+        Returns
+        -------
+        Estimate
+            The probability, and its standard error.
+
+        Examples
+        --------
         >>> RandomSet.from_intervals([[0, 2], [1, 5]]).pignistic("x <= 2")
         0.625
         """
@@ -240,11 +470,26 @@ class RandomSet(WeightedSets):
         criteria: Sequence[str] = tables.CRITERIA,
         rng: Seed = 0,
     ) -> pd.DataFrame:
-        """Each action's expected utility, given as an expression, under several criteria.
+        """Each action's expected utility under several criteria.
 
-        The criteria are the ``lower`` and ``upper`` expectation, ``hurwicz`` (which gives the
-        upper the weight ``optimism``), and ``pignistic``. Each has a column, and one for its error.
+        Parameters
+        ----------
+        actions : dict
+            Each action's utility, as an expression.
+        optimism : float
+            The weight that ``hurwicz`` gives to the upper expectation.
+        criteria : sequence of str
+            Any of the ``lower`` and the ``upper`` expectation, ``hurwicz`` and ``pignistic``.
+        rng : int or numpy.random.Generator, optional
+            The source of any random numbers that are needed.
 
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each action, with a column for each criterion and one for its error.
+
+        Examples
+        --------
         >>> sets = RandomSet.from_intervals([[0, 2], [1, 5]])
         >>> table = sets.decision_table({"sell": "x", "keep": "1.5"})
         >>> table[["lower", "hurwicz"]].idxmax().to_dict()
@@ -257,10 +502,24 @@ class RandomSet(WeightedSets):
     def select(
         self, *expressions: str, rule: RuleLike = DEFAULT, over: Names = None, rng: Seed = None
     ) -> Floats:
-        """Ordinary draws: a point of each set, (sets, expressions), aligned with `weights`.
+        """Ordinary draws: one point of each set.
 
-        The rule selects in the space of the expressions (by default all parameters), or in that
-        of the parameters ``over``, where the expressions are then evaluated.
+        Parameters
+        ----------
+        *expressions : str
+            Names, or expressions over the names. By default these are all the parameters.
+        rule : str, Rule or callable
+            How a point is picked from each set; see `randset.rules`.
+        over : sequence of str, optional
+            The parameters in whose space the rule selects. The expressions are then evaluated at
+            that point. By default it selects in the space of the expressions.
+        rng : int or numpy.random.Generator, optional
+            The source of any random numbers that are needed.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each set, aligned with `weights`, and a column for each expression.
         """
         return selection.select(self, *expressions, rule=rule, over=over, rng=rng)
 
@@ -274,6 +533,27 @@ class RandomSet(WeightedSets):
     ) -> Range:
         """The equal-tailed interval (low, high) of the points that ``rule`` selects.
 
+        Parameters
+        ----------
+        expression : str
+            A name, or an expression over the names.
+        level : float
+            The probability that the interval holds.
+        rule : str, Rule or callable
+            How a point is picked from each set; see `randset.rules`.
+        over : sequence of str, optional
+            The parameters in whose space the rule selects. The expressions are then evaluated at
+            that point. By default it selects in the space of the expressions.
+        rng : int or numpy.random.Generator, optional
+            The source of any random numbers that are needed.
+
+        Returns
+        -------
+        Range
+            The two ends, and their standard errors.
+
+        Examples
+        --------
         >>> low, high = RandomSet.from_intervals([[0, 2], [1, 4]]).interval("x", 0.9)
         >>> low, high
         (0.0, 4.0)
@@ -283,15 +563,31 @@ class RandomSet(WeightedSets):
     def compare_rules(
         self,
         *expressions: str,
-        rules: Any = None,
+        rules: RuleLike | Sequence[RuleLike] | Mapping[str, RuleLike] | None = None,
         level: float = 0.95,
         over: Names = None,
         rng: Seed = None,
     ) -> pd.DataFrame:
         """Several rules' intervals on the same sets, with their distances from each other.
 
-        There is a row for each parameter and rule, and one for the outer interval. By default
-        every built-in rule is tried, and ``note`` says why any has no answer.
+        Parameters
+        ----------
+        *expressions : str
+            Names, or expressions over the names. By default these are all the parameters.
+        rules : sequence or dict of rules, optional
+            By default every built-in rule is tried, and ``note`` says why any has no answer.
+        level : float
+            The probability that the interval holds.
+        over : sequence of str, optional
+            The parameters in whose space the rule selects. The expressions are then evaluated at
+            that point. By default it selects in the space of the expressions.
+        rng : int or numpy.random.Generator, optional
+            The source of any random numbers that are needed.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each parameter and rule, and one for the outer interval.
         """
         return selection.compare_rules(
             self, *expressions, rules=rules, level=level, over=over, rng=rng
@@ -305,20 +601,54 @@ class RandomSet(WeightedSets):
         over: Names = None,
         rng: Seed = None,
     ) -> pd.DataFrame:
-        """A row for each parameter, or for each of ``expressions``.
+        """A table of estimates and intervals, with their errors and diagnostics.
 
-        The columns are the ``median`` and the interval (``low``, ``high``) under ``rule``; the
-        outer interval (``outer_low``, ``outer_high``); each estimate's standard error, such as
-        ``low_se``; and ``ess`` and ``r_hat``, the worse of the lower and the upper end's.
+        Parameters
+        ----------
+        *expressions : str
+            Names, or expressions over the names. By default these are all the parameters.
+        level : float
+            The probability that the interval holds.
+        rule : str, Rule or callable
+            How a point is picked from each set; see `randset.rules`.
+        over : sequence of str, optional
+            The parameters in whose space the rule selects. The expressions are then evaluated at
+            that point. By default it selects in the space of the expressions.
+        rng : int or numpy.random.Generator, optional
+            The source of any random numbers that are needed.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each expression. The columns are the ``median`` and the interval (``low``,
+            ``high``) under ``rule``; the outer interval (``outer_low``, ``outer_high``); each
+            estimate's standard error, such as ``low_se``; and ``ess`` and ``r_hat``, the worse of
+            the lower and the upper end's.
         """
         return tables.summary(self.normalize(), expressions, level, rule, over, rng)
 
     def to_pandas(
         self, *expressions: str, rule: RuleLike = DEFAULT, over: Names = None, rng: Seed = None
     ) -> pd.DataFrame:
-        """`select` as a table, indexed by chain and draw, with a ``weight`` column if they vary.
+        """`select` as a table.
 
-        Empty sets are left out.
+        Parameters
+        ----------
+        *expressions : str
+            Names, or expressions over the names. By default these are all the parameters.
+        rule : str, Rule or callable
+            How a point is picked from each set; see `randset.rules`.
+        over : sequence of str, optional
+            The parameters in whose space the rule selects. The expressions are then evaluated at
+            that point. By default it selects in the space of the expressions.
+        rng : int or numpy.random.Generator, optional
+            The source of any random numbers that are needed.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each set that is not empty, indexed by chain and draw. There is a ``weight``
+            column if the weights vary.
         """
         sets = self.normalize()
         points = sets.select(*expressions, rule=rule, over=over, rng=rng)
@@ -333,6 +663,23 @@ class RandomSet(WeightedSets):
 
         ArviZ 1 takes it as ``arviz.from_dict({"posterior": sets.to_arviz()})``. It has no weights,
         so sets with unequal ones are resampled. Longer chains are cut to the shortest.
+
+        Parameters
+        ----------
+        *expressions : str
+            Names, or expressions over the names. By default these are all the parameters.
+        rule : str, Rule or callable
+            How a point is picked from each set; see `randset.rules`.
+        over : sequence of str, optional
+            The parameters in whose space the rule selects. The expressions are then evaluated at
+            that point. By default it selects in the space of the expressions.
+        rng : int or numpy.random.Generator, optional
+            The source of any random numbers that are needed.
+
+        Returns
+        -------
+        dict
+            An array (chain, draw) for each expression.
         """
         generator = np.random.default_rng(rng)
         sets = self.normalize()
@@ -346,22 +693,59 @@ class RandomSet(WeightedSets):
     # New random sets from old
 
     def project(self, *names: str) -> RandomSet:
-        """The sets' shadows on some of the parameters, in the order given."""
+        """The sets' shadows on some of the parameters, in the order given.
+
+        Parameters
+        ----------
+        *names : str
+            The parameters to keep.
+
+        Returns
+        -------
+        RandomSet
+            The shadows, with the same weights.
+        """
         return transform.project(self, names)
 
     def rename(self, names: Mapping[str, str] | None = None, /, **more: str) -> RandomSet:
-        """The same sets with new names, each given as ``old="new"`` or in a dict.
+        """The same sets with new names.
 
+        Parameters
+        ----------
+        names : dict, optional
+            The new name for each old one.
+        **more : str
+            The same, as ``old="new"``.
+
+        Returns
+        -------
+        RandomSet
+            The same sets and weights.
+
+        Examples
+        --------
         >>> RandomSet.from_intervals([[0, 1]]).rename(x="length").names
         ('length',)
         """
         return transform.rename(self, {**(names or {}), **more})
 
     def map(self, *expressions: str | Mapping[str, str], **named: str) -> RandomSet:
-        """The image of each set under expressions, each given as ``name="expression"``.
+        """The image of each set under expressions.
 
-        An expression without a name is called by its own text.
+        Parameters
+        ----------
+        *expressions : str or dict
+            Expressions that are called by their own text, or dicts of name and expression.
+        **named : str
+            More of them, as ``name="expression"``.
 
+        Returns
+        -------
+        RandomSet
+            The images, with the same weights.
+
+        Examples
+        --------
         >>> RandomSet.from_intervals([[-1, 2]]).map(y="1 - 3*x").bounds("y")
         array([[-5.,  4.]])
         """
@@ -370,11 +754,39 @@ class RandomSet(WeightedSets):
     def linear_map(
         self, matrix: ArrayLike, names: Sequence[str], shift: ArrayLike | None = None
     ) -> RandomSet:
-        """The images under ``matrix @ x + shift``, which may be shared or given for each set."""
+        """The images under ``matrix @ x + shift``.
+
+        Parameters
+        ----------
+        matrix : array_like
+            A row for each new name and a column for each old one; or such a matrix for each set.
+        names : sequence of str
+            The new names.
+        shift : array_like, optional
+            One number for each new name; or such a row for each set.
+
+        Returns
+        -------
+        RandomSet
+            The images, with the same weights.
+        """
         return transform.linear_map(self, matrix, names, shift)
 
     def with_intervals(self, bounds: ArrayLike, name: str) -> RandomSet:
-        """One (low, high) interval in place of each set, with the same weights and errors."""
+        """One (low, high) interval in place of each set, with the same weights and errors.
+
+        Parameters
+        ----------
+        bounds : array_like
+            A row of (low, high) for each set.
+        name : str
+            What the new quantity is called.
+
+        Returns
+        -------
+        RandomSet
+            The intervals.
+        """
         return RandomSet(sources.intervals(bounds), (name,), self.weighting)
 
     def condition(
@@ -382,8 +794,23 @@ class RandomSet(WeightedSets):
     ) -> RandomSet:
         """Dempster's conditioning: each set's part within the assertion, given that it has one.
 
-        The result's ``conflict`` is the mass that was dropped.
+        Parameters
+        ----------
+        assertion : str or shapely.Geometry
+            A statement about the names, such as ``"mu > 0 and sigma < 2"``, or a region of a plane.
+        on : (str, str), optional
+            The axes of a geometry, where there are more than two parameters.
+        tolerance : float
+            A non-linear assertion is refined to this share of its range on each set.
 
+        Returns
+        -------
+        RandomSet
+            The parts, whose ``conflict`` is the mass that was dropped. After a strict inequality
+            they lack its boundary.
+
+        Examples
+        --------
         >>> given = RandomSet.from_intervals([[0, 2], [1, 4]]).condition("x >= 3")
         >>> given.bounds("x"), given.conflict
         (array([[3., 4.]]), 0.5)
@@ -393,20 +820,59 @@ class RandomSet(WeightedSets):
     def discount(self, rate: float) -> RandomSet:
         """Doubt the source: move the share ``rate`` of every mass to the whole domain.
 
+        Parameters
+        ----------
+        rate : float
+            The probability that the source is worthless.
+
+        Returns
+        -------
+        RandomSet
+            The same sets and one more, which is the domain.
+
+        Examples
+        --------
         >>> RandomSet.from_intervals([[0, 1]]).discount(0.1).masses("x < 2")
         Masses(belief=0.9, disbelief=0, dont_know=0.1)
         """
         return transform.discount(self, rate)
 
     def resample(self, draws: int, rng: Seed = None) -> RandomSet:
-        """That many sets, drawn by weight. Standard errors then include this draw."""
+        """Sets drawn by weight. Standard errors then include this draw.
+
+        Parameters
+        ----------
+        draws : int
+            How many to draw.
+        rng : int or numpy.random.Generator, optional
+            The source of any random numbers that are needed.
+
+        Returns
+        -------
+        RandomSet
+            Equally likely sets.
+        """
         return transform.resample(self, draws, rng)
 
-    def coarsen(self, labels: Mapping[Any, Any], *, on: Names = None) -> MassFunction:
+    def coarsen(
+        self, labels: Mapping[Hashable, AssertionLike], *, on: Names = None
+    ) -> MassFunction:
         """A mass function on the labels: each set goes to the labels whose assertion it meets.
 
-        The assertions must cover every set between them.
+        Parameters
+        ----------
+        labels : dict
+            The assertion for each label. Between them they must cover every set.
+        on : (str, str), optional
+            The axes of a geometry, where there are more than two parameters.
 
+        Returns
+        -------
+        MassFunction
+            The masses, on the frame of the labels.
+
+        Examples
+        --------
         >>> sets = RandomSet.from_intervals([[0, 1], [1, 3]])
         >>> sets.coarsen({"low": "x < 2", "high": "x >= 2"}).masses({"low"}).belief
         0.5
@@ -416,7 +882,13 @@ class RandomSet(WeightedSets):
     # Keeping and showing
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the sets to a file that `randset.load` reads."""
+        """Write the sets to a file that `randset.load` reads.
+
+        Parameters
+        ----------
+        path : str or os.PathLike
+            The file, which is replaced whole or not at all.
+        """
         _files.save(self, path)
 
     def __repr__(self) -> str:

@@ -77,11 +77,17 @@ def _depth(nested: Any) -> int:
 
 
 def assemble(
-    batch: Batch, names: Sequence[str] | None, weights: ArrayLike | None, domain: DomainLike
+    batch: Batch,
+    names: Sequence[str] | None,
+    weights: ArrayLike | None,
+    domain: DomainLike,
+    normalize: bool = False,
 ) -> tuple[Batch, tuple[str, ...], Weights, Domain | None]:
     """The arguments of `RandomSet` for exact focal sets."""
     names = as_names([f"x{i}" for i in range(batch.dim)] if names is None else names, batch.dim)
-    weighting = Weights.exact(len(batch) if weights is None else np.atleast_1d(weights))
+    weighting = Weights.exact(
+        len(batch) if weights is None else np.atleast_1d(weights), normalize=normalize
+    )
     if domain is None:
         return batch, names, weighting, None
     limits = _as_domain(domain, names)

@@ -52,13 +52,15 @@ class Weights:
     grain: float = 0.0
 
     @classmethod
-    def exact(cls, weights: ArrayLike | int) -> Weights:
-        """Known probabilities that sum to one, or a number of equally likely sets."""
+    def exact(cls, weights: ArrayLike | int, *, normalize: bool = False) -> Weights:
+        """Known probabilities, which ``normalize`` may scale, or a number of equal ones."""
         if isinstance(weights, int | np.integer):
             return cls(as_integer(weights, "the number of sets"))
         values = _as_weights(weights)
-        if abs(values.sum() - 1) > SUM_TOLERANCE:
-            raise ValueError(f"weights must sum to one, not {values.sum():.10g}")
+        if not normalize and abs(values.sum() - 1) > SUM_TOLERANCE:
+            raise ValueError(
+                f"weights must sum to one, not {values.sum():.10g}: normalize=True scales them"
+            )
         return cls(len(values), values / values.sum())
 
     @classmethod

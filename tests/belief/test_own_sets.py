@@ -308,3 +308,11 @@ def test_overflow_is_named():
         with pytest.raises(ValueError, match="beyond the largest float.*row 1"):
             question("1e308*x")
     assert sets.masses("1e308*x > 0").belief == 0.5
+
+
+@pytest.mark.parametrize("weights", [[0.3333, 0.6666], [10, 20]])
+def test_rounded_masses_and_counts_are_normalised_on_request(weights):
+    with pytest.raises(ValueError, match="normalize=True"):
+        RandomSet.from_intervals([[0, 1], [2, 3]], weights)
+    sets = RandomSet.from_intervals([[0, 1], [2, 3]], weights, normalize=True)
+    assert sets.masses("x < 2").belief == pytest.approx(1 / 3)
