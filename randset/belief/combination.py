@@ -16,7 +16,7 @@ from randset.belief.domain import Domain
 from randset.belief.meeting import conjoin, refuse_too_many
 from randset.belief.random_set import RandomSet
 from randset.belief.sources import columns_of
-from randset.belief.weighted import common_model
+from randset.belief.weighted import any_evidence, common_model
 from randset.finite import MassFunction, combine_finite
 from randset.montecarlo.pairing import Design, Pairs
 from randset.montecarlo.results import Estimate
@@ -52,15 +52,25 @@ def combine(*sources: Any, rule: str = "dempster", draws: int | None = None, rng
     """
     if sources and all(isinstance(source, MassFunction) for source in sources):
         return combine_finite(sources, rule)
-    sources = _checked(sources, "combine")
+    sources = checked_sources(sources, "combine")
     if rule not in RULES:
         raise ValueError(
             f"rule must be one of {RULES} for random sets, not {rule!r}; "
             "coarsen gives mass functions on a finite frame, which have more rules"
         )
+    draws = None if draws is None else as_integer(draws, "draws")
+    evidence = any_evidence(sources) if rule == "dempster" and len(sources) > 1 else None
+    if evidence and (pooled := evidence.pool(sources, draws, rng)) is not None:
+        pooled.model = common_model(sources)
+        return pooled
+    return by_sets(sources, rule, draws, rng)
+
+
+def by_sets(sources: Sequence[RandomSet], rule: str, draws: int | None, rng: Seed) -> RandomSet:
+    """`combine`, with no look at the sources' evidence."""
     runs = [line.draws.total for source in sources for line in source.weighting.lineages]
     wanted = max(DEFAULT_PAIRS, 2 * max(runs, default=0))
-    wanted = wanted if draws is None else as_integer(draws, "draws")
+    wanted = draws or wanted
     generator = np.random.default_rng(rng)
     if rule == "disjunctive":
         return reduce(lambda a, b: _united(a, b, generator), _aligned(sources))
@@ -103,9 +113,8 @@ def joint(*sources: RandomSet, rng: Seed = None) -> RandomSet:
     >>> joint(x, y).bounds("x + y").tolist()
     [[10.0, 21.0], [11.0, 22.0]]
     """
-    sources = tuple(
-        source.derive(source.focal_sets.outer_polygons()) for source in _checked(sources, "joint")
-    )
+    given = checked_sources(sources, "joint")
+    sources = tuple(source.derive(source.focal_sets.outer_polygons()) for source in given)
     names = [name for source in sources for name in source.names]
     for name in names:
         if names.count(name) > 1:
@@ -117,10 +126,13 @@ def joint(*sources: RandomSet, rng: Seed = None) -> RandomSet:
     # Exact sources go first, so that no pair of draws is repeated for each of their sets.
     ordered = sorted(sources, key=lambda source: not source.weighting.is_exact)
     result = reduce(lambda a, b: _product(a, b, generator), ordered)
-    return result if list(result.names) == names else result.project(*names)
+    result = result.project(*names)
+    if evidence := any_evidence(given):
+        result.evidence = evidence.join(given)
+    return result
 
 
-def _checked(sources: Sequence[Any], caller: str) -> tuple[RandomSet, ...]:
+def checked_sources(sources: Sequence[Any], caller: str) -> tuple[RandomSet, ...]:
     if not sources:
         raise ValueError(f"{caller} needs at least one source")
     for position, source in enumerate(sources):

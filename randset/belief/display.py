@@ -48,7 +48,7 @@ def _heading(sets: WeightedSets) -> str:
         parts.append(f"model {sets.model}")
     if len(sets.names) <= _PARAMETERS and (limits := sets.domain.describe(sets.names)):
         parts.append(f"domain {limits}")
-    if sets.conflict:
+    if sets.is_conflict_known and sets.conflict:
         parts.append(f"conflict {with_error(sets.conflict, sets.conflict.se)}")
     return "; ".join(parts)
 

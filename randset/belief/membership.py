@@ -18,6 +18,9 @@ from randset.sets import covering_weight, hold_region, holders
 
 def contour(sets: WeightedSets, points: ArrayLike) -> Estimates:
     flat, shape = _as_points(points, sets)
+    smooth = sets.evidence.contour(flat) if sets.evidence else None
+    if smooth is not None:
+        return Estimates(np.asarray(smooth).reshape(shape), lambda: smooth.se.reshape(shape))
     focal_sets, weights = sets.focal_sets, sets.weighting
 
     def errors() -> Floats:

@@ -16,6 +16,7 @@ from randset.expressions import (
     Assertion,
     AssertionLike,
     Expression,
+    Region,
     parse_assertion,
     parse_expression,
     tree,
@@ -57,7 +58,9 @@ def resample(sets: Weighted, draws: int, rng: Seed) -> Weighted:
 def rename(sets: Weighted, names: Mapping[str, str]) -> Weighted:
     columns_of(sets.names, list(names))
     renamed = [names.get(name, name) for name in sets.names]
-    return _of_same_model(sets, sets.focal_sets, renamed, sets.domain)
+    result = _of_same_model(sets, sets.focal_sets, renamed, sets.domain)
+    result.evidence = sets.evidence and sets.evidence.rename(names)
+    return result
 
 
 def project(sets: Weighted, names: Sequence[str]) -> Weighted:
@@ -70,7 +73,9 @@ def project(sets: Weighted, names: Sequence[str]) -> Weighted:
         return sets
     matrix = np.eye(len(sets.names))[columns]
     shadows = sets.focal_sets.linear_map(matrix)
-    return _of_same_model(sets, shadows, names, sets.domain.project(columns))
+    result = _of_same_model(sets, shadows, names, sets.domain.project(columns))
+    result.evidence = sets.evidence and sets.evidence.project(result.names)
+    return result
 
 
 def _of_same_model(sets: Weighted, new: Sets, names: Sequence[str], domain: Domain) -> Weighted:
@@ -132,8 +137,37 @@ def condition(
     parsed = parse_assertion(assertion, sets.names, on)
     verdicts = sets.focal_sets.decide(parsed, tolerance)
     meets = (verdicts != OUTSIDE) & (verdicts != EMPTY)
-    met = given(sets, meets, sets.weighting.distinct_draws(), "the sets meet the condition")
-    return met.derive(met.focal_sets.restrict(parsed))
+    region = _region(sets, parsed) if sets.evidence else None
+    try:
+        met = given(sets, meets, sets.weighting.distinct_draws(), "the sets meet the condition")
+    except ValueError:
+        fresh: Weighted | None = None
+        if sets.evidence and region:
+            fresh = sets.evidence.pool([sets, region], None, 0)
+        if fresh is None:
+            raise
+        fresh.model = sets.model
+        return fresh
+    result = met.derive(met.focal_sets.restrict(parsed))
+    if sets.evidence and region:
+        result.evidence = sets.evidence.restrict(region, met.conflict)
+    return result
+
+
+def _region(sets: Weighted, assertion: Assertion | Region) -> Weighted | None:
+    """Where a linear assertion holds, as one set over the parameters that it uses."""
+    if isinstance(assertion, Region):
+        used = list(assertion.columns)
+    else:
+        nodes = tree.walk([assertion.node])
+        if not all(node.is_logical or node.is_linear for node in nodes):
+            return None
+        used = sorted(int(node.constant) for node in nodes if node.op == "parameter") or [0]
+    part = Polyhedral(Domain.whole(len(sets.names)).as_batch()).restrict(assertion)
+    if part.polyhedra is None:
+        return None
+    shadow = part.linear_map(np.eye(len(sets.names))[used])
+    return type(sets)(shadow, [sets.names[column] for column in used], Weights.exact(1))
 
 
 def discount(sets: Weighted, rate: float) -> Weighted:

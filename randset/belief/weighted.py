@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from randset._typing import Floats, Ints
+from randset.belief.conflict import DeferredConflict, weight_of
 from randset.belief.domain import Domain
+from randset.belief.evidence import Evidence
 from randset.belief.sources import as_names
 from randset.expressions import parse_expression
 from randset.geometry import Batch
@@ -29,7 +31,7 @@ class WeightedSets:
         weights: Weights,
         domain: Domain | None = None,
         *,
-        conflict: float = 0.0,
+        conflict: float | Callable[[], Estimate] = 0.0,
         model: str | None = None,
     ) -> None:
         self._sets = as_sets(batch)
@@ -38,9 +40,9 @@ class WeightedSets:
         self.names = as_names(names, batch.dim)
         self.weighting = weights
         self.domain = Domain.whole(batch.dim) if domain is None else domain
-        self.conflict = Estimate(conflict, getattr(conflict, "se", 0.0))
+        self.conflict = conflict
         self.model = model
-        self.evidence: Any = None
+        self.evidence: Evidence[Any] | None = None
         if len(weights) != len(batch):
             raise ValueError(f"there are {len(weights)} weights for {len(batch)} sets")
         if self.domain.dim != batch.dim:
@@ -50,6 +52,32 @@ class WeightedSets:
     def weights(self) -> Floats:
         """The probability of each set."""
         return self.weighting.values
+
+    @property
+    def conflict(self) -> Estimate:
+        """The mass that `randset.combine` or `condition` found impossible, with its ``se``."""
+        return self._conflict if isinstance(self._conflict, Estimate) else self._conflict()
+
+    @conflict.setter
+    def conflict(self, conflict: float | Callable[[], Estimate]) -> None:
+        """A function is called when the conflict is first wanted."""
+        self._conflict: Estimate | DeferredConflict
+        if isinstance(conflict, Estimate | DeferredConflict):
+            self._conflict = conflict
+        else:
+            self._conflict = (
+                DeferredConflict(conflict) if callable(conflict) else Estimate(conflict)
+            )
+
+    @property
+    def is_conflict_known(self) -> bool:
+        """Whether `conflict` can be read with no further work."""
+        return isinstance(self._conflict, Estimate) or self._conflict.is_known
+
+    @property
+    def weight_of_conflict(self) -> Estimate:
+        """−log(1 − `conflict`), with its ``se``. It keeps its digits for a conflict near 1."""
+        return weight_of(self.conflict)
 
     @property
     def focal_sets(self) -> Sets:
@@ -136,12 +164,17 @@ class WeightedSets:
             self.names if names is None else names,
             self.weighting if weights is None else weights,
             self.domain if names is None and domain is None else domain,
-            conflict=self.conflict,
+            conflict=self._conflict,
             model=self.model if names is None else None,
         )
 
 
 Weighted = TypeVar("Weighted", bound=WeightedSets)
+
+
+def any_evidence(sources: Iterable[WeightedSets]) -> Evidence[Any] | None:
+    """The evidence of the first source that holds any."""
+    return next((source.evidence for source in sources if source.evidence is not None), None)
 
 
 def common_model(sources: Iterable[WeightedSets]) -> str | None:

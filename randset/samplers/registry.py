@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from randset.belief import RandomSet
 from randset.models import Model
 from randset.samplers.run import Run
+
+if TYPE_CHECKING:
+    from randset.samplers.smooth import Rows
 
 #: A function of the model, the data as the user gave them, and the run.
 Draw: TypeAlias = Callable[[Any, Any, Run], RandomSet]
 
 
 class Sampler(NamedTuple):
-    """What `sample` calls by default, and what it calls for ``method="rejection"``."""
+    """What `sample` calls by default, and what it calls for ``method="rejection"``.
+
+    With ``rows(model, data)``, which may give None, the sets hold their evidence.
+    """
 
     draw: Draw
     reject: Draw | None = None
+    rows: Callable[[Any, Any], Rows | None] | None = None
 
 
 _REGISTERED: dict[type[Model], Sampler] = {}

@@ -6,11 +6,12 @@ import math
 from typing import Any
 
 from randset.belief import Domain, RandomSet
+from randset.belief.conflict import Conflict
 from randset.expressions import tree
 from randset.expressions.functions import FUNCTIONS
 from randset.expressions.tree import Node
 from randset.geometry import Batch, OpenPieces
-from randset.montecarlo import Weights
+from randset.montecarlo import Estimate, Weights
 from randset.sets import Curved, Sets, as_sets
 from randset.sets.view import View
 from randset.storage import common
@@ -25,8 +26,14 @@ def _split_sets(sets: RandomSet) -> dict[str, Any]:
         "domain": sets.domain,
         "conflict": float(sets.conflict),
         "conflict_se": sets.conflict.se,
+        "weight_of_conflict": _split_weight(sets.conflict),
         "model": sets.model,
     }
+
+
+def _split_weight(conflict: Estimate) -> tuple[float, float] | None:
+    """The weight and its error, where the conflict would not give them back."""
+    return (float(conflict.weight), conflict.weight.se) if isinstance(conflict, Conflict) else None
 
 
 def _written_out(sets: Sets) -> Batch | Curved:
@@ -43,9 +50,14 @@ def _random_set(
     domain: Domain,
     conflict: float,
     conflict_se: float,
+    weight_of_conflict: tuple[float, float] | None,
     model: str | None,
 ) -> RandomSet:
     estimate = common.as_conflict(conflict, conflict_se)
+    if weight_of_conflict is not None:
+        if not (len(weight_of_conflict) == 2 and all(part >= 0 for part in weight_of_conflict)):
+            raise ValueError("the weight of conflict is negative")
+        estimate = Conflict.of_weight(*weight_of_conflict)
     return RandomSet(as_sets(sets), names, weights, domain, conflict=estimate, model=model)
 
 
@@ -102,6 +114,7 @@ CODECS = common.CODECS | {
     "random_set": Codec(
         RandomSet,
         {"sets": of_type(Batch, Curved), "weights": of_type(Weights), "model": optional(TEXT)}
+        | {"weight_of_conflict": optional(several(NUMBER))}
         | common.RANDOM_SET,
         _random_set,
         _split_sets,
