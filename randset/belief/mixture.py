@@ -10,6 +10,7 @@ import numpy as np
 
 from randset._typing import Floats
 from randset.geometry.tolerances import VERTEX_ROUNDING
+from randset.montecarlo.lineage import sums_by
 from randset.montecarlo.weights import Weights
 from randset.rules.laws import Atoms, Spread
 
@@ -25,6 +26,26 @@ class Mixture:
         """The least values at which the CDF reaches ``levels``."""
         as_if_exact = Weights(self.weights.size, self.weights.unequal)
         return Mixture(as_if_exact, self.law).estimate(levels)[0]
+
+    def steps(self) -> Floats:
+        """The values of the CDF at which the quantile function may jump."""
+        law, weights = self.law, self.weights.values[self.law.owners]
+        if isinstance(law, Atoms):
+            return np.cumsum((weights * law.shares)[np.argsort(law.points[:, 0])])
+        order = np.argsort(law.ends[:, 0])
+        low, high = law.ends[order].T
+        has_gap = np.maximum.accumulate(high)[:-1] < low[1:]
+        return np.cumsum((weights * law.chances)[order])[:-1][has_gap]
+
+    def cdf_errors(self, points: Floats) -> Floats:
+        """The standard errors of the CDF."""
+        law = self.law
+
+        def below(x: float) -> Floats:
+            return law.shares * (law.points[:, 0] <= x) if isinstance(law, Atoms) else law.below(x)
+
+        size = len(self.weights)
+        return np.array([self.weights.mean(sums_by(law.owners, below(x), size)).se for x in points])
 
     def estimate(self, levels: Floats) -> tuple[Floats, Floats]:
         """The quantiles and their standard errors."""

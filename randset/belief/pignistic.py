@@ -63,7 +63,7 @@ def expectation(sets: WeightedSets, expression: str, rng: Seed) -> Estimate:
         return _with_points(sets, values, rows, shapes, parsed.evaluate, rng)
     if len(rows):
         values[rows] = parsed.evaluate(geometry.centroids(shapes))
-    return sets.weighting.mean(values)
+    return sets.weighting.expectation(values)
 
 
 def _shapes(sets: WeightedSets, needed: Bools) -> Batch:
@@ -86,12 +86,12 @@ def _with_points(
 ) -> Estimate:
     """The mean of ``values``, after filling in ``rows`` with the function's mean on ``shapes``."""
     if not len(rows):
-        return sets.weighting.mean(values)
+        return sets.weighting.expectation(values)
     count = max(POINTS // len(rows), 2)
     points = geometry.uniform_points(shapes, np.random.default_rng(rng), count)
     found = function(points.reshape(-1, len(sets.names))).reshape(-1, count).astype(np.float64)
     values[rows] = found.mean(axis=1)
-    mean = sets.weighting.mean(values)
+    mean = sets.weighting.expectation(values)
     # For a drawn set the points' noise is already part of the spread between draws.
     known = (sets.weighting.runs_behind[rows] == 0) & np.isfinite(values[rows])
     noise = sets.weights[rows[known]] ** 2 @ found[known].var(axis=1, ddof=1) / count

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from randset import geometry
-from randset._checks import as_floats, as_probability, refuse_rows
+from randset._checks import as_floats, refuse_rows
 from randset._typing import Bools, Floats
+from randset.belief import reach
 from randset.belief.weighted import WeightedSets
 from randset.expressions import (
     Assertion,
@@ -24,7 +25,6 @@ from randset.expressions import (
 from randset.finite import MassFunction
 from randset.geometry.tolerances import TOLERANCE
 from randset.montecarlo.results import Masses, Range
-from randset.montecarlo.weights import Weights
 from randset.sets import (
     EMPTY,
     INSIDE,
@@ -42,12 +42,6 @@ def diameters(sets: WeightedSets) -> Floats:
     some = closures if bounded.all() else closures.take(bounded)
     found[bounded] = geometry.diameters(some.outer_cover("diameters"))
     return found
-
-
-def tails(level: float) -> tuple[float, float]:
-    """The probabilities at the ends of an equal-tailed interval."""
-    level = as_probability(level, "level")
-    return (1 - level) / 2, (1 + level) / 2
 
 
 def masses(
@@ -133,10 +127,21 @@ def _settle_ties(sets: WeightedSets, text: str, ends: Floats, points: Floats) ->
             end[rows] = np.where(below, point, np.nextafter(point, np.inf))
 
 
-def end_quantiles(weights: Weights, ends: Floats, low: ArrayLike, high: ArrayLike) -> Range:
-    """A quantile of the lower ends, and one of the upper ends."""
-    lower, lower_se = weights.quantile(ends[:, 0], low)
-    upper, upper_se = weights.quantile(ends[:, 1], high)
+def end_quantiles(
+    sets: WeightedSets,
+    expression: str,
+    ends: Floats,
+    low: Floats,
+    high: Floats,
+    refuse: bool = True,
+) -> Range:
+    """The quantiles ``low`` of the lower ends, and ``high`` of the upper ends."""
+    weights, found = sets.weighting, []
+    for end, levels in zip(ends.T, (low, high), strict=True):
+        values, _ = estimates = weights.quantile(end, levels)
+        errors = reach.checked_errors(sets, weights, expression, levels, estimates, refuse)
+        found.append((values, errors))
+    (lower, lower_se), (upper, upper_se) = found
     return Range(lower, upper, (lower_se, upper_se))
 
 
@@ -144,16 +149,10 @@ def quantile(sets: WeightedSets, expression: str, q: ArrayLike) -> Range:
     levels = as_floats(q, "q")
     refuse_rows((levels < 0) | (levels > 1), "q", "is not between 0 and 1", levels)
     sets = sets.normalize()
-    return end_quantiles(sets.weighting, sets.bounds(expression), levels, levels)
-
-
-def outer_interval(sets: WeightedSets, expression: str, level: float) -> Range:
-    low, high = tails(level)
-    sets = sets.normalize()
-    return end_quantiles(sets.weighting, sets.bounds(expression), low, high)
+    return end_quantiles(sets, expression, sets.bounds(expression), levels, levels)
 
 
 def expectation(sets: WeightedSets, expression: str) -> Range:
     sets = sets.normalize()
-    lower, upper = map(sets.weighting.mean, sets.bounds(expression).T)
+    lower, upper = map(sets.weighting.expectation, sets.bounds(expression).T)
     return Range(lower, upper, (lower.se, upper.se))

@@ -22,6 +22,8 @@ from randset.belief import (
     tables,
     transform,
 )
+from randset.belief.interval_kinds import Kind
+from randset.belief.reach import Side
 from randset.belief.weighted import WeightedSets
 from randset.expressions import AssertionLike
 from randset.geometry import FocalSet
@@ -345,7 +347,8 @@ class RandomSet(WeightedSets):
         Returns
         -------
         Range
-            The two quantiles, each shaped like ``q``.
+            The two quantiles, each shaped like ``q``. One with fewer than two draws beyond it has
+            an infinite error, or is refused with the number of draws that it needs.
 
         Examples
         --------
@@ -365,7 +368,8 @@ class RandomSet(WeightedSets):
         Returns
         -------
         Range
-            The lower and the upper expectation.
+            The lower and the upper expectation. Where the draws show a tail too heavy for a
+            mean, or for its error to be estimated, that error is infinite.
 
         Examples
         --------
@@ -374,8 +378,8 @@ class RandomSet(WeightedSets):
         """
         return questions.expectation(self, expression)
 
-    def outer_interval(self, expression: str, level: float = 0.95) -> Range:
-        """The interval that holds those of all selection rules, with equal tails.
+    def outer_interval(self, expression: str, level: float = 0.95, *, side: Side = "both") -> Range:
+        """The interval that holds those of all selection rules.
 
         It runs from a quantile of the lower ends to a quantile of the upper ends.
 
@@ -385,13 +389,15 @@ class RandomSet(WeightedSets):
             A name, or an expression over the names.
         level : float
             The probability that the interval holds.
+        side : {"both", "lower", "upper"}
+            ``"lower"`` gives a lower limit and the domain's upper end; ``"upper"`` the reverse.
 
         Returns
         -------
         Range
             The two ends, and their standard errors.
         """
-        return questions.outer_interval(self, expression, level)
+        return selection.outer_interval(self, expression, level, side)
 
     def contour(self, points: ArrayLike) -> Estimates:
         """Each point's plausibility: the probability that the set contains it.
@@ -530,8 +536,11 @@ class RandomSet(WeightedSets):
         rule: RuleLike = DEFAULT,
         over: Names = None,
         rng: Seed = None,
+        *,
+        side: Side = "both",
+        kind: Kind | None = None,
     ) -> Range:
-        """The equal-tailed interval (low, high) of the points that ``rule`` selects.
+        """An interval (low, high) of the points that ``rule`` selects.
 
         Parameters
         ----------
@@ -546,6 +555,11 @@ class RandomSet(WeightedSets):
             that point. By default it selects in the space of the expressions.
         rng : int or numpy.random.Generator, optional
             The source of any random numbers that are needed.
+        side : {"both", "lower", "upper"}
+            ``"lower"`` gives a lower limit and the domain's upper end; ``"upper"`` the reverse.
+        kind : {"equal_tailed", "shortest"}, optional
+            Which two-sided interval. By default it has equal tails, but is widened for a mixed
+            model's variance components, whose small values equal tails would miss.
 
         Returns
         -------
@@ -557,8 +571,10 @@ class RandomSet(WeightedSets):
         >>> low, high = RandomSet.from_intervals([[0, 2], [1, 4]]).interval("x", 0.9)
         >>> low, high
         (0.0, 4.0)
+        >>> RandomSet.from_intervals([[0, 2], [1, 4]]).interval("x", 0.75, side="upper")
+        Range(lower=-inf, upper=2)
         """
-        return selection.interval(self, expression, level, rule, over, rng)
+        return selection.interval(self, expression, level, rule, over, rng, side, kind)
 
     def compare_rules(
         self,
@@ -600,6 +616,8 @@ class RandomSet(WeightedSets):
         rule: RuleLike = DEFAULT,
         over: Names = None,
         rng: Seed = None,
+        side: Side = "both",
+        kind: Kind | None = None,
     ) -> pd.DataFrame:
         """A table of estimates and intervals, with their errors and diagnostics.
 
@@ -616,6 +634,11 @@ class RandomSet(WeightedSets):
             that point. By default it selects in the space of the expressions.
         rng : int or numpy.random.Generator, optional
             The source of any random numbers that are needed.
+        side : {"both", "lower", "upper"}
+            ``"lower"`` gives a lower limit and the domain's upper end; ``"upper"`` the reverse.
+        kind : {"equal_tailed", "shortest"}, optional
+            Which two-sided interval. By default it has equal tails, but is widened for a mixed
+            model's variance components, whose small values equal tails would miss.
 
         Returns
         -------
@@ -623,9 +646,9 @@ class RandomSet(WeightedSets):
             A row for each expression. The columns are the ``median`` and the interval (``low``,
             ``high``) under ``rule``; the outer interval (``outer_low``, ``outer_high``); each
             estimate's standard error, such as ``low_se``; and ``ess`` and ``r_hat``, the worse of
-            the lower and the upper end's.
+            the lower and the upper end's. It prints only the digits that the errors support.
         """
-        return tables.summary(self.normalize(), expressions, level, rule, over, rng)
+        return tables.summary(self.normalize(), expressions, level, rule, over, rng, side, kind)
 
     def to_pandas(
         self, *expressions: str, rule: RuleLike = DEFAULT, over: Names = None, rng: Seed = None

@@ -7,11 +7,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from randset._checks import refuse_rows
 from randset._typing import Floats, Ints, Seed
-from randset.belief import questions, transform
+from randset.belief import interval_kinds, questions, reach, transform
 from randset.belief.mixture import Mixture
 from randset.belief.sources import as_names, columns_of
 from randset.belief.weighted import WeightedSets
@@ -21,6 +20,7 @@ from randset.expressions import (
 from randset.geometry import Batch, IntervalPieces
 from randset.geometry.tolerances import VERTEX_ROUNDING
 from randset.montecarlo.results import Range
+from randset.montecarlo.streams import own_stream
 from randset.montecarlo.weights import Weights
 from randset.rules import BUILT_IN, DEFAULT, Rule, RuleLike, as_rule, labelled
 from randset.rules.laws import Atoms
@@ -43,20 +43,7 @@ def select(
     problem = "has no point to select (normalize() drops such sets)"
     refuse_rows(sets.batch.is_empty, "the empty set", problem)
     target = Target(sets, expressions, over)
-    return target.evaluate(chosen.select(target.batch, _own_stream(rng)))
-
-
-def selected_quantile(
-    sets: WeightedSets,
-    expression: str,
-    q: ArrayLike,
-    rule: RuleLike = DEFAULT,
-    over: Sequence[str] | None = None,
-    rng: Seed = None,
-) -> tuple[Floats, Floats]:
-    """Quantiles of the selected value, and their standard errors."""
-    mixture = Target(sets.normalize(), [expression], over).mixture(as_rule(rule), rng)
-    return mixture.estimate(np.asarray(q, dtype=np.float64))
+    return target.evaluate(chosen.select(target.batch, own_stream(rng, "select")))
 
 
 def interval(
@@ -66,9 +53,34 @@ def interval(
     rule: RuleLike = DEFAULT,
     over: Sequence[str] | None = None,
     rng: Seed = None,
+    side: reach.Side = "both",
+    kind: interval_kinds.Kind | None = None,
 ) -> Range:
-    ends, errors = selected_quantile(sets, expression, questions.tails(level), rule, over, rng)
-    return Range(ends[0], ends[1], errors)
+    sets = sets.normalize()
+    law = Target(sets, [expression], over).mixture(as_rule(rule), rng)
+    return interval_kinds.interval(sets, expression, law, level, side, kind)
+
+
+def outer_interval(
+    sets: WeightedSets,
+    expression: str,
+    level: float,
+    side: reach.Side = "both",
+    refuse: bool = True,
+    ends: Floats | None = None,
+) -> Range:
+    """``ends`` are the expression's bounds, if those are at hand and no set is empty."""
+    low, high = np.array(reach.tails(level, side))
+    if ends is None:
+        sets = sets.normalize()
+        ends = sets.bounds(expression)
+    outer = questions.end_quantiles(sets, expression, ends, low, high, refuse)
+    if side != "both" or not interval_kinds.has_component(sets, expression):
+        return reach.to_side(sets, expression, outer, side)
+    law = Mixture(sets.weighting, Atoms.equally(ends[..., np.newaxis]))
+    return interval_kinds.hull(
+        outer, interval_kinds.interval(sets, expression, law, level, refuse=False)
+    )
 
 
 def compare_rules(
@@ -79,22 +91,23 @@ def compare_rules(
     over: Sequence[str] | None = None,
     rng: Seed = None,
 ) -> pd.DataFrame:
-    import pandas as pd
+    from randset.belief.printed import EstimateTable
 
-    tails, sets = np.array(questions.tails(level)), sets.normalize()
+    sets = sets.normalize()
     named = BUILT_IN if rules is None else labelled(rules, "rules")
     chosen = {label: as_rule(rule) for label, rule in named.items() if rule != "outer"}
     rows = []
     for text in _texts(sets, expressions, over):
+        outer = outer_interval(sets, text, level)
         target, found, notes = Target(sets, [text], over), {}, {}
         for label, rule in chosen.items():
             try:
-                found[label] = np.concatenate(target.mixture(rule, rng).estimate(tails))
+                inner = interval_kinds.interval(sets, text, target.mixture(rule, rng), level)
+                found[label] = np.array([*inner, *inner.se])
             except ValueError as error:
                 if rules is not None:
                     raise
                 found[label], notes[label] = np.full(4, np.nan), str(error)
-        outer = questions.outer_interval(sets, text, level)
         found["outer"] = np.array([*outer, *outer.se])
         for label, own in found.items():
             row: dict[str, Any] = {"parameter": text, "rule": label}
@@ -103,7 +116,7 @@ def compare_rules(
             for other, ends in found.items():
                 row[f"distance_to_{other}"] = np.abs(difference(own[:2], ends[:2])).max()
             rows.append(row | {"note": notes.get(label, "")})
-    return pd.DataFrame(rows)
+    return EstimateTable(rows)
 
 
 def difference(left: Floats, right: Floats) -> Floats:
@@ -118,11 +131,6 @@ def as_space(over: str | Sequence[str], names: tuple[str, ...]) -> tuple[str, ..
         raise ValueError(f"over needs at least one of the names {', '.join(names)}")
     columns_of(names, space)
     return as_names(space, len(space))
-
-
-def _own_stream(rng: Seed) -> np.random.Generator:
-    """The seed that drew the sets may be used again here, and must not give the same numbers."""
-    return np.random.default_rng([*b"select", *np.random.default_rng(rng).integers(2**63, size=2)])
 
 
 def _texts(sets: WeightedSets, expressions: Sequence[Any], over: Sequence[str] | None) -> list[str]:
@@ -168,7 +176,7 @@ class Target:
             return Mixture(weights, Atoms(values, law.owners, law.shares))
         if law is not None and self.texts == self.space:
             return Mixture(weights, law)
-        generator = _own_stream(0 if rng is None else rng)
+        generator = own_stream(0 if rng is None else rng, "select")
         if not weights.is_exact and weights.unequal is None:
             values = self.evaluate(rule.select(self.batch, generator))
             return Mixture(weights, Atoms.equally(values[:, None]))

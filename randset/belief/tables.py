@@ -9,12 +9,12 @@ import numpy as np
 
 from randset._checks import as_probability
 from randset._typing import Floats, Seed
-from randset.belief import pignistic, questions, selection
+from randset.belief import interval_kinds, pignistic, reach, selection
 from randset.belief.weighted import WeightedSets
 from randset.montecarlo.convergence import stacked
 from randset.montecarlo.results import Estimate
 from randset.montecarlo.weights import Weights
-from randset.rules import RuleLike
+from randset.rules import RuleLike, as_rule
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,20 +32,27 @@ def summary(
     rule: RuleLike,
     over: Sequence[str] | None,
     rng: Seed,
+    side: reach.Side = "both",
+    kind: interval_kinds.Kind | None = None,
 ) -> pd.DataFrame:
     import pandas as pd
 
+    from randset.belief.printed import EstimateTable
+
     expressions = selection.Target(sets, expressions, over).texts
-    levels = [0.5, *questions.tails(level)]
     rows = []
     for expression in expressions:
         ends = sets.bounds(expression)
-        values, errors = selection.selected_quantile(sets, expression, levels, rule, over, rng)
-        outer = questions.end_quantiles(sets.weighting, ends, *levels[1:])
+        law = selection.Target(sets, [expression], over).mixture(as_rule(rule), rng)
+        median, median_se = law.estimate(np.array([0.5]))
+        inner = interval_kinds.interval(sets, expression, law, level, side, kind, refuse=False)
+        outer = selection.outer_interval(sets, expression, level, side, refuse=False, ends=ends)
         ess, r_hat = zip(*(sets.weighting.diagnose(end) for end in ends.T), strict=True)
-        rows.append([*values, *outer, *errors, *outer.se, min(ess), max(r_hat)])
+        rows.append(
+            [*median, *inner, *outer, *median_se, *inner.se, *outer.se, min(ess), max(r_hat)]
+        )
     columns = [*_ESTIMATES, *(f"{name}_se" for name in _ESTIMATES), "ess", "r_hat"]
-    return pd.DataFrame(rows, pd.Index(expressions, name="parameter"), columns)
+    return EstimateTable(rows, pd.Index(expressions, name="parameter"), columns)
 
 
 def decision_table(
@@ -56,6 +63,8 @@ def decision_table(
     rng: Seed,
 ) -> pd.DataFrame:
     import pandas as pd
+
+    from randset.belief.printed import EstimateTable
 
     if not isinstance(actions, Mapping) or not actions:
         raise TypeError("actions must be a dict of each action's utility, as an expression")
@@ -83,15 +92,15 @@ def decision_table(
                 ) from None
         rows.append([*map(float, estimates), *(estimate.se for estimate in estimates)])
     columns = [*criteria, *(f"{name}_se" for name in criteria)]
-    return pd.DataFrame(rows, pd.Index(list(actions), name="action"), columns)
+    return EstimateTable(rows, pd.Index(list(actions), name="action"), columns)
 
 
 def _hurwicz(weights: Weights, ends: Floats, optimism: float) -> Estimate:
     if optimism in (0, 1):
-        return weights.mean(ends[:, int(optimism)])
+        return weights.expectation(ends[:, int(optimism)])
     if ends.min() == -np.inf and ends.max() == np.inf:
         raise ValueError("its utility is unbounded both ways")
-    return weights.mean(ends @ [1 - optimism, optimism])
+    return weights.expectation(ends @ [1 - optimism, optimism])
 
 
 def to_pandas(points: Floats, names: Sequence[str], weights: Weights) -> pd.DataFrame:

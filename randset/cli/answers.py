@@ -20,6 +20,7 @@ def about_sets(sets: RandomSet, options: Namespace) -> Answers:
         "draws": len(sets),
         "conflict": float(sets.conflict),
         "level": options.level,
+        "side": options.side,
         "rule": rule,
         "parameters": {text: _parameter(sets, text, options) for text in expressions},
         "assertions": assertions,
@@ -27,13 +28,14 @@ def about_sets(sets: RandomSet, options: Namespace) -> Answers:
 
 
 def _parameter(sets: RandomSet, text: str, options: Namespace) -> Answers:
-    outer = sets.outer_interval(text, options.level)
+    outer = sets.outer_interval(text, options.level, side=options.side)
     found: Answers = dict.fromkeys(
         ("median", "median_se", "interval", "interval_se", "ess", "r_hat")
     )
     found |= {"outer_interval": list(outer), "outer_interval_se": list(outer.se)}
     try:
-        row = sets.summary(text, level=options.level, rule=as_rule(options.rule)).iloc[0]
+        which = {"level": options.level, "side": options.side, "kind": options.interval_kind}
+        row = sets.summary(text, rule=as_rule(options.rule), **which).iloc[0]
     except ValueError as error:  # sets that are unbounded can leave a rule nothing to pick
         warnings.warn(f"{text} has only an outer interval: {error}", stacklevel=2)
         return found

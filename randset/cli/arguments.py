@@ -6,8 +6,10 @@ import math
 from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any, NoReturn, get_args
 
+from randset.belief.interval_kinds import Kind as IntervalKind
+from randset.belief.reach import Side
 from randset.cli.models import KINDS, NEED_FUNCTIONS
 
 EXAMPLES = {
@@ -193,6 +195,11 @@ def _questions(command: ArgumentParser) -> Callable[..., None]:
         dest="intervals",
     )
     add("--level", "P", "of the intervals (default: 0.95)", type=_level, default=0.95)
+    sides, kinds = get_args(Side), get_args(IntervalKind)
+    add(
+        "--side", "SIDE", "both (default), or a lower or upper limit", choices=sides, default="both"
+    )
+    add("--interval-kind", "KIND", "equal_tailed or shortest", choices=kinds)
     add("--rule", "NAME", "that picks a point from each set (default: max_dispersion)")
     add("--json", None, "print JSON instead of tables")
     add("--plot", "FILE", "draw the sets and belief curves as PNG, PDF or SVG")

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from randset.cli.answers import Answers
+from randset.montecarlo.results import rounded
 
 _MASSES = {"belief": "belief", "disbelief": "disbelief", "dont_know": "don't know"}
 
@@ -84,21 +85,6 @@ def _assertion_rows(assertions: Answers) -> Iterator[list[str]]:
     yield ["assertion", *columns.values(), "std. error"]
     for text, masses in assertions.items():
         yield [text, *(rounded(masses[name], masses["se"]) for name in (*columns, "se"))]
-
-
-def rounded(value: float, error: float) -> str:
-    """``value`` down to the first digit of its ``error``.
-
-    >>> rounded(299836.712, 0.23), rounded(1.23456e-9, 4e-12), rounded(0.5, 0)
-    ('299836.7', '1.235e-09', '0.5')
-    """
-    if not (0 < error < math.inf and math.isfinite(value)):
-        return f"{value:z.{3 if error else 10}g}"
-    size = math.floor(math.log10(max(abs(value), error)))
-    place = max(math.floor(math.log10(error)), size - 16)
-    if place > 3 or (place < -9 and size < -5):
-        return f"{value:z.{size - place}e}"
-    return f"{round(value, -place):z.{max(-place, 0)}f}"
 
 
 def _table(rows: list[list[str]]) -> str:

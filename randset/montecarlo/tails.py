@@ -58,13 +58,13 @@ class Steps:
             np.where(found == self.values[-1], np.nextafter(found, -np.inf), found)
         )
         spread = np.where(measured > 0, measured, grain)
-        errors = _gap(self(levels - _REACH * spread), self(levels + _REACH * spread)) / (2 * _REACH)
+        errors = gap(self(levels - _REACH * spread), self(levels + _REACH * spread)) / (2 * _REACH)
 
         # A thin tail is taken to fall off exponentially, at the rate that its inner part shows.
         tail = np.maximum(np.minimum(levels, 1 - levels), spread / 2)
         inner = np.minimum(tail * math.e**2, 0.5)
         thin = (spread > _THIN * tail) & (inner > 2 * tail)
-        rate = _gap(found, self(np.where(levels < 0.5, inner, 1 - inner)))[thin]
+        rate = gap(found, self(np.where(levels < 0.5, inner, 1 - inner)))[thin]
         rate /= np.log(inner[thin] / tail[thin])
         errors[thin] = np.maximum(errors[thin], rate * (spread / tail)[thin])
 
@@ -74,16 +74,16 @@ class Steps:
         at_jump = (measured == 0) & (following > found)
         is_shared = self(levels - FEWEST_BEYOND * grain) == found
         moves = at_jump & ~is_shared
-        errors[at_jump] = np.where(moves & np.isfinite(following), _gap(found, following), 0)[
+        errors[at_jump] = np.where(moves & np.isfinite(following), gap(found, following), 0)[
             at_jump
         ]
         return np.where(moves, following, found), errors
 
 
-def _gap(first: Floats, second: Floats) -> Floats:
+def gap(first: Floats, second: Floats) -> Floats:
     """``abs(second - first)``, in which equal infinities differ by nothing."""
     with np.errstate(over="ignore"):
-        return np.abs(np.subtract(second, first, out=np.zeros(len(first)), where=first != second))
+        return np.abs(np.subtract(second, first, out=np.zeros(first.shape), where=first != second))
 
 
 def tail_index(excesses: Floats) -> float:

@@ -11,8 +11,8 @@ import numpy as np
 
 from randset._typing import Floats
 from randset.belief import RandomSet
-from randset.belief.questions import tails
-from randset.belief.selection import Target
+from randset.belief.interval_kinds import interval
+from randset.belief.selection import Target, outer_interval
 from randset.expressions import quote
 from randset.models.base import Model
 from randset.rules import Rule
@@ -105,7 +105,6 @@ class Study:
         return outcome._replace(warning=next(iter(warned), ""))
 
     def _question(self, sets: RandomSet, seed: np.random.SeedSequence, outcome: Outcome) -> None:
-        probabilities = np.array([tails(level) for level in self.levels])
         filled = sets.normalize()
         for p, (parameter, true) in enumerate(self.parameters.items()):
             target = Target(filled, [parameter], self.over)
@@ -113,11 +112,13 @@ class Study:
             outcome.dont_know[p] = sets.masses(f"({text}) <= {true!r}").dont_know
             for method, rule in enumerate(self.rules.values()):
                 try:
-                    outcome.ends[p, method] = (
-                        [sets.outer_interval(parameter, level) for level in self.levels]
-                        if rule is None
-                        else target.mixture(rule, seed).quantile(probabilities)
-                    )
+                    law = None if rule is None else target.mixture(rule, seed)
+                    outcome.ends[p, method] = [
+                        outer_interval(filled, parameter, level, refuse=False)
+                        if law is None
+                        else interval(filled, parameter, law, level, refuse=False)
+                        for level in self.levels
+                    ]
                 except REFUSALS as error:
                     outcome.notes[p, method] = _explain(error)
 
