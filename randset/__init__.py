@@ -14,6 +14,7 @@ from randset.belief import (
 from randset.data import Intervals, binned, exact, rounded, survival
 from randset.samplers import register_sampler, sample
 from randset.samplers.density import Density, density
+from randset.sets.kernel import ToleranceWarning
 from randset.storage import load
 from randset.studies import coverage_study
 
@@ -25,6 +26,7 @@ __all__ = [
     "MassFunction",
     "Masses",
     "RandomSet",
+    "ToleranceWarning",
     "binned",
     "combine",
     "coverage_study",

@@ -28,7 +28,7 @@ cdef extern from "assertions/search.h" nogil:
         int64_t effort
         Poll poll
     int search_findings(const Pieces *, const Program *, int, int, Limits, int8_t *)
-    int search_bounds(const Pieces *, const Program *, int, int, Limits, double *)
+    int search_bounds(const Pieces *, const Program *, int, int, Limits, double *, double *)
 
 cdef extern from "assertions/cover.h" nogil:
     ctypedef struct Cover:
@@ -92,13 +92,14 @@ def bounds(tuple arrays, tuple tables, int step, int condition, double tolerance
     cdef Pieces pieces = read_pieces(arrays)
     cdef Program program = read_program(tables)
     cdef Limits limits = read_limits(tolerance, effort)
-    result = np.empty((pieces.count, 2))
+    result, gaps = np.empty((pieces.count, 2)), np.empty(pieces.count)
     cdef double *out = <double *>data(result)
+    cdef double *beyond = <double *>data(gaps)
     cdef int status
     with nogil:
-        status = search_bounds(&pieces, &program, step, condition, limits, out)
+        status = search_bounds(&pieces, &program, step, condition, limits, out, beyond)
     check(status)
-    return result
+    return result, gaps
 
 
 cdef object copied(void *rows, cnp.npy_intp count, cnp.npy_intp width, int dtype):

@@ -311,13 +311,33 @@ static void enclose_either(Encloser *self, int step) {
     out->range = within(first->range, out->range);
 }
 
+/* A branch that is not taken may have no value. */
+static void enclose_where(Encloser *self, int step) {
+    const Step *this = self->program->steps + step;
+    Enclosure *out = self->enclosures + step;
+    const Interval choice = self->enclosures[this->c].range;
+    out->form = choice.lo > 0.5 ? this->a : choice.hi < 0.5 ? this->b : this->c;
+    if (out->form != this->c) {
+        out->troubles |= enclose(self, out->form)->troubles;
+        if (!(out->troubles & NO_VALUE)) copy_scaled(self, step, out->form, 1, 0);
+        return;
+    }
+    const Enclosure *a = enclose(self, this->a), *b = enclose(self, this->b);
+    out->troubles |= HAS_POLE | ((a->troubles | b->troubles) & ~HAS_POLE ? MAYBE_UNDEFINED : 0);
+    out->troubles |= a->troubles & b->troubles & NO_VALUE;
+    out->range = hull(a->troubles & NO_VALUE ? NO_VALUES : a->range,
+                      b->troubles & NO_VALUE ? NO_VALUES : b->range);
+    out->reached = NO_VALUES, out->noise = larger(a->noise, b->noise);
+    flatten(self, step);
+}
+
 const Enclosure *enclose(Encloser *self, int step) {
     Enclosure *out = self->enclosures + step;
     if (out->stamp == self->stamp) return out;
     const Step *this = self->program->steps + step;
     const Operation operation = this->operation;
-    int troubles =
-        operation == LINEAR || operation == EITHER ? 0 : enclose(self, this->a)->troubles;
+    const int first = operation == WHERE ? this->c : this->a;
+    int troubles = operation == LINEAR || operation == EITHER ? 0 : enclose(self, first)->troubles;
     if (operation == ADD || operation == MULTIPLY) troubles |= enclose(self, this->b)->troubles;
     if (operation == DIVIDE || operation == MAXIMUM) troubles |= enclose(self, this->c)->troubles;
     *out = (Enclosure){.range = WHOLE_LINE, .troubles = troubles, .stamp = self->stamp};
@@ -332,6 +352,7 @@ const Enclosure *enclose(Encloser *self, int step) {
     case MAXIMUM: enclose_maximum(self, step); break;
     case APPLY: enclose_function(self, step); break;
     case EITHER: enclose_either(self, step); break;
+    case WHERE: enclose_where(self, step); break;
     }
     return out;
 }

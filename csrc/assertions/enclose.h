@@ -30,7 +30,7 @@ typedef struct {
     int troubles;
     int is_linear;     /* on this cell */
     int is_unresolved; /* an end has a sign, but is nearer to zero than a cut could come */
-    int form;          /* of EITHER, the step that was used */
+    int form;          /* of EITHER and WHERE, the step that was used */
     int64_t stamp;
 } Enclosure;
 

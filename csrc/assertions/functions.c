@@ -1,5 +1,7 @@
 #include "assertions/functions.h"
 
+#include "common/law_formulas.h"
+
 /* Beyond this, rounding hides where an argument lies within the period. */
 #define LARGEST_ANGLE 1e15
 
@@ -11,10 +13,13 @@ Interval function_domain(Function f) {
     case SQRT:
     case LOG:
     case LOG2:
+    case LGAMMA:
+    case XLOGX:
     case LOG10: return (Interval){0, INFINITY};
     case LOG1P: return (Interval){-1, INFINITY};
     case ASIN:
     case ACOS: return (Interval){-1, 1};
+    case NDTRI:
     case LOGIT: return (Interval){0, 1};
     case POWER: return is_whole(f.exponent) ? WHOLE_LINE : (Interval){0, INFINITY};
     default: return WHOLE_LINE;
@@ -23,6 +28,32 @@ Interval function_domain(Function f) {
 
 static double power(double t, double p) {
     return p == 2 ? t * t : p == -1 ? 1 / t : p == 1 ? t : p == 3 ? t * t * t : pow(t, p);
+}
+
+static double normal_density(double t) { return exp(-t * t / 2) * (M_2_SQRTPI * M_SQRT1_2 / 2); }
+
+/* One step of Newton's method gives the samplers' polynomial its last digits. */
+static double normal_quantile(double p) {
+    const double tail = smaller(p, 1 - p);
+    if (tail == 0 || tail == 0.5) return copysign(tail ? 0 : INFINITY, p - 0.5);
+    const double t = normal_distance(larger(tail, DBL_MIN)), u = t * M_SQRT1_2;
+    const double excess = tail > 0.1 ? (0.5 - tail) - erf(u) / 2 : erfc(u) / 2 - tail;
+    return copysign(t + excess / normal_density(t), p - 0.5);
+}
+
+/* Stirling's series serves where tgamma would overflow. The C library's lgamma writes a global. */
+static double log_gamma(double t) {
+    if (t < 170) return t < 1 ? log(tgamma(1 + t)) - log(t) : log(tgamma(t));
+    const double series = (1 - (1 - 2 / (7 * t * t)) / (30 * t * t)) / (12 * t);
+    return isinf(t) ? t : (t - 0.5) * (log(t) - 1) + (log(2 * M_PI) - 1) / 2 + series;
+}
+
+/* The asymptotic series, after the recurrence has moved t far enough out. */
+static double digamma(double t) {
+    double sum = 0;
+    for (; t < 24; t++) sum += 1 / t;
+    const double u = 1 / (t * t);
+    return log(t) - 0.5 / t - u * (1. / 12 - u * (1. / 120 - u * (1. / 252 - u / 240))) - sum;
 }
 
 static double value_at(Function f, double t) {
@@ -47,6 +78,12 @@ static double value_at(Function f, double t) {
     case EXPIT: return 1 / (1 + exp(-t));
     case LOGIT: return log(t / (1 - t));
     case NDTR: return erfc(-t * M_SQRT1_2) / 2;
+    case NDTRI: return normal_quantile(t);
+    case ERF: return erf(t);
+    case LGAMMA: return log_gamma(t);
+    case FLOOR: return floor(t);
+    case STEP: return t >= 0;
+    case XLOGX: return times(t, log(t));
     default: return power(t, f.exponent);
     }
 }
@@ -73,7 +110,13 @@ static double slope_at(Function f, double t, double y) {
     case TANH: return (1 - y) * (1 + y);
     case EXPIT: return y * (1 - y);
     case LOGIT: return 1 / (t * (1 - t));
-    case NDTR: return exp(-t * t / 2) * (M_2_SQRTPI * M_SQRT1_2 / 2);
+    case NDTR: return normal_density(t);
+    case NDTRI: return 1 / normal_density(y);
+    case ERF: return M_2_SQRTPI * exp(-t * t);
+    case LGAMMA: return digamma(t);
+    case FLOOR:
+    case STEP: return 0;
+    case XLOGX: return 1 + log(t);
     default: return f.exponent == -1 ? -y * y : f.exponent * power(t, f.exponent - 1);
     }
 }
@@ -94,11 +137,15 @@ static Shape shape_of(Function f, Interval t) {
     case TAN: return (Shape){M_PI * rint(centre(t) / M_PI), 1, 1, 0};
     case ASIN:
     case SINH: return (Shape){0, 1, 1, 0};
+    case LGAMMA: return (Shape){1.4616321449683623, 1, 0, 1};
+    case XLOGX: return (Shape){1 / M_E, 1, 0, 1};
+    case NDTRI:
     case LOGIT: return (Shape){0.5, 1, 1, 0};
     case ACOS:
     case ATAN:
     case TANH:
     case EXPIT:
+    case ERF:
     case NDTR: return (Shape){0, 0, 1, 0};
     case POWER: {
         int odd = is_odd(f.exponent);
@@ -133,11 +180,12 @@ static Interval range_from_ends(Function f, Interval t, double first, double las
         if (meets_phase(t, crest + M_PI, 2 * M_PI)) range.lo = -1;
     } else if (has_pole(f, t)) {
         range = shape_of(f, t).turns ? (Interval){range.lo, INFINITY} : WHOLE_LINE;
-    } else if (crosses(t, 0) && shape_of(f, t).turns) {
-        range.lo = value_at(f, 0);
+    } else if (shape_of(f, t).turns && crosses(t, shape_of(f, t).point)) {
+        range.lo = value_at(f, shape_of(f, t).point);
     }
     /* What overflows is still finite. */
-    if (range.lo == INFINITY && isfinite(t.lo) && f.name != LOGIT) range.lo = DBL_MAX;
+    if (range.lo == INFINITY && isfinite(t.lo) && f.name != LOGIT && f.name != NDTRI)
+        range.lo = DBL_MAX;
     if (range.hi == -INFINITY && (f.name == SINH || f.name == POWER)) range.hi = -DBL_MAX;
     return range;
 }
@@ -160,6 +208,7 @@ Tangent function_tangent(Function f, Interval t) {
     t = sided(t);
     const double first = value_at(f, t.lo), last = t.hi == t.lo ? first : value_at(f, t.hi);
     Tangent line = {.range = range_from_ends(f, t, first, last), .has_pole = has_pole(f, t)};
+    line.has_pole |= (f.name == FLOOR || f.name == STEP) && first != last;
     if (f.name == ABS && crosses(t, 0)) {
         kink_tangent(&line, t);
         return line;

@@ -26,6 +26,12 @@ typedef enum {
     EXPIT,
     LOGIT,
     NDTR,
+    NDTRI,
+    ERF,
+    LGAMMA,
+    FLOOR,
+    STEP,  /* one from zero on */
+    XLOGX, /* t log t */
     POWER
 } FunctionName;
 
@@ -39,7 +45,7 @@ typedef struct {
     Interval range, residual;
     double at, value, slope;
     double least_slope; /* about the smallest size of the derivative */
-    int has_pole;       /* strictly inside the interval */
+    int has_pole;       /* strictly inside the interval, or a jump anywhere in it */
 } Tangent;
 
 Interval function_domain(Function f);

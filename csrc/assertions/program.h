@@ -13,7 +13,8 @@ typedef enum {
     DIVIDE,   /* a / b, where c is 1 / b */
     MAXIMUM,  /* of a and b, where c is a - b */
     APPLY,    /* the function numbered b, of a; a power's exponent is the constant */
-    EITHER    /* a, which where c is positive can also be written as b */
+    EITHER,   /* a, which where c is positive can also be written as b */
+    WHERE     /* a where c is one, and b where c is zero */
 } Operation;
 
 typedef struct {

@@ -106,13 +106,16 @@ static int narrow(Search *self, int step, double sign, Finding condition, double
            (is_open && branch_on_step(self, open->a, open->b, top));
 }
 
-/* An upper bound on sign step where the condition holds; NaN if there is no value there. */
-static double find_largest(Search *self, int step, double sign, int condition) {
+/* An upper bound on sign step where the condition holds; NaN if there is no value there.
+ * `attained` is a value that it comes to, or did on the smallest cells that could be made. */
+static double find_largest(Search *self, int step, double sign, int condition, double *attained) {
     const Program *program = self->judge.encloser.program;
     int is_exact = 1; /* unless the step or the condition is curved */
     for (int each = 0; each < program->step_count; each++)
         is_exact &= program->steps[each].is_piecewise_linear;
     double best = -INFINITY, ceiling = NAN, slack = 0, top = INFINITY;
+    double loosest = -INFINITY; /* the largest bound of a cell that was left unsettled */
+    *attained = -INFINITY;
     for (explore_begin(self); !self->status;) {
         const Finding finding = judge_clause(&self->judge, condition);
         const Enclosure *e = finding.truth == NOWHERE ? NULL : enclose(&self->judge.encloser, step);
@@ -122,6 +125,7 @@ static double find_largest(Search *self, int step, double sign, int condition) {
             if (self->cell.tip == NO_CUT) self->spreads[step] = width(range);
             if (finding.truth == EVERYWHERE) best = larger(scaled(e->reached, sign).hi, best);
             if (finding.truth == SOMEWHERE && !e->troubles) best = larger(range.lo, best);
+            if (best > loosest) *attained = larger(best, *attained);
             slack = is_exact ? 0 : negligible(self, step, fabs(best));
             const int is_settled =
                 range.hi <= best + slack && (best > -INFINITY || finding.truth == EVERYWHERE);
@@ -135,7 +139,8 @@ static double find_largest(Search *self, int step, double sign, int condition) {
             } else {
                 /* No answer can now be lower than this cell's bound. */
                 ceiling = fmax(ceiling, top);
-                if (!is_settled) best = larger(top, best);
+                if (!is_settled && !is_spent(self)) *attained = larger(range.lo, *attained);
+                if (!is_settled) loosest = best = larger(top, best);
             }
         }
         if (!self->waiting) break;
@@ -166,12 +171,14 @@ int search_findings(const Pieces *pieces, const Program *program, int inside, in
 }
 
 int search_bounds(const Pieces *pieces, const Program *program, int step, int condition,
-                  Limits limits, double *bounds) {
+                  Limits limits, double *bounds, double *gaps) {
     Search self;
     explore_create(&self, pieces, program, limits);
     for (int64_t i = 0; i < pieces->count && open_piece(&self, i); i++) {
-        const double lo = -find_largest(&self, step, -1, condition),
-                     hi = find_largest(&self, step, 1, condition);
+        double least, most;
+        const double lo = -find_largest(&self, step, -1, condition, &least),
+                     hi = find_largest(&self, step, 1, condition, &most);
+        gaps[i] = self.cell.is_stalled ? INFINITY : larger(-least - lo, larger(hi - most, 0));
         Interval found =
             isnan(lo) || isnan(hi) ? NO_VALUES : (Interval){smaller(lo, hi) + 0.0, hi + 0.0};
         if (self.cell.is_stalled) found = WHOLE_LINE;

@@ -17,8 +17,9 @@ typedef struct {
 int search_findings(const Pieces *pieces, const Program *program, int inside, int outside,
                     Limits limits, int8_t *findings);
 
-/* Per piece, bounds on `step` where `condition` holds; (inf, -inf) if it has no value there. */
+/* Per piece, bounds on `step` where `condition` holds; (inf, -inf) if it has no value there.
+ * Neither is further than the piece's entry in `gaps` from a value that is taken. */
 int search_bounds(const Pieces *pieces, const Program *program, int step, int condition,
-                  Limits limits, double *bounds);
+                  Limits limits, double *bounds, double *gaps);
 
 #endif

@@ -32,7 +32,8 @@ static double special_value(Function f, Interval t) {
     const Interval domain = function_domain(f);
     if (crosses(t, domain.lo)) return domain.lo;
     if (crosses(t, domain.hi)) return domain.hi;
-    return (f.name == ABS || is_reciprocal(f)) && crosses(t, 0) ? 0 : NAN;
+    if (f.name == FLOOR) return crosses(t, rint(centre(t))) ? rint(centre(t)) : NAN;
+    return (f.name == ABS || f.name == STEP || is_reciprocal(f)) && crosses(t, 0) ? 0 : NAN;
 }
 
 /* Whether to take the first of two, by the fourth powers of their weights. */
@@ -86,6 +87,13 @@ Split choose_split(Encloser *self, int step, uint64_t *state) {
                                                   8 * width(a->rest) < width(a->range));
             if (is_sharp && !isnan(special)) return split_at(self, this->a, special);
             step = this->a;
+            continue;
+        }
+        case WHERE: { /* a cell that ends on the condition's edge has both branches for ever */
+            const int branch = next_share(state) < 0.5 ? this->a : this->b;
+            const int is_open =
+                e->form == this->c && !(self->enclosures[branch].troubles & NO_VALUE);
+            step = is_open && next_share(state) < 0.5 ? branch : e->form;
             continue;
         }
         case EITHER: step = e->form; continue;

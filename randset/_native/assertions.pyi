@@ -20,7 +20,7 @@ def bounds(
     condition: int,
     tolerance: float,
     effort: int,
-) -> Floats: ...
+) -> tuple[Floats, Floats]: ...
 def cover(
     arrays: tuple[Any, ...],
     tables: tuple[Any, ...],

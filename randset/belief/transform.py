@@ -33,6 +33,7 @@ from randset.sets import (
     Sets,
     fingerprints,
 )
+from randset.sets.kernel import roughly
 
 #: Conditioning and Dempster's rule refuse an answer that rests on fewer draws than this.
 FEWEST_DRAWS = 20
@@ -118,7 +119,8 @@ def map_through(sets: Weighted, entries: Sequence[str | Mapping[str, str]]) -> W
 def _image_of(domain: Domain, expressions: Sequence[Expression]) -> Domain:
     """A box around the domain's image. Limits that only its open faces reach stay open."""
     whole = Polyhedral(domain.as_batch()).opened(*domain.open_faces)
-    limits = np.concatenate([whole.bounds(each.node, ROUGH) for each in expressions])
+    with roughly():
+        limits = np.concatenate([whole.bounds(each.node, ROUGH) for each in expressions])
 
     def is_open(expression: Expression, low: float, high: float) -> bool:
         gaps = tree.total([(expression.node, 1)], -low), tree.total([(expression.node, -1)], high)

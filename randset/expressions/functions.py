@@ -38,9 +38,24 @@ FUNCTIONS: dict[str, Callable[[Any], Any]] = {
     "expit": _special("expit"),
     "logit": _special("logit"),
     "ndtr": _special("ndtr"),
+    "ndtri": _special("ndtri"),
+    "erf": _special("erf"),
+    "lgamma": _special("loggamma"),
+    "floor": np.floor,
+    "step": lambda t: np.heaviside(t, 1.0),
+    "xlogx": lambda t: -_special("entr")(np.where(np.less(t, 0), np.nan, t)),
 }
-ALIASES = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "ln": "log"}
-EXTREMES = ("min", "max")
+ALIASES = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "ln": "log", "arctan2": "atan2"}
+#: Functions that only trees use.
+HIDDEN = ("step", "xlogx")
 CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf}
 # Functions that are defined everywhere and never reach these limits, though floats do.
-OPEN_RANGES = {"exp": (0, math.inf), "expit": (0, 1), "ndtr": (0, 1), "tanh": (-1, 1)}
+OPEN_RANGES = {
+    "exp": (0, math.inf),
+    "expit": (0, 1),
+    "ndtr": (0, 1),
+    "tanh": (-1, 1),
+    "erf": (-1, 1),
+}
+#: Each logarithm as a multiple of the natural one.
+LOG_SCALES = {"log": 1.0, "log1p": 1.0, "log2": 1 / math.log(2), "log10": 1 / math.log(10)}

@@ -136,6 +136,8 @@ def _apply(node: Node, args: list[Any], points: Floats) -> Any:
         for exponent, arg in sorted(zip(node.weights, args, strict=True), key=lambda t: -t[0]):
             value = value * arg**exponent if exponent > 0 else value / arg**-exponent
         return value
+    if node.op == "where":
+        return np.where(np.isnan(args[0]), np.nan, np.where(args[0], args[1], args[2]))
     if node.op == "power":
         return args[0] ** node.constant
     return functools.reduce(np.maximum, args) if node.op == "max" else FUNCTIONS[node.op](args[0])

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from randset.expressions import tree
-from randset.expressions.functions import ALIASES, CONSTANTS, EXTREMES, FUNCTIONS
+from randset.expressions.calls import CALLS
+from randset.expressions.functions import ALIASES, CONSTANTS
 from randset.expressions.tree import Node
 
 MAX_LENGTH = 50_000
@@ -28,6 +30,14 @@ _SPELLINGS = {"^": "**", "≤": "<=", "≥": ">=", "≠": "!=", "−": "-"}
 _HINTS = {"&": "write 'and'", "|": "write 'or'", "~": "write 'not'", "!": "write 'not'"}
 _HINTS |= {"=": "write '==', '<=' or '>='", "[": "a name with brackets needs `backticks`"}
 _HINTS |= dict.fromkeys("`'\"", "this quote is never closed")
+_ARGUMENTS = {
+    None: "two or more arguments",
+    1: "one argument",
+    2: "two arguments",
+    3: "a condition and two values",
+}
+#: A name that holds arithmetic, such as ``a + b``, is one operand only between tokens like these.
+_APART = {*"(),<>", "<=", ">=", "==", "!=", *KEYWORDS, "end"}
 
 _OR, _AND, _NOT, _COMPARISON, _SUM, _PRODUCT, _SIGN, _POWER = range(8)
 _LEVELS = {"or": _OR, "and": _AND, "+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT, "**": _POWER}
@@ -75,10 +85,26 @@ class _Parser:
     def __init__(self, text: str, names: Sequence[str]) -> None:
         self.text = text
         self.indices = {name: index for index, name in enumerate(names)}
-        self.tokens = [self.read(match) for match in _TOKEN.finditer(text)]
-        self.tokens.append(_Token("end", "", len(text)))
-        self.tokens.reverse()
+        self.spellings = {_words(name): name for name in names if not name.isidentifier()}
+        self.tokens = [_Token("end", "", len(text)), *reversed(list(self.split()))]
         self.depth = 0
+
+    def split(self) -> Iterator[_Token]:
+        """The tokens. A known name is one of them, however it is spaced and whatever it holds."""
+        matches = list(_TOKEN.finditer(self.text))
+        words = ("end", *(_SPELLINGS.get(match.group(), match.group()) for match in matches), "end")
+        lengths = sorted(set(map(len, self.spellings)) - {0, 1}, reverse=True)
+        firsts, place = {spelling[:1] for spelling in self.spellings}, 1
+        while place <= len(matches):
+            for length in lengths if words[place : place + 1] in firsts else ():
+                name = self.spellings.get(words[place : place + length])
+                if name is not None and _is_operand(words, place, place + length):
+                    yield _Token("quoted", name, matches[place - 1].start())
+                    place += length
+                    break
+            else:
+                yield self.read(matches[place - 1])
+                place += 1
 
     def read(self, match: re.Match[str]) -> _Token:
         kind, text = str(match.lastgroup), match.group()
@@ -179,6 +205,8 @@ class _Parser:
     def lookup(self, token: _Token) -> Node:
         if token.text in self.indices:
             return tree.parameter(self.indices[token.text])
+        if token.kind == "quoted" and _words(token.text) in self.spellings:
+            return tree.parameter(self.indices[self.spellings[_words(token.text)]])
         if token.kind == "name" and token.text in CONSTANTS:
             return tree.number(CONSTANTS[token.text])
         raise self.unknown("name", token, list(self.indices))
@@ -193,19 +221,28 @@ class _Parser:
 
     def call(self, token: _Token) -> Node:
         name = ALIASES.get(token.text, token.text)
-        if name not in FUNCTIONS and name not in EXTREMES:
-            raise self.unknown("function", token, sorted([*FUNCTIONS, *EXTREMES]))
+        if name not in CALLS:
+            raise self.unknown("function", token, sorted(CALLS))
         args: list[Node] = []
         while not args or self.next.kind == ",":
             self.tokens.pop()
-            args.append(self.nested(_OR))
+            args.append(self.nested(_OR, logical=name == "where" and not args))
         self.close()
-        if (len(args) > 1) != (name in EXTREMES):
-            count = "two or more arguments" if name in EXTREMES else "one argument"
-            raise self.error(f"{token.text} takes {count}", token.position)
-        if name == "min":
-            return tree.negative(tree.largest(map(tree.negative, args)))
-        return tree.largest(args) if name == "max" else tree.call(name, args[0])
+        build, count = CALLS[name]
+        if len(args) != (count or max(len(args), 2)):
+            raise self.error(f"{token.text} takes {_ARGUMENTS[count]}", token.position)
+        return build(*args)
+
+
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(_SPELLINGS.get(match.group(), match.group()) for match in _TOKEN.finditer(name))
+
+
+def _is_operand(words: tuple[str, ...], start: int, stop: int) -> bool:
+    """Whether taking these words as one cannot change what the operators beside them apply to."""
+    depths = accumulate((word in "([") - (word in ")]") for word in words[start:stop])
+    outer = {word for word, depth in zip(words[start:stop], depths, strict=True) if not depth}
+    return outer.isdisjoint(_LEVELS) or {words[start - 1], *words[stop : stop + 1]} <= _APART
 
 
 def _comparison(left: Node, op: str, right: Node) -> Node:

@@ -17,7 +17,7 @@ MAX_DEPTH = 1_000
 # Second forms multiply a program's size, so only a small one gets them.
 _SMALL_PROGRAM = 500
 
-_LINEAR, _AFFINE, _ADD, _MULTIPLY, _DIVIDE, _MAXIMUM, _APPLY, _EITHER = range(8)
+_LINEAR, _AFFINE, _ADD, _MULTIPLY, _DIVIDE, _MAXIMUM, _APPLY, _EITHER, _WHERE = range(9)
 _NEVER, _ALWAYS, _BOTH, _ONE_OF, _POSITIVE, _NOT_NEGATIVE, _ZERO = range(7)
 _FUNCTIONS = {name: code for code, name in enumerate([*FUNCTIONS, "power"])}
 _STEP = np.dtype("i4,i4,i4,i4,i4,i4,f8,f8,f8")
@@ -138,6 +138,9 @@ class Program:
             return self._sum(node)
         if node.op == "product":
             return self._product(node)
+        if node.op == "where":
+            choice, *branches = map(self._of, node.args)
+            return self._add(_WHERE, (*branches, choice))
         if node.op == "max":
             return _in_pairs([self._of(arg) for arg in node.args], self._maximum)
         return self._apply(node.op, self._of(node.args[0]), node.constant)

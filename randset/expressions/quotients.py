@@ -1,4 +1,4 @@
-"""Second forms of quotients, whose enclosures stay tight near 0 / 0 and at infinity.
+"""Second forms of products, whose enclosures stay tight near 0 / 0, 0 log 0 and infinity.
 
 ``a**2 / (a**2 + b**2)`` can be anything by intervals once a and b reach zero, but
 ``1 / (1 + (b / a)**2)`` has an exact range, because a ratio of linear forms has one.
@@ -6,11 +6,13 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections import Counter
 from typing import NamedTuple
 
 from randset.expressions import tree
+from randset.expressions.functions import LOG_SCALES
 from randset.expressions.tree import Node
 
 _ONE = tree.number(1)
@@ -39,6 +41,8 @@ def degree(node: Node, known: dict[Node, float]) -> float:
 def second_form(product: Node, *, is_scale_free: bool) -> Form | None:
     if all(factor.is_linear for factor in product.args) or len(product.args) == 1:
         return None
+    if form := _with_xlogx(product):
+        return form
     if all(factor.op == "sqrt" for factor in product.args):
         square = tree.product((factor.args[0], power) for factor, power in product.terms)
         if share := _as_share(square):
@@ -46,6 +50,27 @@ def second_form(product: Node, *, is_scale_free: bool) -> Form | None:
     if share := _as_share(product):
         return Form(share, _ONE, is_scale_free and not any(a.op == "sum" for a in _top(product)))
     return _in_ratios(product) if is_scale_free else None
+
+
+def _with_xlogx(product: Node) -> Form | None:
+    """``t**a * log(t**k * r)`` in terms of ``u log u`` at ``u = t**a``, which is finite at zero."""
+    logs = [f for f, power in product.terms if f.op in LOG_SCALES and power == 1]
+    for log, (factor, power) in itertools.product(logs, product.terms):
+        inside = tree.total([(log.args[0], 1.0)], log.op == "log1p")
+        is_root = factor.op in ("sqrt", "power")
+        base, exponent = (factor.args[0], factor.constant or 0.5) if is_root else (factor, 1.0)
+        within = dict(tree.as_product(inside)[0]).get(base)
+        if within and power * exponent > 0:
+            u, rest = (
+                tree.product(pair) for pair in ([(factor, power)], [(inside, 1), (base, -within)])
+            )
+            terms = [
+                (tree.call("xlogx", u), within / (power * exponent)),
+                (tree.product([(u, 1), (tree.call("log", rest), 1)]), 1.0),
+            ]
+            others = [(product, 1), (log, -1), (u, -1), (tree.number(LOG_SCALES[log.op]), 1)]
+            return Form(tree.product([(tree.total(terms), 1), *others]), base, True)
+    return None
 
 
 def _top(product: Node) -> list[Node]:

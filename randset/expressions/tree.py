@@ -33,7 +33,7 @@ class Node:
     - ``"sum"``: ``constant`` plus ``weights`` times ``args``, and so any number too;
     - ``"product"`` of ``args`` to the whole powers ``weights``;
     - ``"power"``: ``args[0]`` to the fractional power ``constant``;
-    - ``"max"``, or the name of a function;
+    - ``"max"``, ``"where"``, or the name of a function;
     - a comparison of ``args[0]`` with zero, or a connective.
     """
 
@@ -192,6 +192,13 @@ def largest(arguments: Iterable[Node]) -> Node:
     return args[0] if len(args) == 1 else Node("max", tuple(args))
 
 
+def where(indicator: Node, chosen: Node, otherwise: Node) -> Node:
+    """``chosen`` where the indicator is one, and ``otherwise`` where it is zero."""
+    if indicator.is_number:
+        return chosen if indicator.constant else otherwise
+    return Node("where", (indicator, chosen, otherwise))
+
+
 def compare(op: str, value: Node) -> Node:
     """The comparison of ``value`` with zero."""
     if not value.is_number:
@@ -259,8 +266,8 @@ def rebuild(node: Node, args: list[Node]) -> Node:
         return product(zip(args, node.weights, strict=True))
     if node.op == "power":
         return power(args[0], number(node.constant))
-    if node.op == "max":
-        return largest(args)
+    if node.op in ("max", "where"):
+        return largest(args) if node.op == "max" else where(*args)
     if node.op in COMPARISONS:
         return compare(node.op, args[0])
     return connect(node.op, args) if node.op in CONNECTIVES else call(node.op, args[0])

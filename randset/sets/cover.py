@@ -63,7 +63,8 @@ def cover(
 
 def _boxes(view: View, window: Floats | None) -> Floats:
     own = View(view.source, view.condition)
-    boxes = np.stack([own.bounds(axis, _BOX_TOLERANCE) for axis in view.axes], axis=1)
+    with kernel.roughly():
+        boxes = np.stack([own.bounds(axis, _BOX_TOLERANCE) for axis in view.axes], axis=1)
     unbounded = np.flatnonzero(_is_filled(boxes) & np.isinf(boxes).any(axis=(1, 2)))
     if window is not None:
         boxes[unbounded, :, 0] = np.maximum(boxes[unbounded, :, 0], window[:, 0])

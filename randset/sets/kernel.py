@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -13,6 +17,7 @@ from randset.expressions.program import Program
 from randset.expressions.tree import Node
 from randset.geometry import IntervalPieces, Pieces, PointPieces, PolygonPieces, PolyhedronPieces
 from randset.geometry.polyhedra import as_polyhedra
+from randset.geometry.tolerances import ROUGH, VERTEX_ROUNDING
 from randset.sets.verdicts import Codes
 
 #: Operations that one call may spend on a non-linear question, shared equally among the pieces,
@@ -26,6 +31,11 @@ MOST_EFFORT = 2_000_000
 _FEW_CASES = 16
 
 NATIVE_KINDS = (PointPieces, IntervalPieces, PolygonPieces, PolyhedronPieces)
+_IS_ROUGH = ContextVar("is_rough", default=False)
+
+
+class ToleranceWarning(UserWarning):
+    """The bounds of a non-linear expression hold all of its values, but may be too wide."""
 
 
 def findings(pieces: Pieces, assertion: Node, condition: Node, tolerance: float) -> Codes:
@@ -51,7 +61,36 @@ def ranges(pieces: Pieces, expression: Node, condition: Node, tolerance: float) 
     given = as_condition(condition)
     step, clause = program.step(expression), program.clause(given)
     effort = _effort(pieces, [expression, *(c.args[0] for c in rewrite.comparisons(given))])
-    return native.bounds(arrays_of(pieces), program.tables(), step, clause, tolerance, effort)
+    ends, gaps = native.bounds(arrays_of(pieces), program.tables(), step, clause, tolerance, effort)
+    if not _IS_ROUGH.get():
+        _warn_if_loose(ends, gaps, tolerance)
+    return ends
+
+
+@contextmanager
+def roughly() -> Iterator[None]:
+    """For bounds that need only enclose, so that the user is not told how loose they are."""
+    token = _IS_ROUGH.set(True)
+    try:
+        yield
+    finally:
+        _IS_ROUGH.reset(token)
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def _warn_if_loose(ends: Floats, gaps: Floats, tolerance: float) -> None:
+    widths, sizes = ends[:, 1] - ends[:, 0], np.abs(np.nan_to_num(ends, posinf=0, neginf=0))
+    scales = np.where(np.isfinite(widths), widths, sizes.max(axis=1))
+    is_loose = gaps > max(2 * tolerance, ROUGH) * scales + VERTEX_ROUNDING * sizes.max(axis=1)
+    if (is_loose := is_loose & (widths > 0)).any():
+        warnings.warn(
+            f"the search for bounds stopped short of its tolerance on {is_loose.sum():,} of "
+            f"{len(ends):,} convex pieces. The bounds hold every value, but may be up to "
+            f"{gaps[is_loose].max():.2g} too wide. Write the expression with each parameter once, "
+            "ask about fewer sets at a time, or pass a larger tolerance",
+            ToleranceWarning,
+            stacklevel=2,
+        )
 
 
 def as_condition(condition: Node) -> Node:

@@ -13,13 +13,12 @@ import numpy as np
 
 from randset._typing import Floats
 from randset.expressions import tree
+from randset.expressions.functions import LOG_SCALES
 from randset.expressions.tree import Node
 from randset.geometry import IntervalPieces, Pieces
 from randset.geometry.tolerances import DRIFT, TOUCHING
 from randset.sets import kernel
 from randset.sets.verdicts import LEAVES, MAY_LEAVE, MAY_MEET, MEETS, Codes
-
-_LOG_SCALES = {"log": 1.0, "log2": 1 / math.log(2), "log10": 1 / math.log(10)}
 
 
 def ranges(pieces: Pieces, expression: Node, tolerance: float) -> Floats:
@@ -102,8 +101,8 @@ def _in_logs(node: Node, args: list[Node]) -> Node:
     logs = [None if arg.is_logical else _logarithm(arg) for arg in args]
     known = [log for log in logs if log is not None]
     if args and len(known) == len(args):
-        if node.op in _LOG_SCALES:
-            return tree.total([(known[0], _LOG_SCALES[node.op])])
+        if node.op in LOG_SCALES and node.op != "log1p":
+            return tree.total([(known[0], LOG_SCALES[node.op])])
         exponents = {"product": node.weights, "power": [node.constant], "sqrt": [0.5]}.get(node.op)
         if exponents:
             return tree.call("exp", tree.total(zip(known, exponents, strict=True)))

@@ -60,7 +60,8 @@ class View:
         if self.linear is not None:
             return self.source.linear_map(*self.linear)
         pieces = self.source.pieces
-        sides = [ranges(pieces, axis, self.condition, _HULL_TOLERANCE) for axis in self.axes]
+        with kernel.roughly():
+            sides = [ranges(pieces, axis, self.condition, _HULL_TOLERANCE) for axis in self.axes]
         has_value = np.all([ends[:, 0] <= ends[:, 1] for ends in sides], axis=0)
         boxes = reduce(geometry.product, (Batch(as_intervals(ends[has_value])) for ends in sides))
         return Batch.from_owners(boxes.pieces, self.source.owners[has_value], len(self.source))

@@ -97,7 +97,7 @@ def _node(op: str, args: list[Node], weights: tuple[float, ...], constant: float
     if op == "parameter" and constant in range(dim):
         return tree.parameter(int(constant))
     is_unary = op in (*FUNCTIONS, *tree.COMPARISONS, "power") and len(args) == 1
-    is_known = is_unary or op in ("sum", "product", "max", *tree.CONNECTIVES)
+    is_known = is_unary or op in ("sum", "product", "max", "where", *tree.CONNECTIVES)
     is_typed = all(arg.is_logical == (op in tree.CONNECTIVES) for arg in args)
     is_whole = op != "product" or all(weight == math.floor(weight) for weight in weights)
     if not (is_known and is_typed and is_whole):

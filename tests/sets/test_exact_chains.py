@@ -135,18 +135,18 @@ class Chain:
         masses = [(m, rational.image(each, forms)) for m, each in twin.masses]
         return twin._replace(sets=twin.sets.map(texts), masses=masses)
 
-    def run(self):
+    def run(self, count):
         twin = self.source(int(self.rng.integers(1, 3)))
         steps = [self.condition, self.discount, self.joint, self.combine, self.map]
-        for step in self.rng.integers(len(steps), size=4):
+        for step in self.rng.integers(len(steps), size=4)[:count]:
             twin = steps[step](twin) if len(twin.masses) < 10 else twin
         return twin
 
 
-def differences(seed, units, path, closed=False):
+def differences(seed, units, path, closed=False, steps=4):
     """The answers that differ from the exact ones; with ``closed``, those of the closures."""
     chain = Chain(seed, units)
-    twin = chain.run()
+    twin = chain.run(steps)
     twin.sets.save(path)
     sets, masses, dim = rs.load(path), twin.masses, twin.dim
     if closed:

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from randset import assertions, geometry
-from randset.expressions.functions import FUNCTIONS
+from randset.expressions.functions import FUNCTIONS as ALL
+from randset.expressions.functions import HIDDEN
 from tests.sets.shapes import (
     NAMES,
     SQUARE,
@@ -20,6 +21,9 @@ from tests.sets.shapes import (
     polyhedron,
     verdicts,
 )
+
+FUNCTIONS = {name: function for name, function in ALL.items() if name not in HIDDEN}
+
 
 INF = np.inf
 
@@ -104,13 +108,13 @@ def test_bounds_hold_far_out_on_unbounded_sets(seed):
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_each_function_matches_a_grid(name):
     ends = np.sort(np.random.default_rng(0).uniform(0, 1, (20, 2)), axis=1)
-    if name not in ("sqrt", "log", "log2", "log10", "logit"):
+    if name not in ("sqrt", "log", "log2", "log10", "logit", "ndtri", "lgamma"):
         ends = ends * 1.8 - 0.9
     x = np.linspace(*ends.T, 20_001)
     values = FUNCTIONS[name](x) - 0.9 * x
     expected = np.column_stack([values.min(axis=0), values.max(axis=0)])
     found = bounds(intervals(*ends), f"{name}(x) - 0.9*x")
-    np.testing.assert_allclose(found, expected, atol=1e-4 if name == "abs" else 1e-7)
+    np.testing.assert_allclose(found, expected, atol=1e-4 if name in ("abs", "floor") else 1e-7)
 
 
 @pytest.mark.parametrize(

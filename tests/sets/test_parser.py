@@ -10,9 +10,13 @@ from randset import assertions
 from randset.assertions import parse_assertion as assertion
 from randset.assertions import parse_expression as expression
 from randset.expressions import MAX_LENGTH, MAX_NESTING, ParseError, quote
-from randset.expressions.functions import FUNCTIONS
+from randset.expressions.functions import FUNCTIONS as ALL
+from randset.expressions.functions import HIDDEN
 from randset.sets import kernel
 from tests.sets.shapes import TRIANGLE, bounds, box, restricted, verdicts
+
+FUNCTIONS = {name: function for name, function in ALL.items() if name not in HIDDEN}
+
 
 XY = ["x", "y"]
 
