@@ -70,7 +70,7 @@ int polytope_load(Polytope *set) {
 static int find_box(Polytope *set, double *direction, double *low, double *high) {
     memset(direction, 0, set->dim * sizeof(double));
     for (int sign = 1; sign >= -1; sign -= 2)
-        for (int k = 0; k < set->dim; k++) {
+        for (int k = 0; k < set->dim - set->separate; k++) {
             direction[k] = sign;
             if (simplex_maximise(&set->walk, direction) != WALK_OPTIMAL) return 0;
             (sign > 0 ? high : low)[k] = simplex_point(&set->walk)[k];
@@ -79,10 +79,35 @@ static int find_box(Polytope *set, double *direction, double *low, double *high)
     return 1;
 }
 
+/* Each separate coordinate's range follows from its rows and the box of the shared ones. */
+static void bound_separate(const Polytope *set, double *restrict room, double *low, double *high) {
+    const int64_t rows = padded(set->rows);
+    const int shared = set->dim - set->separate;
+    memcpy(room, set->slacks, rows * sizeof(double));
+    for (int k = 0; k < shared; k++) {
+        const double *normals = set->normals + k * rows, up = high[k], down = low[k];
+#pragma omp simd
+        for (int64_t j = 0; j < rows; j++) room[j] -= smaller(normals[j] * up, normals[j] * down);
+    }
+#pragma omp simd
+    for (int64_t j = 0; j < rows; j++) room[j] = 1 / larger(room[j], TINY_DIVISOR);
+    for (int k = shared; k < set->dim; k++) {
+        const double *normals = set->normals + k * rows;
+        /* Positive doubles order as their bits do, and integer maxima vectorise. */
+        int64_t rise = (int64_t)bits_of(TINY_DIVISOR), fall = rise;
+        for (int64_t j = 0; j < rows; j++) {
+            const int64_t up = (int64_t)bits_of(normals[j] * room[j]), down = up ^ INT64_MIN;
+            rise = up > rise ? up : rise, fall = down > fall ? down : fall;
+        }
+        high[k] = 1 / from_bits(rise), low[k] = -1 / from_bits(fall);
+    }
+}
+
 /* The nearest rows alone give a box that holds the set, since more rows only shrink it. */
 int polytope_prune(Polytope *set) {
-    const int dim = set->dim;
-    const int64_t rows = padded(set->rows), wanted = 8 * dim + dim * dim / 2;
+    const int dim = set->dim, shared = dim - set->separate;
+    const int64_t rows = padded(set->rows);
+    const int64_t wanted = 8 * shared + shared * shared / 2 + 3 * set->separate;
     double *spare = set->scratch, *direction = spare + rows, *low = direction + dim,
            *high = low + dim;
     if (!(set->reach > 0)) {
@@ -99,6 +124,7 @@ int polytope_prune(Polytope *set) {
         if (find_box(set, direction, low, high)) break;
         if (reach == INFINITY) return 0;
     }
+    if (set->separate) bound_separate(set, spare, low, high);
     for (int k = 0; k < dim; k++) {
         const double *restrict normals = set->normals + k * rows;
         const double *from = k ? spare : set->slacks,

@@ -15,6 +15,7 @@ typedef struct {
     const double *normals;  /* normals[k * rows + row], of length about one */
     const double *slacks;   /* none negative, except for polytope_restore */
     const int64_t *partner; /* optional: see Simplex */
+    int separate;           /* optional: no row holds two of the last so many coordinates */
     /* The rows that the last polytope_prune or polytope_keep_all chose. */
     int64_t *kept, count;
     Simplex walk; /* over the kept rows, numbered by their place in `kept` */

@@ -52,6 +52,7 @@ INLINE void pivot(Simplex *walk, int k, int64_t row) {
         if (other == k) continue;
         double *restrict column = simplex_edge(walk, other);
         const double factor = column[at];
+        if (factor == 0) continue;
 #pragma omp simd
         for (int64_t i = 0; i < count; i++) column[i] -= factor * edge[i];
     }
@@ -95,7 +96,7 @@ INLINE int64_t first_blocking(Simplex *walk, int k, double length, double least_
 INLINE void advance(Simplex *walk, int k, int64_t row, double length) {
     const double rate = simplex_rates(walk, k)[row];
     int squarest = k;
-    for (int other = 0; -rate < GRAZING * length && other < walk->dim; other++)
+    for (int other = 0; - rate < GRAZING * length && other < walk->dim; other++)
         if (walk->tight[other] == NO_ROW &&
             fabs(simplex_rates(walk, other)[row]) > 8 * fabs(simplex_rates(walk, squarest)[row]))
             squarest = other;

@@ -176,6 +176,8 @@ void ensemble_jump(Ensemble *ensemble, const Edges *edges, int64_t first, const 
         if (*walker->stage != ANCHORED || is_held(ensemble, walker, 0, read)) continue;
         double here = current[w];
         for (int64_t at = w; at < tries * stride; at += stride) {
+            /* The tight rows lean towards the θ at which they were chosen. */
+            if (at > w) exchange_rows(ensemble, walker);
             ensemble->proposed++;
             if (!load_trial(ensemble, edges, first + at, walker->point)) continue;
             memcpy(ensemble->trial.theta, proposals + at * read, read * sizeof(double));

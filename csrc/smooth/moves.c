@@ -80,15 +80,11 @@ static void weigh_scales(const Ensemble *ensemble, const Site *site, const int64
                          double *restrict totals) {
     const System *system = &ensemble->system;
     memset(totals, 0, (system->dim + 1) * sizeof(double));
-    for (int r = 0; r < system->range_count; r++) {
-        const LawRange *range = system->ranges + r;
-        const int64_t *scale_of = system->scale_of + range->first;
-        double sum = 0;
-        for (int64_t i = 0; i < range->count; i++) {
-            sum += range->counts[i] * site->cells[r].log_mass[i];
-            if (i + 1 == range->count || scale_of[i + 1] != scale_of[i])
-                totals[scale_of[i]] += sum, sum = 0;
-        }
+    for (int64_t run = 0; run < system->run_count; run++) {
+        const int64_t first = system->run_starts[run], range = system->range_of[first];
+        const double *masses = site->cells[range].log_mass + first - system->ranges[range].first;
+        totals[system->scale_of[first]] +=
+            long_dot(system->counts + first, masses, system->run_starts[run + 1] - first);
     }
     for (int k = 0; k < system->dim; k++)
         if (!is_guard(system, tight[k]))
@@ -151,6 +147,7 @@ void move_scales(Ensemble *ensemble, Walker *walker) {
         }
     }
     memcpy(walker->point, site->theta, dim * sizeof(double));
+    site_weigh(site, system);
 }
 
 /* How many of a cell's noise values are not tight. */
@@ -182,8 +179,9 @@ static int pivot_place(Ensemble *ensemble, const int64_t *tight, int64_t enterin
     double lowest = INFINITY;
     int place = -1;
     for (int k = system->flat; k < system->dim; k++) {
+        if (!(shares[k] > 0)) continue;
         const double ratio = ensemble->weights[k] / shares[k];
-        if ((shares[k] > 0) & (ratio < lowest)) place = k, lowest = ratio;
+        if (ratio < lowest) place = k, lowest = ratio;
     }
     if (place < 0 || is_guard(system, tight[place])) return -1;
     const int64_t gains = cell_of(system, tight[place]), loses = cell_of(system, entering);
@@ -223,13 +221,10 @@ static void exchange_row(Ensemble *ensemble, Walker *walker) {
     }
 }
 
-/* This also brings the cells and the density up to date after move_scales. */
 void exchange_rows(Ensemble *ensemble, Walker *walker) {
-    const System *system = &ensemble->system;
-    const double log_likelihood = system->read < system->dim ? site_weigh(&walker->site, system)
-                                                             : walker->site.log_likelihood;
-    walker->log_density = log_likelihood + invert_tight_rows(ensemble, &walker->site, walker->tight,
-                                                             walker->direction);
+    const Site *site = &walker->site;
+    walker->log_density =
+        site->log_likelihood + invert_tight_rows(ensemble, site, walker->tight, walker->direction);
     for (int turn = 0; turn < ensemble->tuning.exchanges && walker->log_density > -INFINITY; turn++)
         exchange_row(ensemble, walker);
 }

@@ -28,12 +28,12 @@ void start_frame(Ensemble *ensemble) {
     for (int axis = 0; axis < dim; axis++)
         memcpy(axis_of(ensemble, axis), ensemble->tuning.axes + axis * dim, dim * sizeof(double));
     ensemble->axes = dim;
-    ensemble->separate = ensemble->system.separable ? dim - ensemble->system.read : 0;
+    ensemble->set.separate = ensemble->system.separable ? dim - ensemble->system.read : 0;
 }
 
 /* A scale's own axis goes if it can, so that each row still holds at most one such axis. */
 void level_frame(Ensemble *ensemble, const double *normal) {
-    const int dim = ensemble->system.dim, shared = ensemble->axes - ensemble->separate;
+    const int dim = ensemble->system.dim, shared = ensemble->axes - ensemble->set.separate;
     double *rises = ensemble->work + dim;
     int lost = 0;
     for (int axis = 0; axis < ensemble->axes; axis++) {
@@ -51,7 +51,7 @@ void level_frame(Ensemble *ensemble, const double *normal) {
         for (int k = 0; axis != lost && rises[axis] != 0 && k < dim; k++)
             kept[k] = cancelled(kept[k] - share * leaving[k], fabs(kept[k]));
     }
-    ensemble->axes--, ensemble->separate -= lost >= shared;
+    ensemble->axes--, ensemble->set.separate -= lost >= shared;
     memmove(axis_of(ensemble, lost), axis_of(ensemble, lost + 1),
             (ensemble->axes - lost) * (dim + 1) * sizeof(double));
 }
@@ -136,12 +136,15 @@ void draw_noise(Ensemble *ensemble, Walker *walker) {
 static void rise_along(Ensemble *ensemble, const Walker *walker, const double *axis,
                        double *restrict rises) {
     const System *system = &ensemble->system;
-    const int64_t cells = system->cells, *scale_of = system->scale_of;
+    const int64_t cells = system->cells;
     const double *noise = walker->noise;
     double *restrict sizes = ensemble->cell_work;
-    for (int64_t i = 0; i < cells; i++) {
-        const double stretch = axis[scale_of[i]];
-        rises[i] = -noise[i] * stretch, rises[cells + i] = noise[cells + i] * stretch;
+    memset(rises, 0, 2 * cells * sizeof(double));
+    for (int64_t run = 0; run < system->run_count; run++) {
+        const int64_t first = system->run_starts[run], last = system->run_starts[run + 1];
+        const double stretch = axis[system->scale_of[first]];
+        for (int64_t i = first; stretch != 0 && i < last; i++)
+            rises[i] = -noise[i] * stretch, rises[cells + i] = noise[cells + i] * stretch;
     }
     int terms = 0;
     for (int k = 0; k < system->read; k++) {

@@ -62,13 +62,16 @@ void site_keep_slopes(Site *site, const System *system) {
 void site_measure_misfits(Site *site, const System *system) {
     if (system->read == system->dim) return;
     memset(site->misfits, 0, (system->dim + 1) * sizeof(double));
-    double sum = 0;
-    for (int64_t i = 0; i < system->cells; i++) {
-        const int64_t scale = system->scale_of[i];
-        const double residual = larger(larger(site->low[i], -site->high[i]), 0);
-        sum += system->counts[i] * (residual * residual + system->misfit_floors[i]);
-        if (i + 1 == system->cells || system->scale_of[i + 1] != scale)
-            site->misfits[scale] += sum, sum = 0;
+    const double *low = site->low, *high = site->high, *floors = system->misfit_floors;
+    for (int64_t run = 0; run < system->run_count; run++) {
+        const int64_t first = system->run_starts[run], last = system->run_starts[run + 1];
+        double sum = 0;
+#pragma omp simd reduction(+ : sum)
+        for (int64_t i = first; i < last; i++) {
+            const double residual = larger(larger(low[i], -high[i]), 0);
+            sum += system->counts[i] * (residual * residual + floors[i]);
+        }
+        site->misfits[system->scale_of[first]] += sum;
     }
     for (int scale = system->read; scale < system->dim; scale++)
         site->misfits[scale] = site->misfits[scale] > 0 ? sqrt(site->misfits[scale]) : 1;

@@ -35,7 +35,9 @@ typedef struct {
     int64_t cells, guards;
     const LawRange *ranges;
     const int64_t *range_of;
-    const int64_t *scale_of; /* per cell: its scale's place in θ, or `dim` if it has none */
+    const int64_t *scale_of;   /* per cell: its scale's place in θ, or `dim` if it has none */
+    const int64_t *run_starts; /* of the runs of cells with one scale and one law, and their end */
+    int64_t run_count;
     const double *counts;
     const uint8_t *exact;
     /* guards × (dim + 1): a . θ <= b. Equalities come first, and σ >= 0 for each scale last. */
@@ -122,10 +124,10 @@ typedef struct {
     Walker *walkers;
     int count;
     Site trial;
-    double *inverse;    /* of the tight rows' normals times their rates: inverse[i * dim + slot] */
-    double *weights;    /* the direction as a sum of those normals */
-    double *frame;      /* a set's axes: frame[axis * (dim + 1) + i], with a zero after each */
-    int axes, separate; /* the last `separate` axes are scales' own: no row holds two of them */
+    double *inverse; /* of the tight rows' normals times their rates: inverse[i * dim + slot] */
+    double *weights; /* the direction as a sum of those normals */
+    double *frame;   /* a set's axes: frame[axis * (dim + 1) + i], with a zero after each */
+    int axes;
     double *normals, *distances, *lengths; /* a set's rows in its frame */
     double *work, *cell_work;
     int64_t *slots;
@@ -173,6 +175,7 @@ int is_held(const Ensemble *ensemble, const Walker *walker, int first, int last)
 void take_trial(Ensemble *ensemble, Walker *walker);
 /* Move to the loaded trial site, or not. Answers whether it did. */
 int consider_trial(Ensemble *ensemble, Walker *walker, double log_factor);
+/* The density is out of date after this, until the rows are exchanged. */
 void move_scales(Ensemble *ensemble, Walker *walker);
 void exchange_rows(Ensemble *ensemble, Walker *walker);
 

@@ -31,7 +31,8 @@ cdef extern from "smooth/smooth.h" nogil:
         const double *counts
     ctypedef struct System:
         int dim, read, range_count, equalities, flat, separable
-        int64_t cells, guards
+        int64_t cells, guards, run_count
+        const int64_t *run_starts
         const LawRange *ranges
         const int64_t *range_of
         const int64_t *scale_of
@@ -135,7 +136,10 @@ cdef class Weigher:
         system.counts, system.scale_of = <double *>hold(held, counts), <int64_t *>hold(held, scale_of, np.int64)
         system.exact, self.exact_count = <uint8_t *>hold(held, exact, np.uint8), counts[exact].sum()
         sizes = [count for _, count in ranges]
-        system.range_of = <int64_t *>hold(held, np.repeat(np.arange(len(sizes)), sizes), np.int64)
+        range_of = np.repeat(np.arange(len(sizes)), sizes)
+        starts = np.r_[0, 1 + np.flatnonzero(np.diff(range_of) | np.diff(scale_of)), len(counts)]
+        system.range_of = <int64_t *>hold(held, range_of, np.int64)
+        system.run_starts, system.run_count = <int64_t *>hold(held, starts, np.int64), len(starts) - 1
         cdef LawRange *each = <LawRange *>hold(held, np.zeros(len(ranges) * sizeof(LawRange)), np.uint8)
         system.ranges, first = each, 0
         for law, count in ranges:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from randset._typing import Bools, Floats
 from randset.numerics.mixture import StudentMixture
 from randset.samplers.smooth.rows import Reparametrisation
+from randset.samplers.smooth.stack import Stack
 from randset.samplers.smooth.start import Beginning
 from randset.samplers.smooth.walkers import Tuning, Walkers
 
@@ -19,11 +20,19 @@ _MOST_STAGES, _MOST_SWEEPS = 9, 160
 #: The start is forgotten once half a stage leaves less correlation than this.
 _FORGOTTEN = 0.25
 #: A sweep makes enough jumps that all fail this seldom, but no more than so many.
-_STAYING, _MOST_JUMPS = 0.3, 8
+_STAYING, _MOST_JUMPS = 0.22, 8
 #: With this much correlation from sweep to sweep, every move is used, and then thinning.
 _SLOW, _MOST_THINNING = 0.55, 12
-#: Sets with no anchor, or anchors on guards, get moves of their own if they are this common.
-_NOTICEABLE = 0.003
+#: Sets with no anchor, or anchors on guards, get moves of their own if they are this common,
+#: and more of them if they are as common as the second.
+_NOTICEABLE, _OFTEN = 0.003, 0.3
+_MOST_REDRAWS = 20
+#: Otherwise the exchanges of rows mix well enough with a new anchor once in this many sweeps.
+_ANCHOR_PERIOD = 3
+#: Times the number of parameters: how rarely the direction may take a scale's unwanted sign.
+_MOST_ODDS = 20
+#: No shape is fitted to fewer.
+_ANCHORS_PER_PARAMETER = 10
 #: The share of jumps from a wide Cauchy law, which keeps the weights bounded in the tails.
 _DEFENSIVE = 0.06
 #: The mixture is refitted if fewer jumps than this are accepted, and split below the second.
@@ -31,6 +40,23 @@ _GOOD, _POOR = 0.75, 0.55
 _MOST_COMPONENTS = 8
 _QUARTILES_OF_NORMAL = 1.349
 _ROUNDING = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class _Findings:
+    """What one stage showed."""
+
+    anchors: Floats
+    misfits: Floats
+    #: Each parameter's correlation over one sweep, and over half of the stage.
+    near: Floats
+    far: Floats
+    #: The shares of jumps that were accepted, of anchors on a guard, and of sets with no anchor.
+    acceptance: float
+    held: float
+    unanchored: float
+    #: For each scale, how much oftener its apex than its ray left a set with no anchor.
+    apex_odds: Floats
 
 
 def tune(
@@ -47,43 +73,43 @@ def tune(
     for _ in range(2):
         walkers.sweep()
     for stage in range(_MOST_STAGES):
-        walkers.use(tuning)
-        found = [walkers.sweep() for _ in range(sweeps)]
-        anchors, misfits = (
-            np.stack([getattr(s, name) for s in found]) for name in ("anchors", "misfits")
-        )
-        near, far = _correlations(np.stack([sweep.points for sweep in found]))
-        accepted, proposed = np.sum([ensemble.jumps for ensemble in walkers.ensembles], axis=0)
-        acceptance, is_anchored = accepted / max(proposed, 1), ~np.isnan(anchors[..., 0])
-        held = 1 - proposed / max(tuning.jumps * is_anchored.sum(), 1) if read else 0.0
-        unanchored = 1 - is_anchored.mean()
-        anchors, misfits = anchors[is_anchored], misfits[is_anchored]
-
-        is_last = stage == _MOST_STAGES - 1 or (
-            stage > 0 and far < _FORGOTTEN and (near < _SLOW or stage > 3)
-        )
-        if len(anchors) > 10 * (read + 2):
-            tuning = _reshaped(tuning, anchors, misfits, first_axes, read)
-            if core is not None and proposed and acceptance < _GOOD and not is_last:
-                core = _refitted(
-                    core,
-                    tuning.coordinates,
-                    anchors[:, :read],
-                    stage > 0 and acceptance < _POOR,
-                    rng,
-                )
+        sweeps = min(sweeps * (2 if stage > 1 else 1), _MOST_SWEEPS)
+        found = _run_stage(walkers, tuning, sweeps)
+        is_slow = stage > 0 and found.near.max() > _SLOW
+        has_mixed = stage > 0 and found.far.max() < _FORGOTTEN and not (is_slow and stage < 4)
+        if len(found.anchors) > _ANCHORS_PER_PARAMETER * (read + 2):
+            tuning = _reshaped(tuning, found.anchors, found.misfits, first_axes, read)
+            if core is not None and found.held < 1 and found.acceptance < _GOOD and not has_mixed:
+                split = stage > 0 and found.acceptance < _POOR
+                core = _refitted(core, tuning.coordinates, found.anchors[:, :read], split, rng)
                 tuning = replace(tuning, mixture=_defended(core))
-        tuning = _with_effort(
-            walkers, tuning, acceptance, held, unanchored, stage > 0 and near > _SLOW
-        )
-        if is_last:
+        tuning = _with_effort(walkers.stack, tuning, found, is_slow)
+        if has_mixed:
             break
-        if stage:
-            sweeps = min(2 * sweeps, _MOST_SWEEPS)
-    # The slowest part shows in the correlation over half a stage.
-    slowest = max(near, max(far - _FORGOTTEN / 2, 0) ** (1 / (sweeps // 2)))
-    thinning = math.log(_SLOW) / math.log(min(max(slowest, _SLOW), 0.99))
+    # The slowest part shows in the correlation over half a stage, less its noise.
+    lasting = max(found.far.max() - _FORGOTTEN / 2, 0) ** (1 / (sweeps // 2))
+    thinning = math.log(_SLOW) / math.log(np.clip(max(found.near.max(), lasting), _SLOW, 0.99))
     walkers.use(replace(tuning, thinning=min(round(thinning), _MOST_THINNING)))
+
+
+def _run_stage(walkers: Walkers, tuning: Tuning, count: int) -> _Findings:
+    walkers.use(tuning)
+    sweeps = [walkers.sweep() for _ in range(count)]
+    anchors = np.concatenate([sweep.anchors for sweep in sweeps])
+    is_anchored = ~np.isnan(anchors[:, 0])
+    accepted, proposed = np.sum([own.jumps for own in walkers.ensembles], axis=0)
+    rays, apexes = np.sum([(own.rays, own.apexes) for own in walkers.ensembles], axis=0)
+    near, far = _correlations(np.stack([sweep.points for sweep in sweeps]))
+    return _Findings(
+        anchors[is_anchored],
+        np.concatenate([sweep.misfits for sweep in sweeps])[is_anchored],
+        near,
+        far,
+        acceptance=accepted / proposed if proposed else 1.0,
+        held=1 - proposed / max(tuning.jumps * is_anchored.sum(), 1) if tuning.mixture else 0.0,
+        unanchored=1 - is_anchored.mean(),
+        apex_odds=(apexes + 1) / (rays + 1),
+    )
 
 
 def _first_tuning(
@@ -131,21 +157,16 @@ def varying(points: Floats) -> Bools:
     return np.asarray(np.ptp(points, axis=0) > _ROUNDING * np.abs(points).max(axis=0))
 
 
-def _correlations(points: Floats) -> tuple[float, float]:
-    """The largest rank correlation of any parameter, over one sweep and over half of them."""
+def _correlations(points: Floats) -> Floats:
+    """Each parameter's rank correlation over one sweep, and over half of them."""
     sweeps, count, dim = points.shape
-    flat = points.reshape(-1, dim)
-    columns = np.ascontiguousarray(flat[:, varying(flat)].T)
-    # Ties, as at a limit, share their rank.
-    ranks = np.array([np.searchsorted(np.sort(column), column) for column in columns], dtype=float)
-    ranks = ranks.reshape(len(columns), sweeps * count)
-    ranks -= ranks.mean(axis=1, keepdims=True)
-    ranks /= ranks.std(axis=1, keepdims=True)
-    near, far = (
-        float((ranks[:, lag:] * ranks[:, :-lag]).mean(axis=1).max(initial=0))
-        for lag in (count, sweeps // 2 * count)
-    )
-    return near, far
+    flat, result = points.reshape(-1, dim), np.zeros((2, dim))
+    for k in np.flatnonzero(varying(flat)):
+        ranks = np.searchsorted(np.sort(flat[:, k]), flat[:, k])  # ties at a limit share a rank
+        scores = (ranks - ranks.mean()) / ranks.std()
+        for row, lag in enumerate((count, sweeps // 2 * count)):
+            result[row, k] = scores[lag:] @ scores[:-lag] / (len(scores) - lag)
+    return result
 
 
 def _deviations(points: Floats, otherwise: Floats) -> Floats:
@@ -193,9 +214,9 @@ def _refitted(
 ) -> StudentMixture:
     phi = _finite(coordinates, points)
     dim = points.shape[1]
-    if len(phi) < 10 * (dim + 2):
+    if len(phi) < _ANCHORS_PER_PARAMETER * (dim + 2):
         return core
-    most = min(_MOST_COMPONENTS, len(phi) // (10 * (dim + 2) * dim))
+    most = min(_MOST_COMPONENTS, len(phi) // (_ANCHORS_PER_PARAMETER * (dim + 2) * dim))
     if split and most > len(core.shares):
         core = core.split(most, rng)
     return core.fitted(phi, steps=8 if len(core.shares) > 1 else 3)
@@ -205,34 +226,27 @@ def _defended(core: StudentMixture) -> StudentMixture:
     return core.blend(replace(core, axes=1.5 * core.axes, freedom=1.0), _DEFENSIVE)
 
 
-def _with_effort(
-    walkers: Walkers,
-    tuning: Tuning,
-    acceptance: float,
-    held: float,
-    unanchored: float,
-    is_slow: bool,
-) -> Tuning:
+def _with_effort(stack: Stack, tuning: Tuning, found: _Findings, is_slow: bool) -> Tuning:
     """With as much of each move as the last stage showed to be needed."""
-    rays, apexes = np.sum([(own.rays, own.apexes) for own in walkers.ensembles], axis=0)
     # A scale along which sets have no end should seldom be raised, and one with an apex often.
-    odds = tuning.upward / (1 - tuning.upward) * ((apexes + 1) / (rays + 1)).clip(1 / 30, 30)
-    most = 20 * walkers.stack.dim
-    odds = odds.clip(1 / most, most)
-    jumps = math.log(_STAYING) / math.log1p(-min(max(acceptance, 0.01), 0.99))
-    is_loose = unanchored > _NOTICEABLE or tuning.redraws > 0
-    is_guarded = held > _NOTICEABLE or len(walkers.stack.domain.offsets) > 0
+    odds = tuning.upward / (1 - tuning.upward) * found.apex_odds
+    odds = odds.clip(1 / (_MOST_ODDS * stack.dim), _MOST_ODDS * stack.dim)
+    staying = 1 - found.acceptance
+    if found.held + found.unanchored < _NOTICEABLE:  # only then are the jumps alone to blame
+        staying = max(staying, found.near[: stack.read].max(initial=0) ** (1 / tuning.jumps))
+    jumps = math.log(_STAYING) / math.log(np.clip(staying, 0.01, 0.99))
+    is_loose = found.unanchored > _NOTICEABLE or tuning.redraws > 0
+    is_guarded = found.held > _NOTICEABLE or len(stack.domain.offsets) > 0
+    needs_steps = found.held > _OFTEN or found.acceptance < _OFTEN / 2
+    scales_lag = found.near[stack.read :].max(initial=0) > _OFTEN
     is_slow |= tuning.scale_rounds > 2
+    redraws = min(int(_MOST_REDRAWS * found.unanchored), len(stack.counts))
     return replace(
         tuning,
         upward=odds / (1 + odds),
-        jumps=min(math.ceil(jumps), _MOST_JUMPS) if held < 1 else 1,
-        steps=int(is_guarded)
-        + int(is_slow)
-        + 2 * int(held > 0.3 or (walkers.stack.read > 0 and acceptance < 0.15)),
-        redraws=max(
-            tuning.redraws, int(is_loose), min(int(20 * unanchored), len(walkers.stack.counts))
-        ),
-        scale_rounds=3 if is_slow else 2,
-        anchor_period=1 if is_loose or is_slow or held > _NOTICEABLE else 3,
+        jumps=min(math.ceil(jumps), _MOST_JUMPS),
+        steps=int(is_guarded) + int(is_slow) + 2 * int(needs_steps),
+        redraws=max(tuning.redraws, int(is_loose), redraws),
+        scale_rounds=3 if is_slow else max(tuning.scale_rounds, 1 + int(scales_lag)),
+        anchor_period=1 if is_loose or is_slow or found.held > _NOTICEABLE else _ANCHOR_PERIOD,
     )

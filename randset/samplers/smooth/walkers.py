@@ -58,7 +58,7 @@ class Tuning:
     mixture: StudentMixture | None
     exchanges: int
     redraws: int
-    scale_rounds: int = 2
+    scale_rounds: int = 1
     jumps: int = 1
     steps: int = 0
     #: A new direction and anchor are chosen once in this many sweeps.
