@@ -40,7 +40,7 @@ def ask(options: Namespace) -> Answers:
     saved = rs.load(options.file)
     if isinstance(saved, rs.MassFunction):
         return about_labels(saved, options)
-    return _answer(saved, options)
+    return {"model": saved.model} | _answer(saved, options)
 
 
 def study(options: Namespace) -> str:

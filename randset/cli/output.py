@@ -42,6 +42,7 @@ def _heading(answers: Answers) -> Iterator[str]:
         data = answers["data"]
         counted = [f"{count:,} {name}" for name, count in data.items() if name != "lines" and count]
         yield f"data   {', '.join(counted)}; lines {data['lines'][0]:,} to {data['lines'][1]:,}"
+    if answers.get("model"):
         yield f"model  {answers['model']}"
     if answers.get("labels"):
         yield f"where  {', '.join(f'{name} is {text}' for name, text in answers['labels'].items())}"

@@ -138,7 +138,7 @@ class Model(ABC):
         names = names or self.names
         if not set(names) <= set(getattr(sets, "names", ())):
             raise ValueError(f"sets must be a RandomSet over {names}, not {sets!r}")
-        source = getattr(sets, "model", None)
+        source = sets.model
         if source not in (None, self.description):
             raise ValueError(
                 f"the sets come from another model ({source}), so their parameters mean something "

@@ -60,7 +60,6 @@ class PoissonRegression(Regression):
     ) -> None:
         self._set_design(X, names)
         self._match_rows(exposure=exposure)
-        self._match_rows(exposure=exposure)
         self.exposure = per_row(_as_exposure(exposure), len(self.X), "exposure")
         if not self.exposure.any() or not self.columns:
             raise ValueError("exposure is all zero, or X has no columns: there are no data")

@@ -227,3 +227,8 @@ def test_a_plot_that_fails_does_not_lose_the_results(command, monkeypatch):
 )
 def test_a_message_names_the_way_forward(command, line, message):
     assert message in command.run(line)[2]
+
+
+def test_saved_sets_show_their_model(command):
+    command.text("fit cars.csv --column dist --resolution 1 --log --draws 400 --save a.rset")
+    assert "model  linear model of logarithms with normal errors" in command.text("ask a.rset")

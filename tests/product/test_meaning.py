@@ -215,3 +215,35 @@ def test_a_sliver_does_not_put_sigma_at_zero():
 
 def test_cells_that_overlap_widely_stay_as_they_are():
     assert rs.rounded([0, 0.8, 1.79], 1).lower == pytest.approx([-0.5, 0.3, 1.29])
+
+
+@pytest.mark.parametrize(
+    ("source", "data", "other", "row"),
+    [
+        (LocationScale(log=True), DIST, LocationScale(), None),
+        (LocationScale("logistic"), DIST, LocationScale(), None),
+        (LocationScale(stats.t(4)), DIST, LocationScale(stats.t(9)), None),
+        (Binary(CARS.speed, "probit"), CARS.far, Binary(CARS.speed), [9]),
+        (Ordinal(CARS.speed), CARS.grade - 1, Binary(CARS.speed), [9]),
+        (Mixed(CARS.speed, CARS[["site"]]), DIST, Linear(CARS.speed), [9]),
+        (Family(stats.expon, loc=0), DIST, Family(stats.rayleigh, loc=0), None),
+    ],
+)
+def test_another_models_sets_are_refused(source, data, other, row, tmp_path):
+    sets = fit(source, data)
+    sets.save(tmp_path / "sets.rset")
+    assert source.description in repr(sets)
+    kept = [rs.load(tmp_path / "sets.rset"), sets[:20], sets.resample(9, rng=1), sets.discount(0.1)]
+    for derived in [sets, sets.condition(f"{sets.names[0]} < 1e9"), *kept]:
+        with pytest.raises(ValueError, match="another model"):
+            other.predict(derived, row)
+    assert source.predict(sets, row, rng=1).model is None
+
+
+def test_sets_serve_any_model_in_which_they_mean_the_same():
+    sets = fit(LocationScale(), DIST)
+    assert Location(stats.norm(), scale=2).predict(sets, rng=1).names == ("y",)
+    own = rs.RandomSet.from_intervals([[0, 1]], name="mu")
+    assert Location("cauchy").predict(own, rng=1).names == ("y",)
+    converted = fit(LocationScale(log=True), DIST).map(mu="mu + 1", sigma="sigma")
+    assert LocationScale().predict(converted, rng=1).names == ("y",)
