@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 import shapely
 
 import randset as rs
 from benchmarks.harness import Row, seconds
+from randset.belief import Weights
 
 
 def _sampled(readings: list[int], draws: int, seed: int = 1) -> rs.RandomSet:
@@ -40,9 +42,17 @@ def rows() -> Iterator[Row]:
     yield Row("masses of a ring, 10^5 sets", peer / ours, "× prepared shapely", at_least=10)
 
     for label, parts in (("often", ([0, 0, 1], [0, 1])), ("seldom", [readings * 20] * 2)):
-        halves = [_sampled(part, 10_000, seed) for seed, part in enumerate(parts)]
+        halves = [_afresh(_sampled(part, 10_000, seed)) for seed, part in enumerate(parts)]
         spent = seconds(lambda halves=halves: rs.combine(*halves))
         yield Row(f"Dempster's rule on 2 × 10^4 sets that {label} meet", 1e3 * spent, "ms")
+
+    centres = np.random.default_rng(1).normal(size=(100, 10_000, 1))
+    exact = [rs.RandomSet.from_intervals(np.add(each, [-0.5, 0.5])) for each in centres]
+    many = [each.take(np.arange(10_000), Weights.chains([2500] * 4)) for each in exact]
+    spent = seconds(lambda: rs.combine(*many))
+    yield Row("Dempster's rule on 100 sources of 10^4 intervals", spent, "s", at_most=1)
+    looped = seconds(lambda: len(reduce(rs.combine, many)))
+    yield Row("the same, one source at a time", looped / spent, "× all at once", at_most=2)
 
     grid = np.stack(np.meshgrid(np.linspace(0, 4, 200), np.linspace(0, 3, 200)), axis=-1)
     spent = seconds(lambda: million[:10_000].contour(grid))

@@ -44,12 +44,12 @@ def _heading(sets: WeightedSets) -> str:
     else:
         origin = f"from {_counted(runs, 'Monte Carlo run')}"
     parts = [f"{_counted(len(sets), 'set')} {origin}"]
-    if sets.model:
-        parts.append(f"model {sets.model}")
     if len(sets.names) <= _PARAMETERS and (limits := sets.domain.describe(sets.names)):
         parts.append(f"domain {limits}")
     if sets.is_conflict_known and sets.conflict:
         parts.append(f"conflict {with_error(sets.conflict, sets.conflict.se)}")
+    if sets.model:
+        parts.append(f"model: {sets.model}")
     return "; ".join(parts)
 
 

@@ -3,46 +3,120 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from randset import geometry
-from randset._typing import Floats
+from randset._typing import Bools, Floats
+from randset.belief import transform
+from randset.belief.conflict import Conflict
 from randset.belief.random_set import RandomSet
 from randset.belief.weighted import common_model
 from randset.geometry.tolerances import CANCELLED
 from randset.montecarlo.lineage import sums_by
-from randset.montecarlo.pairing import Design, Group, Pairs
+from randset.montecarlo.pairing import Budget, Design, Group, Pairs
+from randset.montecarlo.results import Estimate
 from randset.sets import empty_set
 
 #: Where fewer pairs than this meet, an index finds them faster than trying pairs at random does.
 _SPARSE = 0.03
 #: Groups of this many pairs are searched without a look at what that will cost.
 _SMALL = 4096
-#: The most memory that the sets of a combination or a joint may take. Making them takes more.
+#: The most memory that making a combination or a joint may take.
 MAX_BYTES = 1_000_000_000
-#: What each pair costs beside its two sets: rows, weights and lineage.
-_BYTES_A_PAIR = 48
+#: While it is made, each pair takes this multiple of its two sets, and bytes for its rows and mass.
+_COPIES, _BYTES_A_PAIR, _BYTES_A_RUN = 1.4, 48, 32
+#: A smaller mass of sets that meet is held at this size, so that many sources cannot underflow.
+LEAST_KEPT = 1e-6
+
+
+def _bytes_a_pair(a: RandomSet, b: RandomSet) -> float:
+    (bytes_a, pieces_a), (bytes_b, pieces_b) = (side.closures.size_of_a_set() for side in (a, b))
+    runs = len(a.weighting.lineages) + len(b.weighting.lineages)
+    return _BYTES_A_PAIR + runs * _BYTES_A_RUN + _COPIES * (bytes_a * pieces_b + bytes_b * pieces_a)
+
+
+def most_pairs(a: RandomSet, b: RandomSet) -> int:
+    """How many sets, each made of one from each source, fit in memory."""
+    return int(MAX_BYTES / _bytes_a_pair(a, b))
 
 
 def refuse_too_many(pairs: float, a: RandomSet, b: RandomSet) -> None:
-    """Raise ``ValueError`` if that many sets, each made of one from each source, would not fit."""
-    (bytes_a, pieces_a), (bytes_b, pieces_b) = (side.closures.size_of_a_set() for side in (a, b))
-    needed = pairs * (_BYTES_A_PAIR + bytes_a * pieces_b + bytes_b * pieces_a)
-    if needed > MAX_BYTES:
+    refuse_bytes(pairs, _bytes_a_pair(a, b))
+
+
+def refuse_bytes(count: float, bytes_each: float) -> None:
+    if (needed := count * bytes_each) > MAX_BYTES:
         raise ValueError(
-            f"the result would have about {pairs:,.0f} sets and need {needed / 1e9:,.1f} GB of "
-            f"memory, and the limit is {MAX_BYTES / 1e9:g} GB. Draw from the sources, as in "
-            "sets.resample(100_000), for a Monte Carlo answer; or use fewer sets or draws"
+            f"the result would have about {count:,.0f} sets and need {needed / 1e9:,.1f} GB of "
+            f"memory, and the limit is {MAX_BYTES / 1e9:g} GB. For a Monte Carlo answer, ask for "
+            "fewer draws, or draw from the sources, as in sets.resample(100_000)"
         )
 
 
-def conjoin(a: RandomSet, b: RandomSet, wanted: int, rng: np.random.Generator) -> RandomSet:
-    """The intersections of sources with the same names; the conflict is one last, empty set.
+@dataclass(frozen=True)
+class Meeting:
+    """Sources under the conjunctive rule, in which the empty sets hold the conflict.
 
-    Of the sampled pairs that meet, about ``wanted`` are kept, or all if there are fewer.
+    The other sets' true masses are ``exp(log_scale)`` times those in ``sets``. If ``is_drawn``,
+    only a random part of the tuples that meet is here.
     """
-    design = Design(a.weighting, b.weighting, rng)
+
+    sets: RandomSet
+    log_scale: float = 0.0
+    is_drawn: bool = False
+    has_exact_mass: bool = False
+
+    @cached_property
+    def is_empty(self) -> Bools:
+        return self.sets.closures.is_empty
+
+    @cached_property
+    def _shares(self) -> tuple[float, float, float]:
+        """The masses in ``sets`` of those that meet and of the others, and the error of each."""
+        weights = self.sets.weighting
+        kept, missed = (float(weights.values @ rows) for rows in (~self.is_empty, self.is_empty))
+        rarer = ~self.is_empty if kept < missed else self.is_empty
+        return kept, missed, 0.0 if self.has_exact_mass else weights.share(rarer).se
+
+    @property
+    def log_mass(self) -> Estimate:
+        """The logarithm of the mass that meets."""
+        kept, missed, error = self._shares
+        if not kept:
+            return Estimate(-np.inf, np.inf if error else 0.0)
+        logarithm = math.log(kept) if kept < missed else math.log1p(-missed)
+        return Estimate(logarithm + self.log_scale, error / kept)
+
+    @property
+    def conflict(self) -> Estimate:
+        log_mass = self.log_mass
+        if log_mass == -np.inf:
+            return Estimate(1.0, self._shares[2])
+        return Conflict.of_weight(0.0 - log_mass, log_mass.se)
+
+    def at_true_scale(self) -> RandomSet:
+        return self.sets if not self.log_scale else _scaled(self, self.log_scale)
+
+
+def _scaled(met: Meeting, log_factor: float) -> RandomSet:
+    """With the sets that meet scaled by a factor, and the empty ones making up the rest."""
+    sets, is_empty = met.sets, met.is_empty
+    with np.errstate(divide="ignore"):
+        values = np.exp(np.log(np.where(is_empty, 0, sets.weights)) + log_factor)
+    values[is_empty] = sets.weights[is_empty] / sets.weights[is_empty].sum() * (1 - values.sum())
+    return sets.derive(sets.focal_sets, weights=replace(sets.weighting, unequal=values, grain=0.0))
+
+
+def conjoin(before: Meeting, b: RandomSet, budget: Budget, rng: np.random.Generator) -> Meeting:
+    """With one more source, which has the same names.
+
+    Of the sampled pairs that meet, about ``budget.draws`` are kept, or all if there are fewer.
+    """
+    a, wanted = before.sets, budget.draws
+    design = Design(a.weighting, b.weighting, rng, budget)
     search = _Search(a, b, design, rng)
     for group in design.full:
         if len(group) > _SMALL:
@@ -59,7 +133,7 @@ def conjoin(a: RandomSet, b: RandomSet, wanted: int, rng: np.random.Generator) -
 
     candidates = Pairs.join(search.candidates)
     search.candidates.clear()
-    pairs = design.independent(candidates)
+    pairs = design.thinned(design.independent(candidates))
     shared, meet = a.focal_sets.intersect(pairs.left, b.focal_sets, pairs.right)
     met = pairs.take(meet)
 
@@ -75,7 +149,13 @@ def conjoin(a: RandomSet, b: RandomSet, wanted: int, rng: np.random.Generator) -
         shared = shared.concatenate(empty_set(shared.dim))
     weights = design.weights(met, (missed[0], missed[1]) if conflicting else None)
     domain = a.domain.intersection(b.domain)
-    return RandomSet(shared, a.names, weights, domain, model=common_model([a, b]))
+    sets = RandomSet(shared, a.names, weights, domain, model=common_model([a, b]))
+    after = Meeting(transform.merged(sets.derive(shared.in_usual_units())), before.log_scale)
+    kept = float(after.sets.weights @ ~after.is_empty)
+    if 0 < kept < LEAST_KEPT:
+        rise = math.log(LEAST_KEPT) - math.log(kept)
+        after = Meeting(_scaled(after, rise), before.log_scale - rise)
+    return replace(after, is_drawn=before.is_drawn or design.is_drawn)
 
 
 class _Search:

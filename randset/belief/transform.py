@@ -24,6 +24,7 @@ from randset.expressions import (
 from randset.geometry.open_pieces import sizes
 from randset.geometry.tolerances import ROUGH
 from randset.geometry.units import in_usual_units, usual_units
+from randset.montecarlo.streams import own_stream
 from randset.montecarlo.weights import Weights
 from randset.sets import (
     EMPTY,
@@ -32,28 +33,50 @@ from randset.sets import (
     Polyhedral,
     Sets,
     fingerprints,
+    may_be_fewer,
 )
 from randset.sets.kernel import roughly
 
 #: Conditioning and Dempster's rule refuse an answer that rests on fewer draws than this.
 FEWEST_DRAWS = 20
 MAX_RESAMPLED = 100_000_000
+#: Drawn sets merge only if at most this many are distinct.
+MOST_MERGED = 256
+#: Sorting more sets than this would take more memory than a combination may.
+_MOST_SORTED = 4_000_000
 
 
 def merged(sets: Weighted) -> Weighted:
-    """Exact sets, with the masses of equal ones added up where that is cheap to see."""
-    _, first, group = np.unique(
-        fingerprints(sets.focal_sets), return_index=True, return_inverse=True
-    )
-    masses = np.bincount(group, sets.weights)
-    return sets if len(first) == len(sets) else sets.take(first, Weights.exact(masses))
+    """With the masses of equal sets added up, where that is cheap to see.
+
+    Drawn sets merge only if few are distinct, since each must then keep account of all its draws.
+    """
+    weights, most = sets.weighting, len(sets) - 1
+    if not weights.is_exact:
+        most = min(most, MOST_MERGED)
+        if weights.runs_behind.max() > 1:  # a pool cannot show which noise two runs share
+            return sets
+    if len(sets) > _MOST_SORTED or not may_be_fewer(sets.focal_sets, most):
+        return sets
+    if not sets.weights.all():
+        sets = sets.take(np.flatnonzero(sets.weights))
+    prints = fingerprints(sets.focal_sets)
+    order = np.argsort(prints)
+    is_new = np.append(True, np.diff(prints[order]) != 0)
+    count = int(np.count_nonzero(is_new))
+    if count > most:
+        return sets
+    firsts = np.minimum.reduceat(order, np.flatnonzero(is_new))
+    is_first, groups = np.zeros(len(sets), bool), np.empty(len(sets), np.int64)
+    is_first[firsts] = True
+    groups[order] = (is_first.cumsum() - 1)[firsts][is_new.cumsum() - 1]
+    return sets.take(np.flatnonzero(is_first), sets.weighting.merged(groups, count))
 
 
 def resample(sets: Weighted, draws: int, rng: Seed) -> Weighted:
     draws = as_integer(draws, "draws", most=MAX_RESAMPLED)
-    rows = np.random.default_rng(rng).choice(len(sets), draws, p=sets.weighting.unequal)
-    inherited = tuple(line.take(rows) for line in sets.weighting.lineages)
-    return sets.take(rows, Weights(draws, None, inherited + Weights.independent(draws).lineages))
+    generator = own_stream(rng, f"resample {draws}", sets.weighting)
+    return sets.take(*sets.weighting.resampled(draws, generator))
 
 
 def rename(sets: Weighted, names: Mapping[str, str]) -> Weighted:
@@ -204,7 +227,13 @@ def given(sets: Weighted, kept: Bools, supply: float, event: str) -> Weighted:
 
     The sets stem from ``supply`` effective draws, and ``event`` says what the kept ones do.
     """
-    conflict = sets.weighting.share(~kept)
+    result = restricted_to(sets, kept, supply, event)
+    result.conflict = sets.weighting.share(~kept)
+    return result
+
+
+def restricted_to(sets: Weighted, kept: Bools, supply: float, event: str) -> Weighted:
+    """As `given`, but with the conflict left as it was."""
     rows = np.flatnonzero(kept & (sets.weights > 0))
     if not len(rows) and sets.weighting.is_exact:
         raise ValueError(f"total conflict: none of {event}, so Dempster's rule is undefined")
@@ -215,5 +244,4 @@ def given(sets: Weighted, kept: Bools, supply: float, event: str) -> Weighted:
             f"too few of {event}: the answer would rest on {found:.0f} draws, and be noise. "
             "The conflict is total or nearly so; if it is not total, more draws will help"
         )
-    result.conflict = conflict
     return result

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -21,8 +21,17 @@ from randset.sets.protocol import as_batch, as_sets
 from randset.sets.view import NO_LIMITS
 
 
+class Recipe(NamedTuple):
+    """What a Monte Carlo combination was made from."""
+
+    rule: str
+    sources: tuple[Any, ...]
+
+
 class WeightedSets:
     """Sets, their weights, and the named space in which they lie. `RandomSet` adds the methods."""
+
+    recipe: Recipe | None = None
 
     def __init__(
         self,

@@ -12,12 +12,28 @@ from dataclasses import dataclass
 import numpy as np
 
 from randset._typing import Bools, Floats, Ints
-from randset.montecarlo.lineage import LONG_RUN
+from randset.montecarlo.lineage import LONG_RUN, Draws, Lineage
 from randset.montecarlo.weights import Weights
 
 #: Known sets, such as a discounted source's whole domain, meet every draw of the other source.
 #: At most this many do, the heaviest first, and only while that makes at most this many pairs.
 MOST_KNOWN, MOST_KNOWN_PAIRS = 64, 1_000_000
+#: By default, pairs that cost nothing more to find are kept up to this multiple of the draws.
+_SURPLUS = 3
+#: Masses that are scaled by less than this only show rounding.
+_UNSCALED = 1 + 1e-9
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How many sets a Monte Carlo result should have. If strict, an exact one has no more."""
+
+    draws: int
+    is_strict: bool
+
+    @property
+    def most(self) -> int:
+        return self.draws if self.is_strict else _SURPLUS * self.draws
 
 
 @dataclass(frozen=True)
@@ -55,11 +71,17 @@ class Group:
 
 
 class Design:
-    """The pairs of two sources: some groups in full, and the rest, which may be thinned."""
+    """The pairs of two sources: some groups in full, and the rest, which may be thinned.
 
-    def __init__(self, left: Weights, right: Weights, rng: np.random.Generator) -> None:
-        self.left, self.right, self._rng = left, right, rng
-        exact = left.is_exact and right.is_exact
+    ``is_drawn`` tells whether any pairs have been left to chance so far.
+    """
+
+    def __init__(
+        self, left: Weights, right: Weights, rng: np.random.Generator, budget: Budget | None = None
+    ) -> None:
+        self.left, self.right, self._rng, self.is_drawn = left, right, rng, False
+        exact = left.is_exact and right.is_exact and not (budget and budget.is_strict)
+        self._most = None if exact or budget is None else budget.most
         known_left, rest_left = _known_and_rest(left, len(left) if exact else _room(right))
         known_right, rest_right = _known_and_rest(right, 0 if exact else _room(left))
         full = [
@@ -87,6 +109,7 @@ class Design:
         sizes = len(self.rest.left), len(self.rest.right)
         if count >= min(sizes):
             return self.pairs(self.rest)
+        self.is_drawn = True
         larger = np.repeat(np.arange(max(sizes)), count)
         partners = self._rng.permutation(max(sizes))[:, np.newaxis] + np.arange(count)
         smaller = self._rng.permutation(min(sizes))[partners.ravel() % min(sizes)]
@@ -96,6 +119,7 @@ class Design:
     def groups(self, count: int) -> Iterator[Group]:
         """The rest dealt at random into ``count`` groups, which hold 1 / count of its pairs."""
         count = min(count, len(self.rest.left), len(self.rest.right))
+        self.is_drawn |= count > 1
         lefts = np.array_split(self._rng.permutation(self.rest.left), count)
         rights = np.array_split(self._rng.permutation(self.rest.right), count)
         dealt = list(zip(lefts, rights, strict=True))
@@ -116,6 +140,40 @@ class Design:
                     pairs = pairs if different.all() else pairs.take(different)
         return pairs
 
+    def thinned(self, pairs: Pairs) -> Pairs:
+        """About as many of the pairs as the budget allows, with masses that make up for the rest.
+
+        Half are chosen by mass, and half regardless of it, since a light pair may be all that a
+        later source leaves. The heaviest pairs of known sets stay.
+        """
+        if self._most is None or len(pairs) <= self._most:
+            return pairs
+        self.is_drawn = True
+        chances = self._most * (pairs.mass / pairs.mass.sum() + 1 / len(pairs)) / 2
+        known = np.flatnonzero(self._are_known(pairs))
+        chances[known[np.argsort(-pairs.mass[known])[: min(MOST_KNOWN, self._most // 10)]]] = 1
+        is_kept = self._rng.random(len(pairs)) < chances
+        kept = pairs.take(is_kept)
+        return Pairs(kept.left, kept.right, kept.mass / np.minimum(chances[is_kept], 1))
+
+    def _are_known(self, pairs: Pairs) -> Bools:
+        return (self.left.runs_behind == 0)[pairs.left] & (self.right.runs_behind == 0)[pairs.right]
+
+    def _own_lineage(self, pairs: Pairs, extra: int) -> list[Lineage]:
+        """A run for the pairs that were chosen by chance and have no draw to show for it."""
+        if not self.is_drawn:
+            return []
+        products = self.left.values[pairs.left] * self.right.values[pairs.right]
+        chosen = np.flatnonzero(self._are_known(pairs) & (pairs.mass > products * _UNSCALED))
+        if not len(chosen) and not (self.left.is_exact and self.right.is_exact):
+            return []
+        run, index = (
+            Draws((max(len(chosen), 2),), independent=True),
+            np.full(len(pairs) + extra, -1),
+        )
+        index[chosen] = self._rng.permutation(len(chosen))
+        return [Lineage(run, index, (run.block_shares,))]
+
     def weights(self, pairs: Pairs, missed: tuple[Floats, Floats] | None = None) -> Weights:
         """The weights of ``pairs``, and of one more set that pools the ``missed`` mass."""
         lineages = []
@@ -125,9 +183,13 @@ class Design:
             for line in weights.lineages:
                 taken = line.take(rows)
                 lineages.append(taken.with_pool(line.block_sums(missed[side])) if missed else taken)
+        lineages += self._own_lineage(pairs, extra=1 if missed else 0)
         mass = np.append(pairs.mass, missed[0].sum()) if missed else pairs.mass
         equal = mass.min() == mass.max()
-        return Weights(len(mass), None if equal else mass / mass.sum(), tuple(lineages))
+        grain = max(self.left.resolution, self.right.resolution) * float(
+            pairs.mass.sum() / mass.sum()
+        )
+        return Weights(len(mass), None if equal else mass / mass.sum(), tuple(lineages), grain)
 
 
 def _room(other: Weights) -> int:

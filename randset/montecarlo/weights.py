@@ -19,6 +19,8 @@ from randset.montecarlo.results import Estimate
 SUM_TOLERANCE = 1e-6
 #: An error below this share of its estimate is rounding: every draw agreed.
 _NO_ERROR = 1e-14
+#: R-hat is worked out for at most this many runs of one shape.
+_MOST_JUDGED = 8
 
 
 @dataclass(eq=False)
@@ -269,7 +271,9 @@ class Weights:
             return shares, np.zeros(count)
         tallies = [line.spread(add(weights, line.slot[rows], line.slots)) for line in self.lineages]
         squares = add(weights**2 * np.broadcast_to(self._repeats, self.size)[rows])[:, 0]
-        return shares, self._share_errors(shares, tallies, squares)
+        return shares, np.where(
+            members == self.size, 0, self._share_errors(shares, tallies, squares)
+        )
 
     def cdf(self, values: Floats, points: Floats) -> tuple[Floats, Floats]:
         """The probability that the value is at most each of ``points``, and its error."""
@@ -348,7 +352,9 @@ class Weights:
             tally - shares[:, np.newaxis] * whole
             for tally, whole in zip(tallies, self._block_weights, strict=True)
         ]
-        own = squares * (1 - shares) ** 2 + (self._squared_weight - squares) * shares**2
+        own = (
+            squares * (1 - shares) ** 2 + np.maximum(self._squared_weight - squares, 0) * shares**2
+        )
         errors = np.minimum(self._error(residuals, own), 0.5)  # no probability varies more
         return np.where(errors < _NO_ERROR * shares, 0.0, errors)
 
@@ -432,12 +438,17 @@ class Weights:
         centre = self.mean(ranks)
         residuals = (ranks - centre) * self.values
         variance = float((residuals * (ranks - centre)).sum())
-        r_hat = 1.0
-        for line in self.lineages:
-            if not line.draws.independent:
-                single = line.draw >= 0
-                by_draw = sums_by(line.draw[single], residuals[single], line.draws.total)
-                r_hat = max(r_hat, convergence.diagnose(by_draw, line.draws.lengths)[1])
+        chains = [line for line in self.lineages if not line.draws.independent]
+        effects: dict[tuple[tuple[int, ...], int], Floats] = {}
+        for place, line in enumerate(
+            chains
+        ):  # of many runs, those of one shape are judged together
+            key, single = (line.draws.lengths, place % _MOST_JUDGED), line.draw >= 0
+            by_draw = sums_by(line.draw[single], residuals[single], line.draws.total)
+            effects[key] = effects.get(key, 0) + by_draw
+        r_hat = max(
+            [1.0, *(convergence.diagnose(each, key[0])[1] for key, each in effects.items())]
+        )
         return (max(variance / centre.se**2, 1.0) if centre.se else kish), r_hat
 
     def warn_if_unconverged(self, trace: NDArray[np.floating]) -> None:

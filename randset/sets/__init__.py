@@ -1,7 +1,7 @@
 """The sets of a random set, behind one interface. Only this folder knows their kinds."""
 
 from randset.sets.cover import NoCover
-from randset.sets.fingerprints import fingerprints
+from randset.sets.fingerprints import fingerprints, may_be_fewer
 from randset.sets.intervals import from_intervals, interval_ends
 from randset.sets.membership import covering_weight, hold_region, holders
 from randset.sets.protocol import Curved, Polyhedral, Sets, as_sets, empty_set
@@ -27,4 +27,5 @@ __all__ = [
     "hold_region",
     "holders",
     "interval_ends",
+    "may_be_fewer",
 ]

@@ -5,25 +5,58 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from randset._typing import Floats, Ints
+from randset.geometry import Batch
 from randset.geometry.ragged import starts_of
+from randset.sets.intervals import interval_ends
 from randset.sets.protocol import Sets
 
+Prints = NDArray[np.uint64]
+
 #: In more dimensions than this, listing the vertices costs more than merging saves.
-_MOST_DIMENSIONS = 3
+_MOST_DIMENSIONS = 6
 
 
-def fingerprints(sets: Sets) -> NDArray[np.uint64]:
+def fingerprints(sets: Sets) -> Prints:
     """A number for each set. Two agree only if their sets are equal, where that is cheap to see."""
-    rng, batch = np.random.default_rng(0), sets.polyhedra
-    unique = rng.integers(2**64, size=len(sets), dtype=np.uint64)
+    batch = sets.polyhedra
     if batch is None or batch.dim > _MOST_DIMENSIONS:
-        return unique
-    corners, normals = batch.generators(), batch.pieces.strict_rows[..., :-1]
+        return np.arange(len(sets), dtype=np.uint64)
+    if (intervals := interval_ends(sets)) is not None:
+        return _of_rows(np.hstack(intervals, dtype=np.float64))
+    corners, normals = Batch(batch.pieces).generators(), batch.pieces.strict_rows[..., :-1]
     is_used = normals.any(axis=2)
-    faces = normals[is_used], starts_of(is_used.sum(axis=1))[batch.piece_starts]
-    prints = np.zeros(len(batch), np.uint64)
-    for rows, starts in (corners.points, corners.starts), (corners.rays, corners.ray_starts), faces:
-        distinct, which = np.unique(rows + 0.0, axis=0, return_inverse=True)
-        codes = rng.integers(2**64, size=len(distinct), dtype=np.uint64)[which.ravel()]
-        prints += np.diff(np.append(np.uint64(0), codes.cumsum())[starts])  # sums that wrap around
-    return np.where(np.diff(batch.piece_starts) > 1, unique, prints)
+    faces = normals[is_used], starts_of(is_used.sum(axis=1))
+    parts = (corners.points, corners.starts), (corners.rays, corners.ray_starts), faces
+    pieces = _of_rows(np.column_stack([_sums(_of_rows(rows), starts) for rows, starts in parts]))
+    # A piece that a union holds twice counts once.
+    order = np.lexsort((pieces, batch.owners))
+    pieces, owners = pieces[order], batch.owners[order]
+    pieces[1:][(pieces[1:] == pieces[:-1]) & (owners[1:] == owners[:-1])] = 0
+    return _sums(pieces, batch.piece_starts)
+
+
+def may_be_fewer(sets: Sets, most: int) -> bool:
+    """Whether `fingerprints` may find as few as ``most`` distinct sets. It is quicker to ask."""
+    if sets.polyhedra is None or sets.dim > _MOST_DIMENSIONS:
+        return False
+    some = sets.take(slice(2 * most + 1)) if len(sets) > 2 * most + 1 else sets
+    prints = np.sort(_of_rows(some.box().reshape(len(some), -1)))
+    return int(np.count_nonzero(prints[1:] != prints[:-1])) < most
+
+
+def _of_rows(rows: Floats | Prints) -> Prints:
+    """A hash of each row's bits, by the mixing function of SplitMix64."""
+    bits = rows if rows.dtype == np.uint64 else (rows + 0.0).view(np.uint64)
+    prints = np.zeros(len(rows), np.uint64)
+    for column in bits.T:
+        prints = (prints ^ column) + np.uint64(0x9E3779B97F4A7C15)
+        prints = (prints ^ (prints >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        prints = (prints ^ (prints >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        prints ^= prints >> np.uint64(31)
+    return prints
+
+
+def _sums(prints: Prints, starts: Ints) -> Prints:
+    """The sum of each run, which wraps around."""
+    return np.diff(np.append(np.uint64(0), prints.cumsum())[starts])

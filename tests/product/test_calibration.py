@@ -1,12 +1,13 @@
-"""Over many seeds, every sampler's reported standard errors and ESS match the real spread."""
+"""Over many seeds, the errors of every sampler and of derived sets match the real spread."""
 
 import numpy as np
 import pytest
 from scipy import stats
 
 import randset as rs
+from tests.belief.chains import TOP, random_chain
 from tests.product.catalogue import MODELS
-from tests.support import FALSE_ALARM
+from tests.support import FALSE_ALARM, Z
 
 #: Batch means are themselves a little biased at these run lengths.
 BIAS = 1.15
@@ -85,3 +86,31 @@ def test_errors_that_ignore_autocorrelation_fail():
     sticky = np.repeat(rng.random((80, 250)) < 0.3, 8, axis=1)
     with pytest.raises(AssertionError):
         assert_calibrated(sticky.mean(axis=1), sticky.std(axis=1) / np.sqrt(2000), "control")
+
+
+def check_chain(number, seeds):
+    law, run, steps = random_chain(number)
+    points = np.arange(TOP) + 0.3
+    exact = np.array([law.cdf(x) for x in points])
+    at = np.abs(exact - 0.5).argmin(axis=0)
+    runs = [run(seed) for seed in range(seeds)]
+    cdfs = [sets.cdf("x", points[at]) for sets in runs]
+    for end, expected in enumerate(exact[at, [0, 1]]):
+        estimates, errors = np.array([(cdf[end][end], cdf.se[end][end]) for cdf in cdfs]).T
+        typical = np.sqrt(np.mean(errors**2))
+        # A ratio of sums has a bias, which is small beside one run's error.
+        assert abs(estimates.mean() - expected) <= typical * (Z / seeds**0.5 + 0.1) + 1e-9, steps
+        assert errors.all() != runs[0].weighting.is_exact, steps
+        if np.ptp(estimates) > 1e-9:
+            assert_calibrated(estimates, errors, steps)
+
+
+@pytest.mark.parametrize("number", range(8))
+def test_random_chains_of_operations(number):
+    check_chain(number, seeds=30)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("number", range(60))
+def test_random_chains_of_operations_closely(number):
+    check_chain(number, seeds=200)

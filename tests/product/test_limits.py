@@ -121,7 +121,11 @@ LIMITS = {
         lambda: geometry.meeting_pairs(overlapping(4500).batch, overlapping(4500).batch),
     ),
     "pieces of unions": ("20,000,000", lambda: geometry.product(dots(4500), dots(4500))),
-    "bytes of a combination": ("1 GB", lambda: rs.combine(overlapping(4000), overlapping(4000))),
+    "bytes of a combination": (
+        "1 GB",
+        lambda: rs.combine(*[overlapping(4000)] * 2, rule="disjunctive"),
+    ),
+    "draws of a combination": ("1 GB", lambda: rs.combine(*[overlapping(4000)] * 3, draws=10**7)),
     "bytes of a joint": (
         "1 GB",
         lambda: rs.joint(overlapping(4000), overlapping(4000).rename(x="y")),
