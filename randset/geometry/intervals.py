@@ -81,7 +81,10 @@ class IntervalPieces(Pieces):
         normals = np.broadcast_to(_OUTWARDS, bounding.shape)[bounding]
         offsets = normals * self.ends[bounding]
         spans = spans_of(starts_of(bounding.sum(axis=1)))
-        return Halfspaces(normals[:, None], offsets, spans, self.origins, np.zeros_like(offsets))
+        # The ends that `box` reports are rounded, and are in the interval too.
+        reported = normals * (self.box()[:, 0] - self.origins)[bounding]
+        allowances = np.maximum(reported - offsets, 0)
+        return Halfspaces(normals[:, None], offsets, spans, self.origins, allowances)
 
     def generators(self) -> Generators:
         finite = np.isfinite(self.ends)

@@ -9,6 +9,7 @@ from randset.geometry.arrays import check_starts
 from randset.geometry.batch import Batch
 from randset.geometry.halfspaces import Halfspaces, spans_of
 from randset.geometry.polyhedra import PolyhedronPieces
+from randset.geometry.units import in_usual_units
 
 
 def from_halfspaces(
@@ -42,4 +43,4 @@ def from_halfspaces(
     bases = bases.reshape(-1, dim, dim)
     shared = len(bases) and (bases == bases[0]).all()
     pieces = PolyhedronPieces.from_kernel(outputs, bases[0].copy() if shared else bases)
-    return Batch.from_owners(pieces.simplified(), kept, count)
+    return in_usual_units(Batch.from_owners(pieces.simplified(), kept, count))

@@ -1,9 +1,3 @@
-"""Units for unbounded axes, such as those of the whole domain, which have none of their own.
-
-A polyhedron is resolved only to about 1e-11 of its size in z. So an unbounded axis of unit one is
-lost beside a parameter of size 1e12, and hides one of size 1e-12.
-"""
-
 import numpy as np
 
 from randset._typing import Bools, Floats, Ints
@@ -12,6 +6,7 @@ from randset.geometry.batch import Batch
 from randset.geometry.pieces import Pieces
 from randset.geometry.polyhedra import PolyhedronPieces, as_polyhedra
 from randset.geometry.products import local_sizes
+from randset.geometry.ragged import reduce_rows
 
 #: A unit that is wrong by less than this does no harm, and is left alone.
 _UNEVEN = 4096
@@ -23,15 +18,15 @@ HUGE = 1e7
 
 def in_units_of(other: Pieces, pieces: PolyhedronPieces) -> PolyhedronPieces:
     """``pieces``, each with its unbounded axes fitted to the ``other`` piece that is to cut it."""
-    unbounded = _is_unbounded(pieces)
-    if not unbounded.any():
+    is_free = _lacks_unit(pieces)
+    if not is_free.any():
         return pieces
     general = as_polyhedra(other)
-    has_unit = ~_is_unbounded(general) | (np.count_nonzero(general.basis, axis=-2) > 1)
+    has_unit = ~_lacks_unit(general) | (np.count_nonzero(general.basis, axis=-2) > 1)
     units = (np.abs(general.basis) * has_unit[:, None, :]).max(axis=-1, initial=0)
     with np.errstate(all="ignore"):
         sizes = local_sizes(other, general) / local_sizes(pieces, pieces)
-    return _fitted(pieces, unbounded, units, np.where(np.isfinite(sizes) & (sizes > 0), sizes, 1))
+    return _fitted(pieces, is_free, units, np.where(np.isfinite(sizes) & (sizes > 0), sizes, 1))
 
 
 def is_dwarfed(a: Pieces, i: Ints, b: Pieces, j: Ints) -> Bools:
@@ -39,16 +34,18 @@ def is_dwarfed(a: Pieces, i: Ints, b: Pieces, j: Ints) -> Bools:
     if not isinstance(a, PolyhedronPieces) or np.isfinite(a.local_box()).all():
         return np.zeros(len(i), bool)
     own, other = (np.diff(side.local_box())[..., 0] for side in (a, b))
-    units = (np.abs(a.basis) * ~_is_unbounded(a)[:, None, :]).max(axis=-1, initial=0)
+    units = (np.abs(a.basis) * ~_lacks_unit(a)[:, None, :]).max(axis=-1, initial=0)
     least = np.where(np.isinf(own) & (units > 0), HUGE * units, np.inf)
     return np.any((other[j] > least[i]) & np.isfinite(other[j]), axis=1)
 
 
 def usual_units(pieces: Pieces) -> Floats:
-    """Along each axis, a usual finite width; failing that the pieces' scatter, or else zero."""
+    """Along each axis, a usual finite width; or the pieces' scatter; or their ends; or zero."""
     few = pieces.take(np.random.default_rng(0).permutation(len(pieces))[:_FEW])
-    widths, scatter = np.diff(few.local_box())[..., 0], np.abs(few.origins - few.origins[:1])
-    return np.array([_usual(widths[:, k]) or _usual(scatter[:, k]) for k in range(pieces.dim)])
+    ends = few.box().swapaxes(1, 2).reshape(-1, pieces.dim)
+    hints = np.diff(few.local_box())[..., 0], np.abs(few.origins - few.origins[:1]), np.abs(ends)
+    usual = (filter(None, (_usual(hint[:, k]) for hint in hints)) for k in range(pieces.dim))
+    return np.array([next(found, 0.0) for found in usual])
 
 
 def _usual(sizes: Floats) -> float:
@@ -59,24 +56,28 @@ def _usual(sizes: Floats) -> float:
 def in_usual_units(batch: Batch, units: Floats | None = None) -> Batch:
     """The same sets, with unbounded axes fitted to ``units``, by default their own usual ones."""
     pieces = batch.pieces.closure
-    if not isinstance(pieces, PolyhedronPieces) or not (unbounded := _is_unbounded(pieces)).any():
+    if not isinstance(pieces, PolyhedronPieces) or not (is_free := _lacks_unit(pieces)).any():
         return batch
     units = usual_units(pieces) if units is None else units
-    fitted = _fitted(pieces, unbounded, units, np.ones(len(pieces)))
+    fitted = _fitted(pieces, is_free, units, np.ones(len(pieces)))
     return batch if fitted is pieces else Batch(batch.pieces.with_closure(fitted), batch.starts)
 
 
-def _is_unbounded(pieces: PolyhedronPieces) -> Bools:
-    return np.logical_not(pieces.closed_ends().all(axis=0))
+def _lacks_unit(pieces: PolyhedronPieces) -> Bools:
+    """Which axes of z are apart from the others, and unbounded or flat."""
+    is_used = pieces.normals != 0
+    gives_size = (pieces.slacks > 0) | (np.count_nonzero(is_used, axis=1) > 1)
+    has_size = reduce_rows(np.logical_or, is_used & gives_size[:, None], pieces.starts, False)
+    return ~(pieces.closed_ends().all(axis=0) & has_size)
 
 
 def _fitted(
-    pieces: PolyhedronPieces, unbounded: Bools, units: Floats, otherwise: Floats
+    pieces: PolyhedronPieces, is_free: Bools, units: Floats, otherwise: Floats
 ) -> PolyhedronPieces:
     """Unbounded axes as many ``units`` long as the others, or ``otherwise``; zero is no unit."""
     lengths = (np.abs(pieces.basis) / np.where(units > 0, units, np.inf)[..., None]).max(axis=-2)
-    wanted = np.where(unbounded, 0, lengths).max(axis=1)
+    wanted = np.where(is_free, 0, lengths).max(axis=1)
     with np.errstate(all="ignore"):
         stretch = np.where(wanted > 0, wanted, otherwise)[:, None] / lengths
-    uneven = unbounded & np.isfinite(stretch) & ((stretch > _UNEVEN) | (stretch < 1 / _UNEVEN))
+    uneven = is_free & np.isfinite(stretch) & ((stretch > _UNEVEN) | (stretch < 1 / _UNEVEN))
     return pieces.stretched(power_of_two(np.where(uneven, stretch, 1)))

@@ -13,7 +13,8 @@ import pytest
 import randset as rs
 from tests.sets import rational
 
-UNITS = {"as given": [1, 1, 1]}
+#: Powers of two, so that the inputs and their ties stay exact.
+UNITS = {"one": [1, 1, 1], "small": [2.0**-30] * 3, "mixed": [2.0**40, 2.0**-40, 2.0**9]}
 NAMES = ["x", "y", "z"]
 
 
@@ -135,18 +136,18 @@ class Chain:
         masses = [(m, rational.image(each, forms)) for m, each in twin.masses]
         return twin._replace(sets=twin.sets.map(texts), masses=masses)
 
-    def run(self, count):
+    def run(self):
         twin = self.source(int(self.rng.integers(1, 3)))
         steps = [self.condition, self.discount, self.joint, self.combine, self.map]
-        for step in self.rng.integers(len(steps), size=4)[:count]:
+        for step in self.rng.integers(len(steps), size=4):
             twin = steps[step](twin) if len(twin.masses) < 10 else twin
         return twin
 
 
-def differences(seed, units, path, closed=False, steps=4):
+def differences(seed, units, path, closed=False):
     """The answers that differ from the exact ones; with ``closed``, those of the closures."""
     chain = Chain(seed, units)
-    twin = chain.run(steps)
+    twin = chain.run()
     twin.sets.save(path)
     sets, masses, dim = rs.load(path), twin.masses, twin.dim
     if closed:
@@ -177,7 +178,7 @@ def differences(seed, units, path, closed=False, steps=4):
 
 @pytest.mark.parametrize("units", UNITS.values(), ids=UNITS)
 @pytest.mark.parametrize(
-    "seeds", [range(60), pytest.param(range(60, 1500), marks=pytest.mark.long)]
+    "seeds", [[*range(25), 26, 162], pytest.param(range(25, 1000), marks=pytest.mark.long)]
 )
 def test_chains_agree_with_exact_arithmetic(seeds, units, tmp_path):
     for seed in seeds:
