@@ -187,6 +187,6 @@ def any_evidence(sources: Iterable[WeightedSets]) -> Evidence[Any] | None:
 
 
 def common_model(sources: Iterable[WeightedSets]) -> str | None:
-    """The model of those sources that came from one, if they agree on it."""
-    models = {source.model for source in sources} - {None}
-    return models.pop() if len(models) == 1 else None
+    """The model of those sources that came from one; of several, a list that `predict` refuses."""
+    models = (name for source in sources for name in (source.model or "").split(" + ") if name)
+    return " + ".join(sorted(set(models))) or None

@@ -1,3 +1,9 @@
+"""Units for axes that are unbounded or flat, as the whole domain's are, and so have none.
+
+A polyhedron is resolved only to about 1e-11 of its size in z. So such an axis of unit one is lost
+beside a parameter of size 1e12, and hides one of size 1e-12.
+"""
+
 import numpy as np
 
 from randset._typing import Bools, Floats, Ints
@@ -42,8 +48,8 @@ def is_dwarfed(a: Pieces, i: Ints, b: Pieces, j: Ints) -> Bools:
 def usual_units(pieces: Pieces) -> Floats:
     """Along each axis, a usual finite width; or the pieces' scatter; or their ends; or zero."""
     few = pieces.take(np.random.default_rng(0).permutation(len(pieces))[:_FEW])
-    ends = few.box().swapaxes(1, 2).reshape(-1, pieces.dim)
-    hints = np.diff(few.local_box())[..., 0], np.abs(few.origins - few.origins[:1]), np.abs(ends)
+    ends = (np.abs(box).swapaxes(1, 2).reshape(-1, few.dim) for box in (few.local_box(), few.box()))
+    hints = np.diff(few.local_box())[..., 0], np.abs(few.origins - few.origins[:1]), *ends
     usual = (filter(None, (_usual(hint[:, k]) for hint in hints)) for k in range(pieces.dim))
     return np.array([next(found, 0.0) for found in usual])
 
