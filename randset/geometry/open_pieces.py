@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import ClassVar
+from functools import cached_property, reduce
+from itertools import combinations
+from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from randset._typing import Bools, Floats, Ints
 from randset.geometry.arrays import apply, check_array
@@ -92,23 +93,28 @@ class OpenPieces(Pieces):
 
         ``others`` has the `sizes` of whatever cut each part out, if that was a set.
         """
-        normals, shifts = self._normals[parents], self.origins[parents] - parts.origins
-        scales = self._sizes[parents]
+        normals = self._normals.take(parents, 0) if self._shared is None else self._shared
+        shifts, scales = self.origins.take(parents, 0) - parts.origins, self._sizes.take(parents, 0)
         scales = scales * CANCELLED if others is None else np.minimum(scales, others) * RESOLUTION
-        faces = self._reach[parents] + apply(normals, shifts) - self._tolerances[parents]
+        faces = self._levels.take(parents, 0) + apply(normals, shifts)
         faces -= apply(np.abs(normals), DRIFT * np.abs(shifts) + (self.dim > 1) * scales)
-        is_touched = (parts.local_support(normals) >= faces) & normals.any(axis=2)
-        is_within = is_touched & (-parts.local_support(-normals) >= faces)
-        return self.rows[parents] * (is_touched & ~is_within)[..., None], np.any(is_within, axis=1)
+        reach = parts.local_support(np.concatenate([normals, -normals], axis=-2))
+        is_touched, is_within = (
+            reach[:, : faces.shape[1]] >= faces,
+            -reach[:, faces.shape[1] :] >= faces,
+        )
+        rows = self.rows.take(parents, 0)
+        rows[~is_touched | is_within] = 0
+        return rows, _across(np.logical_or, is_within)
 
     def halfspaces(self) -> Halfspaces:
         return self.closed.halfspaces()
 
     def membership_rows(self) -> Halfspaces:
-        closed, (piece, row) = self.halfspaces(), np.nonzero(self._normals.any(axis=2))
+        closed, (piece, row) = self.halfspaces(), np.nonzero(self._is_used)
         assert closed.anchors is not None and closed.allowances is not None
         moves = apply(self._normals, self.origins - closed.anchors)
-        before_face = self._reach + moves - self._tolerances - np.finfo(float).tiny
+        before_face = self._levels + moves - np.finfo(float).tiny
         owners = np.append(closed.owners, piece)
         order = np.argsort(owners, kind="stable")
         return Halfspaces(
@@ -121,7 +127,7 @@ class OpenPieces(Pieces):
 
     def missing_faces(self) -> tuple[Pieces, Ints]:
         """The closed faces that are missing, and the piece of each."""
-        piece, row = np.nonzero(self._normals.any(axis=2))
+        piece, row = np.nonzero(self._is_used)
         depths = self._tolerances + CANCELLED * apply(np.abs(self._normals), self._sizes)
         offsets, normals = (depths - self._reach)[piece, row], -self._normals[piece, row]
         beyond = Halfspaces(normals[:, None], offsets[:, None], anchors=self.origins[piece])
@@ -132,11 +138,27 @@ class OpenPieces(Pieces):
     def is_limit(self) -> Bools:
         """Which pieces lie wholly in a missing face."""
         widths = self._reach + self.closed.local_support(-self._normals)
-        return np.any((widths <= 0) & self._normals.any(axis=2), axis=1)
+        return np.any((widths <= 0) & self._is_used, axis=1)
 
     @cached_property
     def _normals(self) -> Floats:
         return np.ascontiguousarray(self.rows[..., :-1])
+
+    @cached_property
+    def _is_used(self) -> Bools:
+        return _across(np.logical_or, self._normals != 0)
+
+    @cached_property
+    def _shared(self) -> Floats | None:
+        """The normals, if the pieces that have a row agree on it, as with sigma > 0."""
+        first = self._normals[self._is_used.argmax(axis=0), np.arange(self.rows.shape[1])]
+        agrees = _across(np.logical_and, self._normals == first) | ~self._is_used
+        return first if agrees.all() else None
+
+    @cached_property
+    def _levels(self) -> Floats:
+        """The local position from which on a point is in each face; infinite for no face."""
+        return np.where(self._is_used, self._reach - self._tolerances, np.inf)
 
     @cached_property
     def _reach(self) -> Floats:
@@ -149,7 +171,7 @@ class OpenPieces(Pieces):
 
     @cached_property
     def _tolerances(self) -> Floats:
-        is_slanted = np.count_nonzero(self._normals, axis=2) > 1
+        is_slanted = _across(np.add, np.abs(np.sign(self._normals))) > 1
         terms = np.where(is_slanted, apply(np.abs(self._normals), self._sizes), 0)
         return self.rows[..., -1] + DRIFT * (np.abs(self._reach) + terms)
 
@@ -187,19 +209,23 @@ class OpenPieces(Pieces):
 
 def with_rows(closed: Pieces, rows: Floats) -> Pieces:
     """Closed pieces without the faces that ``rows`` name, each once, or themselves."""
-    lengths = np.abs(rows[..., :-1]).max(axis=2, keepdims=True, initial=0)
+    lengths = _across(np.maximum, np.abs(rows[..., :-1]))
     if not lengths.any():
         return closed
-    rows = rows / np.where(lengths > 0, lengths, np.inf)
-    for later in range(1, rows.shape[1]):
-        is_same = (rows[:, :later, :-1] == rows[:, later, None, :-1]).all(axis=2)
-        rows[:, :later, -1] = np.maximum(rows[:, :later, -1], is_same * rows[:, later, None, -1])
-        rows[is_same.any(axis=1), later] = 0
-    if rows.shape[1] > 1:
-        is_used = rows.any(axis=2)
-        order = np.argsort(~is_used, axis=1, kind="stable")[:, : is_used.sum(axis=1).max()]
-        rows = np.take_along_axis(rows, order[..., None], axis=1)
-    return OpenPieces(closed, rows)
+    columns = list((rows / np.where(lengths > 0, lengths, np.inf)[..., None]).swapaxes(0, 1))
+    for earlier, later in combinations(columns, 2):  # a later row joins its twin, or fills a gap
+        is_free = ~_across(np.logical_or, earlier[:, :-1] != 0)
+        joins = (is_free | _across(np.logical_and, earlier[:, :-1] == later[:, :-1]))[:, None]
+        np.copyto(
+            earlier, np.where(is_free[:, None], later, np.maximum(earlier, later)), where=joins
+        )
+        np.copyto(later, 0, where=joins)
+    return OpenPieces(closed, np.stack([column for column in columns if column.any()], axis=1))
+
+
+def _across(ufunc: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
+    """Reduced along a short last axis, for which numpy's own loop is many times slower."""
+    return reduce(ufunc, np.moveaxis(values, -1, 0))
 
 
 def opened(
@@ -222,16 +248,22 @@ def opened(
     near = np.flatnonzero((gaps <= ROUGH * (np.abs(normals) @ usual + np.abs(offsets))).any(axis=1))
     if not len(near):
         return pieces
-    suspects = pieces if len(near) == len(pieces) else pieces.take(near)
-    steps = sizes(suspects)
-    steps = steps * (pieces.dim > 1) if were_cut else np.minimum(steps, units(pieces)[near])
-    scales = DRIFT * np.abs(suspects.origins) + VERTEX_ROUNDING * steps
-    is_touching = gaps[near] <= scales @ np.abs(normals).T + DRIFT * np.abs(offsets)
-    widths = suspects.local_support(normals) + suspects.local_support(-normals)
-    is_touching &= (widths > 0) | np.broadcast_to(limits, len(pieces))[near, None]
+    some = slice(None) if len(near) == len(pieces) else near
+    suspects, gaps = pieces if isinstance(some, slice) else pieces.take(near), gaps[some]
+    is_touching = gaps <= 0
+    if not is_touching.all():
+        steps = sizes(suspects)
+        steps = steps * (pieces.dim > 1) if were_cut else np.minimum(steps, units(pieces)[some])
+        scales = DRIFT * np.abs(suspects.origins) + VERTEX_ROUNDING * steps
+        is_touching = gaps <= scales @ np.abs(normals).T + DRIFT * np.abs(offsets)
+    has_depth = suspects.local_support(normals) > -suspects.local_support(-normals)
+    is_touching &= has_depth | np.broadcast_to(limits, len(pieces))[some, None]
+    lengths = np.abs(normals).max(axis=1)
     rows = np.zeros((len(pieces), len(normals), pieces.dim + 1))
-    rows[near, :, :-1] = is_touching[..., None] * normals
-    rows[near, :, -1] = np.where(is_touching, np.abs(gaps[near]), 0)
+    for k, column in enumerate((*normals.T, np.abs(gaps))):
+        rows[some, :, k] = np.where(is_touching, column / lengths, 0)
+    if len(normals) == 1 and pieces.closure is pieces and is_touching.any():  # none to sort out
+        return OpenPieces(pieces, rows)
     return with_rows(pieces.closure, np.concatenate([pieces.strict_rows, rows], axis=1))
 
 
@@ -263,10 +295,10 @@ def _pushed_forward(normals: Floats, matrix: Floats) -> tuple[Floats, Bools]:
     down = np.abs(scaled).max(axis=-1, keepdims=True)
     scaled = scaled / np.where(down > 0, down, 1)
     found = (normals / np.where(across > 0, across, 1)) @ np.linalg.pinv(scaled)
-    found[np.abs(found) <= CANCELLED * np.abs(found).max(axis=2, keepdims=True)] = 0
+    found[np.abs(found) <= CANCELLED * _across(np.maximum, np.abs(found))[..., None]] = 0
     found /= np.where(down > 0, down, 1).swapaxes(-1, -2)
     errors = np.abs(found @ matrix - normals)
-    return found, (errors <= CANCELLED * (np.abs(found) @ np.abs(matrix))).all(axis=2)
+    return found, _across(np.logical_and, errors <= CANCELLED * (np.abs(found) @ np.abs(matrix)))
 
 
 def _shadow_rows(closed: Pieces, normals: Floats, matrix: Floats) -> Floats:

@@ -35,15 +35,15 @@ def meet(a: Pieces, i: Ints, b: Pieces, j: Ints) -> tuple[Pieces, Ints]:
     parts, kept = _meet_closed(a.closure, i, b.closure, j)
     left, right = i[kept], j[kept]
     found = [
-        own.rows_of_parts(parts, rows, sizes(other)[others])
+        own.rows_of_parts(parts, rows, sizes(other).take(others, 0))
         for own, rows, other, others in ((a, left, b, right), (b, right, a, left))
         if isinstance(own, OpenPieces)
     ]
     if not found:
         return parts, kept
     rows, lost = zip(*found, strict=True)
-    is_kept = ~np.any(lost, axis=0)
-    return with_rows(parts.take(is_kept), np.concatenate(rows, axis=1)[is_kept]), kept[is_kept]
+    met = np.flatnonzero(~np.any(lost, axis=0))
+    return with_rows(parts.take(met), np.concatenate(rows, axis=1).take(met, 0)), kept[met]
 
 
 def _meet_closed(a: Pieces, i: Ints, b: Pieces, j: Ints) -> tuple[Pieces, Ints]:

@@ -46,12 +46,18 @@ def is_dwarfed(a: Pieces, i: Ints, b: Pieces, j: Ints) -> Bools:
 
 
 def usual_units(pieces: Pieces) -> Floats:
-    """Along each axis, a usual finite width; or the pieces' scatter; or their ends; or zero."""
+    """Along each axis, a usual finite width; failing that the pieces' scatter; or else zero.
+
+    An axis with neither takes the share of its ends' distance from zero that the others have.
+    """
     few = pieces.take(np.random.default_rng(0).permutation(len(pieces))[:_FEW])
-    ends = (np.abs(box).swapaxes(1, 2).reshape(-1, few.dim) for box in (few.local_box(), few.box()))
-    hints = np.diff(few.local_box())[..., 0], np.abs(few.origins - few.origins[:1]), *ends
-    usual = (filter(None, (_usual(hint[:, k]) for hint in hints)) for k in range(pieces.dim))
-    return np.array([next(found, 0.0) for found in usual])
+    widths, scatter = np.diff(few.local_box())[..., 0], np.abs(few.origins - few.origins[:1])
+    units = np.array([_usual(widths[:, k]) or _usual(scatter[:, k]) for k in range(few.dim)])
+    places = np.array([_usual(np.abs(few.box()[:, k])) for k in range(few.dim)])
+    share = (units / np.where(places > 0, places, np.inf))[(units > 0) & (places > 0)].min(
+        initial=1
+    )
+    return np.where(units > 0, units, share * places)
 
 
 def _usual(sizes: Floats) -> float:

@@ -162,10 +162,10 @@ class View:
 @np.errstate(invalid="ignore")
 def _put_on_limits(ends: Floats, limits: Sequence[float], pieces: Pieces, node: Node) -> None:
     """Move the ends that are at a limit but for the rounding of their pieces' vertices."""
-    widths = ends[:, 1] - ends[:, 0]
     for end, limit, sign in zip(ends.T, limits, (1, -1), strict=True):
         if not np.isfinite(limit):
             continue
+        widths = ends[:, 1] - ends[:, 0]
         rows = np.flatnonzero((sign * (end - limit) <= VERTEX_ROUNDING * widths) & (widths >= 0))
         if (end[rows] != limit).any():
             slopes = tree.coefficients(node, pieces.dim)[0] if node.is_linear else 0
