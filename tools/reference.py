@@ -14,6 +14,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 MODULES = (randset, randset.models, randset.rules, randset.plots)
 #: Returned by public calls, but not made by users.
 RESULTS = (Range, Estimate, FocalSet)
+LISTS = ("Parameters", "Returns", "Attributes", "Raises", "Warns")
 #: Methods that serve the samplers and the loader.
 PLUMBING = {
     "totals",
@@ -33,6 +34,8 @@ PLUMBING = {
     "check_rows",
     "for_simulation",
     "derive",
+    "take",
+    "open_faces",
     "images",
     "sized_for",
     "thresholds",
@@ -50,30 +53,36 @@ def signature(name: str, item: object) -> str:
 
 
 def text(item: object) -> str:
-    """A docstring as Markdown, with its examples fenced and its attributes as a list."""
-    prose = (inspect.getdoc(item) or "").replace("``", "`")
-    prose = re.sub(r"^>>> .*(?:\n.+)*", r"```pycon\n\g<0>\n```", prose, flags=re.MULTILINE)
-    prose = re.sub(r"^    (\w+): ", r"- `\1`: ", prose, flags=re.MULTILINE)
-    return prose.replace("Attributes:\n", "Attributes:\n\n")
+    """A numpydoc docstring as Markdown, with its examples fenced and its entries as lists."""
+    prose, *sections = re.split(r"^(\w[\w ]*)\n-{3,}\n", inspect.getdoc(item) or "", flags=re.M)
+    for title, body in zip(sections[::2], sections[1::2], strict=True):
+        if title in LISTS:
+            body = re.sub(r"^(\S[^:\n]*) : (.*)", r"``\1`` (\2)", body, flags=re.M)
+            body = re.sub(r"^(\S.*)\n    ", r"- \1: ", body, flags=re.M).replace("\n    ", "\n  ")
+        prose += f"**{title}**\n\n{body}"
+    prose = prose.replace("``", "`")
+    return re.sub(r"^>>> .*(?:\n.+)*", r"```pycon\n\g<0>\n```", prose, flags=re.M)
 
 
-def members(owner: type) -> Iterator[str]:
-    """The documented members, less those that a listed base class describes."""
+def documented_members(owner: type) -> Iterator[tuple[str, object]]:
+    """The methods and properties with docstrings, less those that a listed base class has."""
     for base in owner.__mro__:
         if base is not owner and (base in listed() or not base.__module__.startswith("randset")):
             break
         for name, member in vars(base).items():
-            found = getattr(owner, name, None)
-            if (
-                name.startswith("_")
-                or name in PLUMBING
-                or inspect.getattr_static(owner, name) is not member
-            ):
-                continue
-            if isinstance(member, property | cached_property) and member.__doc__:
-                yield f"#### `{owner.__name__}.{name}`\n\n{text(member)}"
-            elif inspect.isroutine(found) and found.__doc__:
-                yield f"#### {signature(f'{owner.__name__}.{name}', found)}\n\n{text(found)}"
+            is_public = not name.startswith("_") and name not in PLUMBING
+            if is_public and inspect.getattr_static(owner, name) is member:
+                found = getattr(owner, name, None)
+                is_property = isinstance(member, property | cached_property)
+                if (is_property or inspect.isroutine(found)) and found.__doc__:
+                    yield name, found
+
+
+def members(owner: type) -> Iterator[str]:
+    for name, found in documented_members(owner):
+        title = f"{owner.__name__}.{name}"
+        heading = signature(title, found) if callable(found) else f"`{title}`"
+        yield f"#### {heading}\n\n{text(found)}"
 
 
 def listed() -> list[object]:
@@ -81,7 +90,9 @@ def listed() -> list[object]:
 
 
 def entry(name: str, item: object) -> Iterator[str]:
-    if inspect.isfunction(item) or inspect.isclass(item):
+    if inspect.isclass(item) and issubclass(item, Warning):
+        yield f"### `{name}`\n\n{text(item)}"
+    elif inspect.isfunction(item) or inspect.isclass(item):
         yield f"### {signature(name, item)}\n\n{text(item)}"
     if inspect.isclass(item):
         yield from members(item)
@@ -92,10 +103,8 @@ def page() -> str:
     for module in MODULES:
         parts.append(f"## {module.__name__}\n\n{text(module)}")
         for name in module.__all__:
-            if name != "ConvergenceWarning":
-                parts += entry(name, getattr(module, name))
+            parts += entry(name, getattr(module, name))
     parts.append("## Results")
-    parts.append(f"### `ConvergenceWarning`\n\n{text(randset.ConvergenceWarning)}")
     for result in RESULTS:
         parts += [f"### `{result.__name__}`\n\n{text(result)}", *members(result)]
     return "\n\n".join(parts) + "\n"

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,6 +27,7 @@ from randset.geometry.ragged import (
 
 #: How many sets share one computation of their vertices while a batch is iterated.
 _LISTED_TOGETHER = 512
+_Part = TypeVar("_Part", "Batch", Pieces)
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,10 +189,21 @@ class Batch:
         return read_only(np.stack([low, self.reduce(np.maximum, boxes[..., 1], -np.inf)], axis=-1))
 
 
-def concatenate(parts: Sequence[Any]) -> Any:
-    """Batches, or pieces, of any kinds end to end."""
-    batches = len(parts) and isinstance(parts[0], Batch)
-    return Batch.concatenate(parts) if batches else Pieces.concatenate(parts)
+def concatenate(parts: Sequence[_Part]) -> _Part:
+    """Batches, or pieces, of any kinds end to end.
+
+    Parameters
+    ----------
+    parts : sequence of Batch, or of Pieces
+        They must have one dimension.
+
+    Returns
+    -------
+    Batch or Pieces
+        All of them, in order.
+    """
+    kind: Any = type(parts[0]) if len(parts) else Pieces
+    return kind.concatenate(parts)
 
 
 def _clip(pieces: Pieces, normals: ArrayLike, offsets: ArrayLike, *, local: bool = False) -> Batch:

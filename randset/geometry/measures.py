@@ -13,15 +13,38 @@ from randset.geometry.ragged import starts_of
 
 
 def dimensions(batch: Batch) -> Ints:
-    """The largest dimension of any piece of each set: 0 for points, and -1 if it is empty."""
+    """The largest dimension of any piece of each set.
+
+    Parameters
+    ----------
+    batch : Batch
+        The sets.
+
+    Returns
+    -------
+    numpy.ndarray
+        One for each set: 0 for points, and -1 if it is empty.
+    """
     return batch.reduce(np.maximum, piece_dimensions(batch.pieces), -1)
 
 
 def volumes(batch: Batch, dim: int | None = None) -> Floats:
     """Each set's length, area or volume, in its own dimension. Points have none.
 
-    With ``dim``, all are measured in that dimension, so that flatter sets have volume zero.
+    Parameters
+    ----------
+    batch : Batch
+        The sets.
+    dim : int, optional
+        Measure all in this dimension, so that flatter sets have volume zero.
 
+    Returns
+    -------
+    numpy.ndarray
+        One size for each set.
+
+    Examples
+    --------
     >>> from shapely import LineString, box
     >>> from randset.geometry import from_shapely
     >>> sets = from_shapely([box(0, 0, 2, 3), LineString([(0, 0), (3, 4)])])
@@ -42,7 +65,18 @@ def volumes(batch: Batch, dim: int | None = None) -> Floats:
 
 
 def diameters(batch: Batch) -> Floats:
-    """The largest distance between two points of each set; zero if it is empty."""
+    """The largest distance between two points of each set.
+
+    Parameters
+    ----------
+    batch : Batch
+        The sets.
+
+    Returns
+    -------
+    numpy.ndarray
+        One for each set; zero if it is empty.
+    """
     bounded = ~_unbounded(batch)
     corners = (batch if bounded.all() else batch.take(bounded)).generators()
     result = np.full(len(batch), np.inf)
@@ -51,7 +85,18 @@ def diameters(batch: Batch) -> Floats:
 
 
 def centroids(batch: Batch) -> Floats:
-    """Each set's centre of volume, ``(n, dim)``. The sets must be bounded and not empty."""
+    """Each set's centre of volume. The sets must be bounded and not empty.
+
+    Parameters
+    ----------
+    batch : Batch
+        The sets.
+
+    Returns
+    -------
+    numpy.ndarray
+        A row for each set.
+    """
     batch = _measurable(batch, "centroid")
     sizes, centres, _ = measure(batch.pieces)
     if batch.starts is not None:
@@ -63,7 +108,22 @@ def centroids(batch: Batch) -> Floats:
 def uniform_points(
     batch: Batch, rng: np.random.Generator, counts: ArrayLike | None = None
 ) -> Floats:
-    """Points that are uniform by volume, one for each set or ``counts[i]`` of set i, in order."""
+    """Points that are uniform by volume.
+
+    Parameters
+    ----------
+    batch : Batch
+        The sets.
+    rng : numpy.random.Generator
+        The source of random numbers.
+    counts : array_like, optional
+        How many to draw from each set; by default one.
+
+    Returns
+    -------
+    numpy.ndarray
+        A row for each point, set after set.
+    """
     each = per_row(as_counts(1 if counts is None else counts, "counts"), len(batch), "counts")
     batch = _measurable(batch, "uniform point")
     chosen = np.repeat(np.arange(len(batch)), each.astype(np.int64))

@@ -23,6 +23,20 @@ _PAIRS_AT_ONCE = 1 << 14
 def intersect(a: Batch, b: Batch) -> Batch:
     """``a[i] ∩ b[i]`` for each i. Closed sets that touch meet.
 
+    Parameters
+    ----------
+    a : Batch
+        Some sets.
+    b : Batch
+        As many others.
+
+    Returns
+    -------
+    Batch
+        The intersections, which may be empty.
+
+    Examples
+    --------
     >>> from randset.geometry import IntervalPieces
     >>> a = Batch(IntervalPieces.from_bounds([[0, 1], [0, 1], [0, 1]]))
     >>> b = Batch(IntervalPieces.from_bounds([[0.5, 2], [1, 2], [3, 4]]))
@@ -43,6 +57,22 @@ def intersect_pairs(a: Batch, i: Ints, b: Batch, j: Ints) -> tuple[Batch, Ints]:
     """Those ``a[i] ∩ b[j]`` that are not empty, and their places in ``i``.
 
     The sets are never all copied out pair by pair, so memory grows only with the result.
+
+    Parameters
+    ----------
+    a : Batch
+        Some sets.
+    i : numpy.ndarray
+        For each pair, its set in ``a``.
+    b : Batch
+        Other sets.
+    j : numpy.ndarray
+        For each pair, its set in ``b``.
+
+    Returns
+    -------
+    Batch, numpy.ndarray
+        The intersections that are not empty, and their places in ``i``.
     """
     parts, places, count = [a.take([])], [np.zeros(0, np.int64)], 0
     for start in range(0, len(i), _PAIRS_AT_ONCE):
@@ -67,14 +97,40 @@ def _simplified(pieces: Pieces) -> Pieces:
 
 
 def unite(a: Batch, b: Batch) -> Batch:
-    """``a[i] ∪ b[i]`` for each i."""
+    """``a[i] ∪ b[i]`` for each i.
+
+    Parameters
+    ----------
+    a : Batch
+        Some sets.
+    b : Batch
+        As many others.
+
+    Returns
+    -------
+    Batch
+        The unions.
+    """
     _check_alike(a, b)
     pieces = Pieces.concatenate([a.pieces, b.pieces])
     return Batch.from_owners(pieces, np.concatenate([a.owners, b.owners]), len(a))
 
 
 def product(a: Batch, b: Batch) -> Batch:
-    """``a[i] × b[i]`` for each i. A `linear_map` of it gives Minkowski sums."""
+    """``a[i] × b[i]`` for each i. A `linear_map` of it gives Minkowski sums.
+
+    Parameters
+    ----------
+    a : Batch
+        Some sets.
+    b : Batch
+        As many others.
+
+    Returns
+    -------
+    Batch
+        The products, with the coordinates of ``a`` first.
+    """
     _check_alike(a, b, same_dim=False)
     if a.starts is None and b.starts is None:
         return Batch(piece_products(a.pieces, b.pieces))
@@ -84,7 +140,20 @@ def product(a: Batch, b: Batch) -> Batch:
 
 
 def contains(batch: Batch, points: ArrayLike) -> Bools:
-    """Whether each set holds its own point, ``(n, dim)``, or one shared point."""
+    """Whether each set holds its point.
+
+    Parameters
+    ----------
+    batch : Batch
+        The sets.
+    points : array_like
+        A point for each set, ``(n, dim)``, or one for all.
+
+    Returns
+    -------
+    numpy.ndarray
+        A boolean for each set.
+    """
     points = as_floats(points, "points")
     if points.shape not in ((batch.dim,), (len(batch), batch.dim)):
         raise ValueError(
@@ -95,7 +164,22 @@ def contains(batch: Batch, points: ArrayLike) -> Bools:
 
 
 def covering_weight(batch: Batch, points: ArrayLike, weights: ArrayLike) -> Floats:
-    """For each of the points, ``(q, dim)``, the total weight of the sets that hold it."""
+    """For each point, the total weight of the sets that hold it.
+
+    Parameters
+    ----------
+    batch : Batch
+        The sets.
+    points : array_like
+        A row for each point.
+    weights : array_like
+        One for each set.
+
+    Returns
+    -------
+    numpy.ndarray
+        One total for each point.
+    """
     points, weights = as_floats(points, "points"), as_floats(weights, "weights")
     if points.ndim != 2 or points.shape[1] != batch.dim:
         raise ValueError(f"points has shape {points.shape}, where (q, {batch.dim}) is needed")

@@ -167,9 +167,21 @@ def _natural_axes(a: Pieces, b: Pieces) -> Floats | None:
 
 
 def meeting_pairs(a: Batch, b: Batch, limit: int = MAX_PAIRS) -> tuple[Ints, Ints]:
-    """Every ``(i, j)`` for which ``a[i]`` meets ``b[j]``, in order, found by an index of boxes.
+    """Every ``(i, j)`` for which ``a[i]`` meets ``b[j]``, found by an index of boxes.
 
-    Raises `PairLimitError` if there are more than ``limit``; at once if a sample shows that.
+    Parameters
+    ----------
+    a : Batch
+        Some sets.
+    b : Batch
+        Other sets.
+    limit : int
+        With more pairs than this, `PairLimitError` is raised; at once if a sample shows that.
+
+    Returns
+    -------
+    numpy.ndarray, numpy.ndarray
+        The i and the j of each pair, in order.
     """
     if a.dim != b.dim:
         raise ValueError(f"the sets have {a.dim} and {b.dim} dimensions")

@@ -16,9 +16,23 @@ from randset.geometry.rings import distinct_points, successors, triangulate
 from randset.geometry.tolerances import DRIFT
 
 
-def from_shapely(geometries: Any, name: str = "geometries") -> Batch:
+def from_shapely(geometries: object, name: str = "geometries") -> Batch:
     """One closed set for each geometry, of any type. What is not convex is split into pieces.
 
+    Parameters
+    ----------
+    geometries : sequence of shapely.Geometry
+        Points, lines and polygons, with any parts and holes.
+    name : str
+        What errors call the argument.
+
+    Returns
+    -------
+    Batch
+        The sets.
+
+    Examples
+    --------
     >>> from shapely import Point, box
     >>> list(from_shapely([box(0, 0, 3, 3) - box(1, 1, 2, 2), Point(1, 2)]))
     [<set within [0, 3] × [0, 3]>, <set within [1, 1] × [2, 2]>]
@@ -133,6 +147,20 @@ def to_shapely(batch: Batch, clip: ArrayLike | None = None) -> NDArray[np.object
 
     Coordinates are absolute, so a tiny set far from zero is rounded, perhaps to a line or a point.
 
+    Parameters
+    ----------
+    batch : Batch
+        The sets.
+    clip : (x0, y0, x1, y1), optional
+        A box to cut the sets to.
+
+    Returns
+    -------
+    numpy.ndarray of shapely.Geometry
+        One for each set.
+
+    Examples
+    --------
     >>> from randset.geometry import from_halfspaces
     >>> to_shapely(from_halfspaces([[1, 1]], [1]), clip=(0, 0, 5, 5))[0].area
     0.5

@@ -17,10 +17,24 @@ def from_halfspaces(
 ) -> Batch:
     """The closed sets ``{x : normals @ x <= offsets}``, which may be empty, flat or unbounded.
 
-    With ``starts``, set i has the rows ``starts[i]:starts[i + 1]``. Without, the offsets are
-    ``(n, rows)`` and the normals ``(n, rows, dim)``, and either may be shared by dropping its first
-    axis. Offsets may be infinite. Rows that miss each other only by their own rounding touch.
+    Rows that miss each other only by their own rounding touch.
 
+    Parameters
+    ----------
+    normals : array_like
+        ``(n, rows, dim)``, or ``(rows, dim)`` if they are shared or ``starts`` is given.
+    offsets : array_like
+        ``(n, rows)``, or ``(rows,)`` likewise. They may be infinite.
+    starts : array_like, optional
+        Set i then has the rows ``starts[i]:starts[i + 1]``.
+
+    Returns
+    -------
+    Batch
+        The sets.
+
+    Examples
+    --------
     >>> sets = from_halfspaces([[-1, 0], [0, -1], [1, 1]], [[0, 0, 2], [0, 0, -1]])
     >>> sets.is_empty.tolist(), sets[0].vertices.tolist()
     ([False, True], [[2.0, 0.0], [0.0, 2.0], [0.0, 0.0]])

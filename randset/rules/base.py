@@ -27,14 +27,53 @@ class Rule(ABC):
 
     @abstractmethod
     def select(self, batch: Batch, rng: np.random.Generator) -> Floats:
-        """One point for each set, ``(n, dim)``."""
+        """One point for each set.
+
+        Parameters
+        ----------
+        batch : randset.geometry.Batch
+            The sets, in the space of selection.
+        rng : numpy.random.Generator
+            The source of random numbers.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each set.
+        """
 
     def repeat(self, batch: Batch, counts: Ints, rng: np.random.Generator) -> Floats:
-        """``counts[i]`` points for set i, set after set."""
+        """Several points for each set.
+
+        Parameters
+        ----------
+        batch : randset.geometry.Batch
+            The sets, in the space of selection.
+        counts : numpy.ndarray
+            How many points each set gives.
+        rng : numpy.random.Generator
+            The source of random numbers.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each point, set after set.
+        """
         return self.select(batch.take(np.repeat(np.arange(len(batch)), counts)), rng)
 
     def law(self, batch: Batch) -> Atoms | Spread | None:
-        """The point's exact law on each set, if known: intervals then need no random numbers."""
+        """The point's exact law on each set, if known: intervals then need no random numbers.
+
+        Parameters
+        ----------
+        batch : randset.geometry.Batch
+            The sets, in the space of selection.
+
+        Returns
+        -------
+        Atoms, Spread or None
+            The possible points and their probabilities, or None if they are not known.
+        """
         return None
 
     def _outer_cover(self, batch: Batch) -> Batch:

@@ -21,8 +21,15 @@ def name_of(function: object) -> str:
 
 @dataclass(frozen=True)
 class Batched(Rule):
-    """Turns ``function(batch, rng)``, which gives a point for every set at once, into a rule.
+    """Turns a function that gives a point for every set at once into a rule.
 
+    Parameters
+    ----------
+    function : callable
+        ``function(batch, rng)`` returns a row for each set.
+
+    Examples
+    --------
     >>> @Batched
     ... def lower_third(batch, rng):
     ...     return batch.box() @ [2 / 3, 1 / 3]

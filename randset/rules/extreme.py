@@ -24,6 +24,13 @@ class Extreme(ExactRule):
     coordinate, the largest second, and so on. If the set runs on for ever that way, the coordinates
     that grow without bound are infinite.
 
+    Parameters
+    ----------
+    direction : array_like, optional
+        A vector, or rows of them. By default it is the first axis.
+
+    Examples
+    --------
     >>> from randset.geometry import from_halfspaces
     >>> square = from_halfspaces([[1, 0], [0, 1], [-1, 0], [0, -1]], [1, 1, 0, 0])
     >>> Extreme([0, -1]).law(square).points

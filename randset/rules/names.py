@@ -35,6 +35,18 @@ BUILT_IN: dict[str, Rule] = {
 def as_rule(rule: RuleLike | type[Rule] | None) -> Rule:
     """A `Rule` from itself, its class, its name, or a function of one set and a generator.
 
+    Parameters
+    ----------
+    rule : Rule, type, str, callable or None
+        Whatever ``rule=`` accepts.
+
+    Returns
+    -------
+    Rule
+        The rule, or the default one for None.
+
+    Examples
+    --------
     >>> as_rule("uniform")
     Uniform()
     """
@@ -57,8 +69,21 @@ def as_rule(rule: RuleLike | type[Rule] | None) -> Rule:
     return SetBySet(rule)
 
 
-def labelled(items: Any, argument: str) -> dict[str, Any]:
-    """One rule or function, a list of them, or a dict, as a dict by label."""
+def labelled(items: object, argument: str) -> dict[str, Any]:
+    """One rule or function, a list of them, or a dict, as a dict by label.
+
+    Parameters
+    ----------
+    items : object, sequence or dict
+        The rules or functions.
+    argument : str
+        What errors call them.
+
+    Returns
+    -------
+    dict
+        Each item under its label.
+    """
     if isinstance(items, Mapping):
         return {str(label): item for label, item in items.items()}
     found = {}

@@ -49,6 +49,11 @@ class Beta(ExactRule):
     """On the line: a point at a Beta(a, a) share of a bounded set's length.
 
     Small ``a`` comes close to `MaxDispersion`, one is `Uniform`, and large ``a`` nears `Midpoint`.
+
+    Parameters
+    ----------
+    a : float
+        The parameter of the symmetric Beta law.
     """
 
     a: float = 0.5
