@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -13,7 +12,7 @@ from numpy.typing import ArrayLike
 from randset._checks import as_floats, refuse_rows
 from randset._typing import Floats
 from randset.expressions import tree
-from randset.expressions.functions import FUNCTIONS
+from randset.expressions.evaluation import node_value
 from randset.expressions.parser import parse
 from randset.expressions.tree import Node
 
@@ -46,7 +45,7 @@ class Expression:
         values: dict[Node, Any] = {}
         with np.errstate(all="ignore"):
             for node in tree.walk([self.node]):
-                values[node] = _apply(node, [values[arg] for arg in node.args], array)
+                values[node] = node_value(node, [values[arg] for arg in node.args], array.T)
         result = np.array(np.broadcast_to(values[self.node], len(array)))
         refuse_rows(np.isnan(result), repr(self.text), "has no value at the point", array)
         return result
@@ -124,23 +123,6 @@ def as_points(points: ArrayLike, dim: int, *, finite: bool) -> Floats:
     if array.shape[1:] != (dim,):
         raise ValueError(f"points must have shape (n, {dim}), not {np.shape(points)}")
     return array
-
-
-def _apply(node: Node, args: list[Any], points: Floats) -> Any:
-    if node.op == "parameter":
-        return points[:, int(node.constant)]
-    if node.op == "sum":
-        return sum((w * arg for w, arg in zip(node.weights, args, strict=True)), node.constant)
-    if node.op == "product":
-        value = 1.0
-        for exponent, arg in sorted(zip(node.weights, args, strict=True), key=lambda t: -t[0]):
-            value = value * arg**exponent if exponent > 0 else value / arg**-exponent
-        return value
-    if node.op == "where":
-        return np.where(np.isnan(args[0]), np.nan, np.where(args[0], args[1], args[2]))
-    if node.op == "power":
-        return args[0] ** node.constant
-    return functools.reduce(np.maximum, args) if node.op == "max" else FUNCTIONS[node.op](args[0])
 
 
 def _kind(value: object) -> str:

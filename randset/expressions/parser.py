@@ -67,6 +67,18 @@ def quote(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
+def names_in(text: str) -> list[str]:
+    """The words that stand for values, each once and in order; pi and e are among them."""
+    tokens = list(_Parser(text[:MAX_LENGTH], ()).split())
+    calls = {at - 1 for at, token in enumerate(tokens) if token.kind == "("}
+    found = (
+        token.text
+        for at, token in enumerate(tokens)
+        if token.kind == "quoted" or (token.kind == "name" and at not in calls)
+    )
+    return list(dict.fromkeys(found))
+
+
 def parse(text: str, names: Sequence[str], *, logical: bool) -> Node:
     """The tree of an assertion if ``logical``, and otherwise of an expression."""
     if len(text) > MAX_LENGTH:

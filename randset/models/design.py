@@ -13,6 +13,7 @@ from randset._checks import as_floats
 from randset._typing import Floats
 from randset.models.base import Model
 from randset.models.formula import Formula
+from randset.models.quantities import numbered
 from randset.models.response import Response
 
 if TYPE_CHECKING:
@@ -151,7 +152,7 @@ class Regression(Model):
 
 def outcome_names(count: int) -> tuple[str, ...]:
     """What `Model.predict` calls this many new observations."""
-    return ("y",) if count == 1 else tuple(f"y{k}" for k in range(count))
+    return numbered("y", count)
 
 
 def _is_labelled_row(values: Any) -> bool:

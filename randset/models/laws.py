@@ -19,20 +19,59 @@ class _Compiled(NamedTuple):
     draw: Callable[[np.random.Generator, Any], Any]
     median: float
     spread: float
+    #: As expressions: the chance that U exceeds z, and log E exp(s U), which may be infinite.
+    survival: str
+    cumulant: str | None
     is_log_concave: bool = True
 
 
 _GUMBEL_MEDIAN = -math.log(math.log(2))
 #: In the order of the C enumeration ``LawKind``.
 COMPILED = {
-    "normal": _Compiled("norm", lambda rng, size: rng.normal(size=size), 0, 1),
-    "logistic": _Compiled("logistic", lambda rng, size: rng.logistic(size=size), 0, 1.6),
-    "laplace": _Compiled("laplace", lambda rng, size: rng.laplace(size=size), 0, 1),
-    "cauchy": _Compiled("cauchy", lambda rng, size: rng.standard_cauchy(size), 0, 1.5, False),
-    "gumbel_l": _Compiled(
-        "gumbel_l", lambda rng, size: -rng.gumbel(size=size), -_GUMBEL_MEDIAN, 1.2
+    "normal": _Compiled(
+        "norm", lambda rng, size: rng.normal(size=size), 0, 1, "ndtr(-{z})", "{s}**2 / 2"
     ),
-    "gumbel_r": _Compiled("gumbel_r", lambda rng, size: rng.gumbel(size=size), _GUMBEL_MEDIAN, 1.2),
+    "logistic": _Compiled(
+        "logistic",
+        lambda rng, size: rng.logistic(size=size),
+        0,
+        1.6,
+        "expit(-{z})",
+        "lgamma(1 + {s}) + lgamma(max(1 - {s}, 0))",
+    ),
+    "laplace": _Compiled(
+        "laplace",
+        lambda rng, size: rng.laplace(size=size),
+        0,
+        1,
+        "(exp(-max({z}, 0)) - expm1(min({z}, 0))) / 2",
+        "-log(max(1 - {s}**2, 0))",
+    ),
+    "cauchy": _Compiled(
+        "cauchy",
+        lambda rng, size: rng.standard_cauchy(size),
+        0,
+        1.5,
+        "0.5 - atan({z}) / pi",
+        None,
+        False,
+    ),
+    "gumbel_l": _Compiled(
+        "gumbel_l",
+        lambda rng, size: -rng.gumbel(size=size),
+        -_GUMBEL_MEDIAN,
+        1.2,
+        "exp(-exp({z}))",
+        "lgamma(1 + {s})",
+    ),
+    "gumbel_r": _Compiled(
+        "gumbel_r",
+        lambda rng, size: rng.gumbel(size=size),
+        _GUMBEL_MEDIAN,
+        1.2,
+        "-expm1(-exp(-{z}))",
+        "lgamma(max(1 - {s}, 0))",
+    ),
 }
 _QUARTILES_OF_NORMAL = 1.349
 #: The table's own error stays below this in a second difference of the log density.

@@ -163,7 +163,8 @@ class Linear(Regression, AdditiveErrors):
     def _shifted_means(
         self, sets: RandomSet, rows: Floats, factors: Floats, shift: Floats, names: Sequence[str]
     ) -> RandomSet:
-        design = np.broadcast_to(rows, (*factors.shape[:-1], rows.shape[1]))
+        design = np.pad(rows, ((0, len(names) - len(rows)), (0, 0)))
+        design = np.broadcast_to(design, (*factors.shape[:-1], rows.shape[1]))
         return sets.linear_map(np.concatenate([design, factors], axis=-1), names, shift=shift)
 
     def __repr__(self) -> str:

@@ -5,20 +5,24 @@ from __future__ import annotations
 import warnings
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import partial
+from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from randset._checks import as_floats, as_integer, as_positive, per_row, refuse_rows
 from randset._typing import Floats, Ints, Seed
 from randset.belief import Domain, RandomSet
 from randset.data import Intervals, IntervalsLike, as_intervals
+from randset.expressions import quote
 from randset.geometry import Batch, FocalSet
 from randset.models.base import NewRows, ready_for_noise
 from randset.models.design import Regression, outcome_names
 from randset.models.formula import Formula
 from randset.models.images import set_or_sets, solutions
+from randset.models.labels import coded_labels
+from randset.models.quantities import ContinuousModel, numbered, paired
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,7 +31,7 @@ MAX_PARAMETERS = 64
 Labels: TypeAlias = "ArrayLike | Iterable[Hashable]"
 
 
-class Mixed(Regression):
+class Mixed(Regression, ContinuousModel):
     """Regression with normal random intercepts, one for each level of each factor.
 
     The parameters are the coefficients, named as in `Linear`, then ``sigma_NAME`` for each
@@ -80,7 +84,10 @@ class Mixed(Regression):
                 f"X and groups give {len(self.names)} parameters, and the limit is {MAX_PARAMETERS}"
             )
         self._match_rows(**{f"groups[{factor!r}]": groups[factor] for factor in groups})
-        coded = {factor: _code(groups[factor], factor, len(self.X)) for factor in groups}
+        coded = {
+            factor: coded_labels(groups[factor], f"groups[{factor!r}]", len(self.X))
+            for factor in groups
+        }
         #: Each factor's distinct labels, in the order in which they first appear.
         self.levels = {factor: levels for factor, (_, levels) in coded.items()}
         #: For each factor and row, the place of its label in `levels`.
@@ -247,17 +254,25 @@ class Mixed(Regression):
         RandomSet
             Named ``y``. Several rows give ``y0``, ``y1``, ..., each from new levels of its own.
         """
-        if X_new is None and not np.ptp(self.X, axis=0).any():
-            X_new = self.X[:1]
         sets, rng = ready_for_noise(self._own(sets), rng)
         rows = self._new_rows(X_new)
         noise = rng.standard_normal((len(sets), len(rows), len(self.levels) + 1))
         matrix = np.concatenate([np.broadcast_to(rows, (len(sets), *rows.shape)), noise], axis=2)
-        names = outcome_names(len(rows))
+        names, scales = outcome_names(len(rows)), self._new_scales(scale, len(rows))
+        if scales is None:
+            return sets.linear_map(matrix, names)
+        return sets.linear_map(matrix[..., :-1], names, scales * noise[..., -1])
+
+    def _new_rows(self, X_new: NewRows) -> Floats:
+        is_constant = not np.ptp(self.X, axis=0).any()
+        return super()._new_rows(self.X[:1] if X_new is None and is_constant else X_new)
+
+    def _new_scales(self, scale: ArrayLike | None, rows: int) -> Floats | None:
+        """The known σ of each new response, or None if σ is a parameter."""
         if self.scale is None:
             if scale is not None:
                 raise ValueError("scale has no meaning here, since sigma is a parameter")
-            return sets.linear_map(matrix, names)
+            return None
         if scale is None and np.ptp(self.scale):
             raise ValueError(
                 "scale differs by row: give the new observation's as scale=, or scale=0 for the "
@@ -265,8 +280,55 @@ class Mixed(Regression):
             )
         scales = as_floats(self.scale[0] if scale is None else scale, "scale")
         refuse_rows(scales < 0, "scale", "is negative", scales)
-        shift = per_row(scales, len(rows), "scale") * noise[..., -1]
-        return sets.linear_map(matrix[..., :-1], names, shift)
+        return per_row(scales, rows, "scale")
+
+    def _normal_laws(self, X_new: NewRows, scale: ArrayLike | None) -> list[tuple[str, str]]:
+        """Expressions for the mean and the deviation of each response from new levels."""
+        rows, squares = (
+            self._new_rows(X_new),
+            [f"{quote(s)}**2" for s in self.names[len(self.columns) :]],
+        )
+        scales = self._new_scales(scale, len(rows))
+        known = [0.0] * len(rows) if scales is None else np.square(scales).tolist()
+        return [
+            (
+                " + ".join(
+                    f"{x!r} * {quote(name)}" for x, name in zip(row, self.columns, strict=True)
+                ),
+                f"sqrt({' + '.join(squares)} + {variance!r})",
+            )
+            for row, variance in zip(rows.tolist(), known, strict=True)
+        ]
+
+    def _quantiles(
+        self, sets: RandomSet, levels: Floats, X_new: NewRows, *, scale: ArrayLike | None = None
+    ) -> RandomSet:
+        laws, scores = (
+            self._normal_laws(X_new, scale),
+            list(map(NormalDist().inv_cdf, levels.tolist())),
+        )
+        own, places = paired(len(levels), "q", len(laws))
+        texts = (
+            f"{laws[row][0]} + {scores[k]!r} * {laws[row][1]}"
+            for k, row in zip(own, places, strict=True)
+        )
+        return sets.map(dict(zip(numbered("q", len(own)), texts, strict=True)))
+
+    def _survival(
+        self, sets: RandomSet, thresholds: Floats, X_new: NewRows, *, scale: ArrayLike | None = None
+    ) -> RandomSet:
+        laws, ends = self._normal_laws(X_new, scale), thresholds.tolist()
+        own, places = paired(len(ends), "t", len(laws))
+        texts = (
+            f"ndtr(({laws[row][0]} - {ends[k]!r}) / {laws[row][1]})"
+            for k, row in zip(own, places, strict=True)
+        )
+        return sets.map(dict(zip(numbered("S", len(own)), texts, strict=True)))
+
+    def _means(self, sets: RandomSet, X_new: NewRows) -> RandomSet:
+        rows = self._new_rows(X_new)
+        matrix = np.pad(rows, ((0, 0), (0, len(self.names) - len(self.columns))))
+        return sets.linear_map(matrix, numbered("mean", len(rows)))
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{len(levels)} levels of {name}" for name, levels in self.levels.items())
@@ -290,7 +352,7 @@ def groups_from_columns(frame: pd.DataFrame, entries: Sequence[str]) -> dict[str
         for part in parts:
             if part not in known:
                 raise ValueError(f"groups names {part!r}, but the columns are {known}")
-            _code(frame[part], part, len(frame))
+            coded_labels(frame[part], f"groups[{part!r}]")
         name = "_".join(parts)
         if name in groups:
             raise ValueError(f"groups has the factor {name!r} twice")
@@ -322,31 +384,3 @@ def check_interactions(
             )
         if slopes:
             warnings.warn(fact, stacklevel=3)
-
-
-def _code(labels: Any, factor: str, rows: int) -> tuple[Ints, NDArray[Any]]:
-    """Number one factor's labels from zero, and list the distinct ones."""
-    import pandas as pd
-
-    name = f"groups[{factor!r}]"
-    if not pd.api.types.is_list_like(labels, allow_sets=False) or getattr(labels, "ndim", 1) != 1:
-        raise TypeError(f"{name} must be a list of labels, one for each row")
-    series = pd.Series(labels.to_numpy() if isinstance(labels, pd.MultiIndex) else labels)
-    if len(series) != rows:
-        raise ValueError(f"{name} has {len(series)} labels, but X has {rows} rows")
-    try:
-        codes, distinct = pd.factorize(series.astype(object))
-    except TypeError as error:
-        raise TypeError(f"{name} must be strings, numbers or tuples of them: {error}") from None
-
-    def is_blank(label: Any) -> bool:
-        if isinstance(label, tuple):
-            return any(map(is_blank, label))
-        return not label.strip() if isinstance(label, str) else bool(pd.isna(label))
-
-    levels = np.asarray(distinct)
-    blank = (
-        [is_blank(label) for label in levels] if levels.dtype == object else [False] * len(levels)
-    )
-    refuse_rows(np.array([*blank, True])[codes], name, "is missing")  # pandas codes NaN as -1
-    return codes, levels

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from randset._typing import Bools, Floats
-from randset.numerics.mixture import StudentMixture
+from randset.numerics.mixture import StudentMixture, normalised
+from randset.numerics.modes import Mode
 from randset.samplers.smooth.rows import Reparametrisation
 from randset.samplers.smooth.stack import Stack
-from randset.samplers.smooth.start import Beginning
+from randset.samplers.smooth.start import Beginning, Landscape
 from randset.samplers.smooth.walkers import Tuning, Walkers
 
 #: A stage has at least this many sweeps, and this many anchors in all.
@@ -131,12 +132,15 @@ def _first_tuning(
                 core.centres[0] + 0.01 * np.r_[core.axes[0].T, -core.axes[0].T]
             )
         axes[:read, :read] = 50 * (ends[:read] - ends[read:]).T
+        if Mode(theta[0], axes, 0.0).is_degenerate:
+            axes[:read, :read] = np.diag(landscape.sizes)
         if coordinates is not None:
             points = np.r_[
                 walkers.points[:, :read], landscape.unlimited.inverse(core.draw(200, rng))
             ]
             phi = _finite(coordinates, points)
             core = _around(phi, _deviations(phi, np.ones(read))).fitted(phi, steps=6, afresh=True)
+            core = _spread_out(core, coordinates, landscape, rng)
     two_sided = stack.counts @ (np.isfinite(stack.at(theta[:, :read]).width).ravel())
     has_guards = len(walkers.setting.guards) > stack.dim - read
     return Tuning(
@@ -150,6 +154,33 @@ def _first_tuning(
         redraws=int(two_sided <= 2 * stack.dim + 2),
         steps=int(has_guards and (stack.affine is not None or len(stack.domain.offsets) > 0)),
     ), core
+
+
+@np.errstate(all="ignore")
+def _spread_out(
+    core: StudentMixture,
+    coordinates: Reparametrisation,
+    landscape: Landscape,
+    rng: np.random.Generator,
+) -> StudentMixture:
+    """Refitted to importance samples, which find a ridge far sooner than the walkers do."""
+    for _ in range(_MOST_STAGES):
+        wide = core.blend(replace(core, axes=2 * core.axes, freedom=3.0), 0.4)
+        phi = wide.draw(_LEAST_ANCHORS, rng)
+        points = coordinates.inverse(phi)
+        known = np.isfinite(points).all(axis=1)
+        phi, points = phi[known], points[known]
+        free, log_slope = landscape.unlimited.forward(points)
+        logs = landscape.log_density(free) + log_slope - coordinates.forward(points)[1]
+        logs = np.where(np.isfinite(logs), logs - wide.log_density(phi), -np.inf)
+        if np.isfinite(logs).sum() < _ANCHORS_PER_PARAMETER * (phi.shape[1] + 2):
+            break
+        weights = np.minimum(normalised(logs), 0.03)  # one lucky point must not take the fit
+        before, core = core, core.fitted(phi, weights / weights.mean(), steps=3, afresh=True)
+        change = before.inverse_axes[0] @ np.c_[core.axes[0], core.centres[0] - before.centres[0]]
+        if np.linalg.norm(change[:, :-1], 2) < 1.25 and np.linalg.norm(change[:, -1]) < 0.3:
+            break
+    return core
 
 
 def varying(points: Floats) -> Bools:
