@@ -106,7 +106,7 @@ LIMITS = {
     "nested signs": ("limit of 100", lambda: UNIT.bounds("-" * 101 + "x")),
     "nested powers": ("limit of 100", lambda: UNIT.bounds("x**" * 101 + "x")),
     "nested negations": ("limit of 100", lambda: UNIT.masses("not " * 101 + "x > 0")),
-    "maps in a row": ("limit is 200", lambda: maps(201, "sin(x) + y")),
+    "maps in a row": ("nested 1,000 deep", lambda: maps(1001, "sin(x) + y").bounds("x")),
     "depth of maps": ("1,000 deep", lambda: maps(12, "sin(" * 90 + "x" + ")" * 90).bounds("x")),
     "corners of a region": (
         "2,000",

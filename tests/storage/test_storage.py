@@ -70,6 +70,9 @@ def test_the_margins_of_version_1_become_open_boundaries():
 
     assert kept("outlined").discount(0.5).masses("x > 2").belief == 0.5
     assert kept("outlined").contour([2, np.nextafter(2, 3) + 1e-13]).tolist() == [0, 0.5]
+    assert kept("margins").masses("x > 0").belief == 0.5
+    assert kept("margins").masses("x > 1e-12").belief == 0.25  # the margin made this 0.5
+    assert kept("curved_parts").masses("x**2 < 5").belief == 0.75
     polygons, shadows = kept("chains"), kept("projected")
     for edge in ("mu > 0.5", "mu < 0.5", "mu <= 0.5"):
         assert shadows.masses(edge).belief == 0.75 * polygons.masses(edge).belief
