@@ -11,6 +11,7 @@ from randset.belief import (
     combine,
     joint,
 )
+from randset.belief.agreement import agreement
 from randset.data import Intervals, binned, exact, rounded, survival
 from randset.samplers import register_sampler, sample
 from randset.samplers.density import Density, density
@@ -27,6 +28,7 @@ __all__ = [
     "Masses",
     "RandomSet",
     "ToleranceWarning",
+    "agreement",
     "binned",
     "combine",
     "coverage_study",

@@ -130,6 +130,7 @@ OPERATIONS: dict[str, Callable[[rs.RandomSet], object]] = {
     "`discount`": lambda sets: sets.discount(0.1).masses("mu > 2 or sigma < 0.5"),
     "`resample`, `normalize`": lambda sets: sets.resample(len(sets), rng=1).normalize(),
     "`combine`": lambda sets: rs.combine(sets, rival(sets)).bounds("mu"),
+    "`agreement`": lambda sets: rs.agreement(sets, rival(sets)),
     "`joint`": lambda sets: rs.joint(sets, OTHER, rng=1).masses("mu + other < 3"),
     "`save`, `load`": saving,
     "`plots.sets`": lambda sets: drawing(rs.plots.sets, sets, *PLANE, assertion="mu > 2"),

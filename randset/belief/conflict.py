@@ -52,5 +52,8 @@ class DeferredConflict:
         del self._find
         return value
 
+    def __getstate__(self) -> dict[str, Estimate]:  # what finds it may not go to another process
+        return {"value": self.value}
+
     def __call__(self) -> Estimate:
         return self.value

@@ -138,12 +138,18 @@ class Domain:
         is_open = np.tile(self.open, 2) & np.isfinite(offsets)
         return np.vstack([-np.eye(self.dim), np.eye(self.dim)])[is_open], offsets[is_open]
 
-    def as_batch(self) -> Batch:
-        """The closure, as a batch of one set."""
+    @property
+    def halfspaces(self) -> tuple[Floats, Floats]:
+        """The closure as ``normals @ x <= offsets``: the finite limits, and then the other rows."""
         normals = np.vstack([-np.eye(self.dim), np.eye(self.dim), self.normals])
         offsets = np.concatenate([-self.lower, self.upper, self.offsets])
         finite = np.isfinite(offsets)
-        return from_halfspaces(normals[finite], offsets[finite], np.array([0, finite.sum()]))
+        return normals[finite], offsets[finite]
+
+    def as_batch(self) -> Batch:
+        """The closure, as a batch of one set."""
+        normals, offsets = self.halfspaces
+        return from_halfspaces(normals, offsets, np.array([0, len(offsets)]))
 
     def project(self, columns: Sequence[int]) -> Domain:
         """The limits on some coordinates, in the given order.

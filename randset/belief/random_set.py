@@ -74,6 +74,10 @@ class RandomSet(WeightedSets):
         The ``weights`` that were given.
     conflict : Estimate
         The conflict, with its standard error ``se``.
+    weight_of_conflict : Estimate
+        −log(1 − ``conflict``), which keeps its digits where the conflict is near one.
+    evidence : object or None
+        The model and the data that sampled sets were drawn from, which `combine` pools.
 
     Examples
     --------
@@ -401,6 +405,8 @@ class RandomSet(WeightedSets):
 
     def contour(self, points: ArrayLike) -> Estimates:
         """Each point's plausibility: the probability that the set contains it.
+
+        Where the sets hold their evidence it comes from the likelihood, and is smooth.
 
         Parameters
         ----------
@@ -904,15 +910,25 @@ class RandomSet(WeightedSets):
 
     # Keeping and showing
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], *, evidence: bool = False) -> None:
         """Write the sets to a file that `randset.load` reads.
 
         Parameters
         ----------
         path : str or os.PathLike
             The file, which is replaced whole or not at all.
+        evidence : bool, default False
+            Whether to store the evidence too, and with it the data, so that the loaded sets can be
+            pooled with others.
         """
-        _files.save(self, path)
+        if not evidence:
+            return _files.save(self, path)
+        if self.evidence is None:
+            raise ValueError(
+                "these sets hold no evidence to save: their model has no rows, or they come from "
+                "a step that drops it, such as map or discount"
+            )
+        return _files.save(self.evidence.record(self), path)
 
     def __repr__(self) -> str:
         return display.as_text(self)

@@ -7,6 +7,7 @@ from argparse import Namespace
 from typing import Any
 
 from randset.belief import Masses, MassFunction, RandomSet
+from randset.belief.agreement import agreement
 from randset.rules import as_rule
 
 Answers = dict[str, Any]
@@ -19,11 +20,29 @@ def about_sets(sets: RandomSet, options: Namespace) -> Answers:
     return {
         "draws": len(sets),
         "conflict": float(sets.conflict),
+        "weight_of_conflict": float(sets.weight_of_conflict),
+        "weight_of_conflict_se": sets.weight_of_conflict.se,
         "level": options.level,
         "side": options.side,
         "rule": rule,
         "parameters": {text: _parameter(sets, text, options) for text in expressions},
         "assertions": assertions,
+    }
+
+
+def about_sources(sources: list[RandomSet], options: Namespace) -> Answers:
+    """How many hold their evidence, and whether they agree."""
+    found: Answers = {"count": len(sources), "pooled": sum(bool(s.evidence) for s in sources)}
+    try:
+        check = agreement(*sources, labels=options.files, rng=options.seed)
+    except ValueError as error:
+        warnings.warn(f"the sources' agreement was not checked: {error}", stacklevel=2)
+        return found
+    return found | {
+        "agree": check.agree,
+        "p_value": check.p_value,
+        "odd_one_out": check.odd_one_out,
+        "verdict": check.verdict,
     }
 
 

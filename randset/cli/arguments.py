@@ -20,6 +20,10 @@ EXAMPLES = {
   randset fit beetles.csv --model binary --formula "killed ~ dose" --trials n""",
     "ask": """
   randset ask assay.rset --assert "mu + 2*sigma < 4" --json""",
+    "combine": """
+  randset fit today.csv --column mass --resolution 0.1 --save today.rset --evidence
+  randset combine earlier.rset today.rset --save all.rset --evidence
+  randset combine lab1.rset lab2.rset lab3.rset --shared mu""",
     "study": """
   randset study --truth mu=0.3 sigma=1 --n 5 20 --resolution 1 2 --output study.csv
   randset study --model binomial --truth p=0.1 --n 20 --rule max_dispersion uniform""",
@@ -121,13 +125,21 @@ def parser() -> ArgumentParser:
     fit.add_argument("file", metavar="FILE", help="text, xlsx or parquet; - is standard input")
     _observations(fit)
     _model(fit)
-    _questions(fit)("--save", "FILE", "keep the sets for `randset ask`")
+    _saving(_questions(fit))
     _sampling(fit, draws=10_000)
     _reading(fit)("--skip-missing", None, "leave out rows with a missing value, and say how many")
 
     ask = command("ask", "SAVED ", "put new questions to saved sets")
     ask.add_argument("file", metavar="SAVED", help="a file from --save, or from sets.save()")
     _questions(ask)
+
+    combine = command("combine", "SAVED SAVED ... ", "combine saved sets by Dempster's rule")
+    combine.add_argument("files", metavar="SAVED", nargs="+", help="from independent observations")
+    add = _options(combine, "combining")
+    add("--shared", "NAME", "the only parameters in common (default: all, by name)", nargs="+")
+    add("--draws", "N", "sets to draw (default: as in the largest source)", type=_count)
+    add("--seed", "N", "of the draws (default: 0)", type=_seed, default=0)
+    _saving(_questions(combine))
 
     study = command("study", "", "measure the intervals' coverage on simulated data, as CSV")
     _plan(study)
@@ -204,6 +216,11 @@ def _questions(command: ArgumentParser) -> Callable[..., None]:
     add("--json", None, "print JSON instead of tables")
     add("--plot", "FILE", "draw the sets and belief curves as PNG, PDF or SVG")
     return add
+
+
+def _saving(add: Callable[..., None]) -> None:
+    add("--save", "FILE", "keep the sets for `randset ask` and `randset combine`")
+    add("--evidence", None, "keep the data in that file too, so that it can be pooled exactly")
 
 
 def _sampling(command: ArgumentParser, draws: int) -> None:

@@ -1,4 +1,4 @@
-"""``fit``, ``ask`` and ``study``. Each does its work, and returns its answers or its text."""
+"""The commands. Each does its work, and returns its answers or its text."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import numpy as np
 
 import randset as rs
 from randset._files import replacing
-from randset.cli.answers import Answers, about_labels, about_sets
+from randset.cli.answers import Answers, about_labels, about_sets, about_sources
 from randset.cli.arguments import UsageError
 from randset.cli.figure import draw, figure_format
 from randset.cli.models import Kind
@@ -30,7 +30,7 @@ def fit(options: Namespace) -> Answers:
     except ValueError as error:
         raise ValueError(_with_line(str(error), kind)) from error
     if options.save:
-        sets.save(options.save)
+        sets.save(options.save, evidence=options.evidence)
     described = {"data": _describe(kind, data), "model": repr(model).strip("<>")}
     return described | {"labels": kind.labels()} | _answer(sets, options)
 
@@ -41,6 +41,27 @@ def ask(options: Namespace) -> Answers:
     if isinstance(saved, rs.MassFunction):
         return about_labels(saved, options)
     return {"model": saved.model} | _answer(saved, options)
+
+
+def combine(options: Namespace) -> Answers:
+    if len(set(map(os.path.realpath, options.files))) < max(len(options.files), 2):
+        raise UsageError("name two or more saved files, each once: evidence must not count twice")
+    _check_outputs(options, options.save, options.plot)
+    sources: list[Any] = [rs.load(path) for path in options.files]
+    if not all(isinstance(source, rs.RandomSet) for source in sources):
+        if options.shared or options.evidence:
+            raise UsageError("--shared and --evidence are for random sets, not mass functions")
+        masses = rs.combine(*sources)
+        if options.save:
+            masses.save(options.save)
+        return about_labels(masses, options)
+    if options.shared:
+        sources = [source.project(*options.shared) for source in sources]
+    sets = rs.combine(*sources, draws=options.draws, rng=options.seed)
+    if options.save:
+        sets.save(options.save, evidence=options.evidence)
+    described = {"model": sets.model, "sources": about_sources(sources, options)}
+    return described | _answer(sets, options)
 
 
 def study(options: Namespace) -> str:
@@ -72,7 +93,10 @@ def study(options: Namespace) -> str:
 
 def _check_outputs(options: Namespace, *paths: str | None) -> None:
     """Refuse now what would otherwise fail, or do harm, after a long run."""
-    taken = [os.path.realpath(options.file)] if options.file else []
+    if getattr(options, "evidence", False) and not options.save:
+        raise UsageError("--evidence needs --save, the file to keep it in")
+    inputs = options.files if options.command == "combine" else [options.file]
+    taken = [os.path.realpath(path) for path in inputs if path]
     for path in filter(None, paths):
         if os.path.realpath(path) in taken:
             raise UsageError(f"{path} is named twice, and would be overwritten")

@@ -49,7 +49,16 @@ def _heading(answers: Answers) -> Iterator[str]:
     if "draws" in answers:
         yield f"sets   {answers['draws']:,}, with points picked by {answers['rule']}"
     if answers["conflict"]:
-        yield f"conflict {answers['conflict']:.4g}"
+        line = f"conflict {answers['conflict']:.4g}"
+        if "weight_of_conflict" in answers:
+            weight = rounded(
+                answers["weight_of_conflict"], answers["weight_of_conflict_se"] or 1e-3
+            )
+            line += f", of weight {weight}"
+        yield line
+    if sources := answers.get("sources"):
+        held = f"{sources['pooled']:,} of {sources['count']:,} files hold their evidence."
+        yield f"{held} {sources.get('verdict', '')}".rstrip()
 
 
 def _parameter_rows(answers: Answers) -> Iterator[list[str]]:

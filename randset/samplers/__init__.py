@@ -9,6 +9,7 @@ import numpy as np
 
 from randset._checks import as_integer
 from randset._typing import Seed
+from randset.belief.evidence import Evidence, EvidenceRecord, restore
 from randset.models.base import Model
 from randset.samplers.registry import register_sampler, sampler_for
 from randset.samplers.run import Run
@@ -49,6 +50,7 @@ def sample(
         (os.cpu_count() or 1) if workers is None else as_integer(workers, "workers"),
     )
     from randset.samplers.built_in import SAMPLERS  # only now, to keep the import quick
+    from randset.samplers.evidence import evidence_of
 
     model.check_rows(data)
     sampler = sampler_for(model, SAMPLERS)
@@ -56,5 +58,12 @@ def sample(
     if draw is None:
         raise ValueError(f"{type(model).__name__} has no rejection sampler: use method='auto'")
     sets = draw(model, data, run)
-    sets.model = model.description
+    sets.model, sets.evidence = model.description, evidence_of(model, data, sampler, run)
     return sets
+
+
+@restore.register(EvidenceRecord)
+def _restore(record: EvidenceRecord[RandomSet]) -> Evidence[RandomSet]:
+    from randset.samplers.evidence import restored
+
+    return restored(record)

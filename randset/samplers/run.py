@@ -23,6 +23,10 @@ Part = TypeVar("Part")
 Stream = Iterator[tuple[int, Part]]
 
 
+class ImpossibleData(ValueError):
+    """No parameters can give the data, so no noise gives a set."""
+
+
 @dataclass(frozen=True)
 class Run:
     """What the user asked of `sample`, checked."""

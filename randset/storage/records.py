@@ -10,6 +10,7 @@ import numpy as np
 
 from randset import _files
 from randset.belief import RandomSet
+from randset.belief.evidence import EvidenceRecord
 from randset.finite import MassFunction
 from randset.storage import archive, version1, version2
 
@@ -21,7 +22,10 @@ MAX_UNFOLDED = 10_000_000
 
 @_files.save.register(RandomSet)
 @_files.save.register(MassFunction)
-def save(source: RandomSet | MassFunction, path: str | os.PathLike[str]) -> None:
+@_files.save.register(EvidenceRecord)
+def save(
+    source: RandomSet | MassFunction | EvidenceRecord[RandomSet], path: str | os.PathLike[str]
+) -> None:
     """Write ``source`` to exactly ``path``. An existing file is replaced whole or not at all."""
     writer = _Writer()
     writer.encode(source)

@@ -7,6 +7,7 @@ from typing import Any
 
 from randset.belief import Domain, RandomSet
 from randset.belief.conflict import Conflict
+from randset.belief.evidence import EvidenceRecord, SourceRecord, restore
 from randset.expressions import tree
 from randset.expressions.functions import FUNCTIONS
 from randset.expressions.tree import Node
@@ -15,7 +16,17 @@ from randset.montecarlo import Estimate, Weights
 from randset.sets import Curved, Sets, as_sets
 from randset.sets.view import View
 from randset.storage import common
-from randset.storage.codec import FLOATS, NUMBER, TEXT, WHOLE, Codec, of_type, optional, several
+from randset.storage.codec import (
+    FLAG,
+    FLOATS,
+    NUMBER,
+    TEXT,
+    WHOLE,
+    Codec,
+    of_type,
+    optional,
+    several,
+)
 
 
 def _split_sets(sets: RandomSet) -> dict[str, Any]:
@@ -110,7 +121,41 @@ def _is_node(row: Any) -> bool:
     return isinstance(row, tuple) and len(row) == 4 and all(map(lambda f, x: f(x), types, row))
 
 
+def _is_source_field(pair: Any) -> bool:
+    is_pair = isinstance(pair, tuple) and len(pair) == 2
+    return is_pair and TEXT(pair[0]) and any(fits(pair[1]) for fits in (TEXT, FLAG, NUMBER, FLOATS))
+
+
+def _is_log_probability(parts: Any) -> bool:
+    if not (several(NUMBER)(parts) and len(parts) == 3):
+        return False
+    return math.isfinite(parts[0]) and parts[1] >= 0 and WHOLE(parts[2])
+
+
+def _with_evidence(**fields: Any) -> RandomSet:
+    record: EvidenceRecord[RandomSet] = EvidenceRecord(**fields)
+    record.sets.evidence = restore(record)
+    return record.sets
+
+
 CODECS = common.CODECS | {
+    "evidence": Codec(
+        EvidenceRecord,
+        {
+            "sets": of_type(RandomSet),
+            "sources": several(of_type(SourceRecord)),
+            "priors": several(of_type(RandomSet)),
+            "meeting": _is_log_probability,
+            "draws": WHOLE,
+            "seed": WHOLE,
+        },
+        _with_evidence,
+    ),
+    "source": Codec(
+        SourceRecord,
+        {"kind": TEXT, "names": several(TEXT), "fields": several(_is_source_field)},
+        SourceRecord,
+    ),
     "random_set": Codec(
         RandomSet,
         {"sets": of_type(Batch, Curved), "weights": of_type(Weights), "model": optional(TEXT)}

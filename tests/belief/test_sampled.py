@@ -159,7 +159,7 @@ def test_sets_that_seldom_meet_give_an_error_and_not_noise():
     rng = np.random.default_rng(0)
     a, b = (sampled(rng.normal(size=50).round(4), 1e-4, 1000, rng=seed) for seed in (1, 2))
     with pytest.raises(ValueError, match="too few of the sources' sets meet"):
-        combine(a, b)
+        combine(a[:], b[:])
 
 
 def test_conditioning_on_the_linkage_line():

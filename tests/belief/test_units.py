@@ -70,7 +70,7 @@ def test_a_prior_on_one_parameter_of_a_regression():
     rng = np.random.default_rng(1)
     model = rs.models.Linear(rng.normal(size=(60, 4)) * [1e6, 1e-6, 1e6, 1e-6])
     sets = rs.sample(model, rs.rounded(rng.normal(size=60).round(1), 0.1), 400, rng=1)
-    both = rs.combine(sets, rs.RandomSet.from_intervals([[0, 1]], name="sigma"))
+    both = rs.combine(sets[:], rs.RandomSet.from_intervals([[0, 1]], name="sigma"))
     assert both.conflict == pytest.approx(sets.masses("sigma <= 1").disbelief)
 
 
@@ -89,7 +89,7 @@ def test_discounted_points():
 def test_a_tiny_sigma_is_inside_the_domain(data):
     sets = rs.sample(rs.models.LocationScale(), data, 400, rng=1)
     prior = rs.RandomSet.from_intervals([[4.1e-12, 5e-12]], name="mu")
-    both = rs.combine(prior, sets)
+    both = rs.combine(prior, sets[:])
     assert both.conflict == pytest.approx(sets.masses("4.1e-12 <= mu <= 5e-12").disbelief)
     assert sets.discount(0.5).masses("sigma < 1e-13").plausibility >= 0.5
 

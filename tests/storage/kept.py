@@ -54,6 +54,12 @@ EXAMPLES = {
 }
 
 
+def _pooled():
+    """Saved with its evidence, which has a hidden parameter and a prior."""
+    prior = rs.RandomSet.from_intervals([[-9, 9]], name="mu")
+    return rs.combine(_readings().project("mu"), prior)
+
+
 def answers(source):
     """Figures that any later version must find again in the kept file."""
     if isinstance(source, rs.MassFunction):
@@ -65,11 +71,11 @@ def answers(source):
 def main():
     folder = FOLDER / f"version{VERSION}"
     folder.mkdir(exist_ok=True)
-    for name, make in EXAMPLES.items():
+    for name, make in (EXAMPLES | {"evidence": _pooled}).items():
         path = folder / f"{name}.rset"
         if not path.exists():
             source = make()
-            source.save(path)
+            source.save(path, **{"evidence": True} if make is _pooled else {})
             path.with_suffix(".json").write_text(json.dumps(answers(source)) + "\n")
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from randset._typing import Floats
 from randset.numerics.modes import Mode, climb
 from randset.samplers.affine.problem import AffineProblem
+from randset.samplers.run import ImpossibleData
 
 MAX_MODES = 32
 #: Beyond this a log likelihood's rounding error would change the answer.
@@ -148,7 +149,7 @@ def _first_point(problem: AffineProblem) -> Floats:
         return candidates[np.argmax(heights >= heights.max() - 0.5)]
     inside = _inside_support(problem)
     if inside is None or problem.likelihood.heights([inside])[0] == -np.inf:
-        raise ValueError(
+        raise ImpossibleData(
             "data cannot occur under this model: no parameters put every row within reach of the "
             f"error law {problem.law!r}. Check the scale and the units"
         )

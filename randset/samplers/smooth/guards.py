@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from randset._typing import Floats, Ints
+from randset.samplers.run import ImpossibleData
 from randset.samplers.smooth.stack import Stack
 
 #: Opposite guards whose unit rows cancel to within this are one equality.
@@ -55,7 +56,7 @@ class Guards:
         rows = guard_rows(stack)
         sizes = np.abs(rows[:, :-1]).max(axis=1, initial=0)
         if (rows[sizes == 0, -1] < 0).any():
-            raise ValueError(_NO_MEETING)
+            raise ImpossibleData(_NO_MEETING)
         rows = np.unique(rows[sizes > 0] / sizes[sizes > 0, None] + 0.0, axis=0)
         is_equality = np.array(
             [(np.abs(rows + row) <= _OPPOSITE * np.abs(row)).all(axis=1).any() for row in rows],
@@ -67,7 +68,7 @@ class Guards:
         if not np.allclose(
             equal[:, :-1] @ point, equal[:, -1], 1e-9, 1e-9 * np.abs(point).max(initial=0)
         ):
-            raise ValueError(_NO_MEETING)
+            raise ImpossibleData(_NO_MEETING)
         floors = -np.eye(stack.dim, stack.dim + 1)[stack.read :] + 0.0
         return cls(np.vstack([basis, rows[~is_equality], floors]), len(basis))
 
@@ -110,7 +111,7 @@ def _nearest_inside(normals: Floats, slacks: Floats, equalities: int) -> Floats:
     rows = matrix[equalities:], slacks[equalities:], matrix[:equalities], slacks[:equalities]
     widest = linprog(-np.eye(2 * dim + 1)[-1], *rows, [(0, None)] * 2 * dim + [(0, 2 * _MARGIN)])
     if not (widest.success and widest.x[-1] > 0):
-        raise ValueError(_NO_MEETING)
+        raise ImpossibleData(_NO_MEETING)
     bounds = [(0, None)] * 2 * dim + [(widest.x[-1] / 2, None)]
     nearest = linprog(np.ones(2 * dim + 1), *rows, bounds)
     parts = (nearest if nearest.success else widest).x

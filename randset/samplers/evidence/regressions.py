@@ -1,0 +1,266 @@
+"""The evidence of linear, binary, ordinal and Poisson regressions, which merge by stacking."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any, Self
+
+import numpy as np
+import scipy
+
+from randset._typing import Floats
+from randset.belief import Domain
+from randset.data import Intervals
+from randset.models import Binary, Linear, Ordinal, PoissonRegression
+from randset.models.additive import MAX_SCALES
+from randset.models.laws import Law
+from randset.samplers.affine.poisson import LOG_ARRIVAL, merged_counts
+from randset.samplers.affine.problem import distinct_rows
+from randset.samplers.evidence.sources import Fields, Source, all_names, stacked_columns
+from randset.samplers.smooth import AffineEdges, Block, Rows, linear_block
+
+#: This far down, a log arrival's law is exponential to the last digit, as earlier arrivals' is.
+_DEEP = 60.0
+
+
+class _RegressionSource(Source):
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The coefficients' present names. The other parameters follow them."""
+        return self.names[: len(self.model.columns)]
+
+    @property
+    def others(self) -> tuple[str, ...]:
+        return self.names[len(self.model.columns) :]
+
+    @property
+    def X(self) -> Floats:
+        return self.model.design(len(self.data))
+
+    @classmethod
+    def _stacked(cls, sources: Sequence[Self]) -> tuple[Floats, list[str]]:
+        return stacked_columns([s.X for s in sources], [s.columns for s in sources])
+
+
+class LinearSource(_RegressionSource):
+    kind = "linear"
+
+    @staticmethod
+    def _kept(model: Linear, data: Any) -> Intervals:
+        return model.checked(data)
+
+    def _rows(self) -> Rows:
+        return Rows(self.own_names, [linear_block(self.model, self.data)], self.model.domain)
+
+    @property
+    def domain(self) -> Domain:
+        return self.model.domain or Domain.whole(len(self.names))
+
+    @property
+    def scales(self) -> Floats:
+        """Each row's known scale, or else the place of its scale among `others`."""
+        model = self.model
+        each = model.groups if model.scale is None else model.scale
+        return np.broadcast_to(0 if each is None else each, len(self.data))
+
+    @property
+    def merge_key(self) -> Hashable:
+        law = self.model.law
+        return law.name or law.table.tobytes(), self.model.log, bool(self.others)
+
+    @classmethod
+    def merged(cls, sources: Sequence[Self]) -> Self:
+        (X, columns), first = cls._stacked(sources), sources[0]
+        sigmas = all_names([source.others for source in sources])
+        places = {name: place for place, name in enumerate(sigmas)}
+        scales = np.concatenate(
+            [
+                np.take([places[name] for name in s.others], s.scales.astype(np.int64))
+                if sigmas
+                else s.scales
+                for s in sources
+            ]
+        ).astype(np.float64)
+        lower, upper, counts, widths = (
+            np.concatenate([getattr(source.data, field) for source in sources])
+            for field in ("lower", "upper", "counts", "widths")
+        )
+        rows, counts = distinct_rows([lower, upper, *X.T, scales, widths], counts)
+        data = Intervals(lower[rows], upper[rows], counts, widths=widths[rows])
+        model = _linear(X[rows], first.model.law, first.model.log, scales[rows], len(sigmas))
+        return cls(model, data, first.sampler).named([*columns, *sigmas])
+
+    def record(self) -> Fields:
+        data = {name: getattr(self.data, name) for name in ("lower", "upper", "counts", "widths")}
+        return data | {
+            "X": self.X,
+            **_law_fields(self.model.law),
+            "log": self.model.log,
+            "scales": self.scales.astype(np.float64),
+            "unknown_scales": len(self.others),
+        }
+
+    @classmethod
+    def from_record(cls, record: Fields) -> tuple[Linear, Intervals]:
+        law, scales = _law_from(record), record["scales"]
+        return (
+            _linear(record["X"], law, record["log"], scales, record["unknown_scales"]),
+            Intervals(record["lower"], record["upper"], record["counts"], widths=record["widths"]),
+        )
+
+
+def _linear(X: Floats, law: Law, log: bool, scales: Floats, unknown_scales: int) -> Linear:
+    """``scales`` is as in `LinearSource.scales`."""
+    model = Linear(X, log=log, scale=None if unknown_scales else scales)
+    if unknown_scales != len(model.scales):  # by place, since a scale's rows may all have gone
+        if not np.isin(scales, np.arange(min(unknown_scales, MAX_SCALES))).all():
+            raise ValueError("its evidence has a row without a scale")
+        model.scales = tuple(f"sigma_{place}" for place in range(min(unknown_scales, MAX_SCALES)))
+        model.groups, model.names = scales.astype(np.int64), (*model.columns, *model.scales)
+    model.law = law  # with its table, which is slow to make
+    return model
+
+
+def _law_fields(law: Law) -> Fields:
+    """A compiled law's name, or a scipy family's name with its shapes, loc and scale."""
+    if law.name:
+        return {"law": law.name}
+    frozen = law.distribution
+    family = getattr(frozen, "dist", frozen)
+    named = vars(scipy.stats).get(getattr(family, "name", ""))
+    if named.__class__ is not family.__class__:
+        raise ValueError(
+            f"the error law {law!r} cannot be saved, since it is not one of scipy.stats's named "
+            "distributions: save the sets without evidence=True"
+        )
+    keys = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
+    given = {"loc": 0, "scale": 1} | dict(zip(keys, frozen.args, strict=False)) | frozen.kwds
+    return {"law": family.name, "law_parameters": np.array([given[key] for key in keys], float)}
+
+
+def _law_from(record: Fields) -> Law:
+    if "law_parameters" not in record:
+        return Law(str(record["law"]))
+    family = getattr(scipy.stats, record["law"], None)
+    if not isinstance(family, scipy.stats.rv_continuous):
+        raise ValueError(f"scipy.stats has no continuous distribution {record['law']!r}")
+    return Law(family(*record["law_parameters"].tolist()))
+
+
+class _ThresholdSource(_RegressionSource):
+    def _rows(self) -> Rows:
+        limits = self.model.thresholds(self.data)
+        keys = np.nan_to_num(np.hstack([limits.low, limits.high]), nan=np.inf)
+        rows, counts = distinct_rows(list(keys.T), limits.counts)
+        low, high = limits.low[rows], limits.high[rows]
+        edges = AffineEdges(
+            np.where(np.isnan(low).any(axis=1), -np.inf, 0),
+            np.where(np.isnan(high).any(axis=1), np.inf, 0),
+            -np.nan_to_num(low),
+            X_upper=-np.nan_to_num(high),
+        )
+        block = Block(self.model.law, counts, edges, limits.names)
+        return Rows(limits.names, [block], limits.domain)
+
+    @property
+    def merge_key(self) -> Hashable:
+        return self.model.link, self.others
+
+
+class BinarySource(_ThresholdSource):
+    kind = "binary"
+
+    @staticmethod
+    def _kept(model: Binary, data: Any) -> Floats:
+        return np.array(data, dtype=np.float64, ndmin=1)
+
+    @classmethod
+    def merged(cls, sources: Sequence[Self]) -> Self:
+        (X, columns), first = cls._stacked(sources), sources[0]
+        model = Binary(X, first.model.link, np.concatenate([s.model.trials for s in sources]))
+        return cls(model, np.concatenate([s.data for s in sources]), first.sampler).named(columns)
+
+    def record(self) -> Fields:
+        model = self.model
+        return {"X": self.X, "link": model.link, "trials": model.trials, "successes": self.data}
+
+    @classmethod
+    def from_record(cls, record: Fields) -> tuple[Binary, Floats]:
+        model = Binary(record["X"], record["link"], record["trials"])
+        model.thresholds(record["successes"])
+        return model, record["successes"]
+
+
+class OrdinalSource(_ThresholdSource):
+    kind = "ordinal"
+
+    def __init__(self, model: Ordinal, data: Any, sampler: Any) -> None:
+        cuts = np.nan_to_num(model.thresholds(data).low[:, len(model.columns) :])
+        categories = cuts.shape[1] + 1
+        outcomes = cuts @ np.arange(1, categories)
+        super().__init__(Ordinal(model.X, model.link, categories), outcomes, sampler)
+
+    @classmethod
+    def merged(cls, sources: Sequence[Self]) -> Self:
+        (X, columns), first = cls._stacked(sources), sources[0]
+        model = Ordinal(X, first.model.link, first.model.categories)
+        outcomes = np.concatenate([source.data for source in sources])
+        return cls(model, outcomes, first.sampler).named([*columns, *first.others])
+
+    def record(self) -> Fields:
+        link, categories = self.model.link, self.model.categories
+        return {"X": self.X, "link": link, "categories": categories, "outcomes": self.data}
+
+    @classmethod
+    def from_record(cls, record: Fields) -> tuple[Ordinal, Floats]:
+        return Ordinal(record["X"], record["link"], record["categories"]), record["outcomes"]
+
+
+class PoissonRegressionSource(_RegressionSource):
+    kind = "poisson_regression"
+
+    @staticmethod
+    def _kept(model: PoissonRegression, data: Any) -> Floats:
+        return np.array(data, dtype=np.float64, ndmin=1)
+
+    def _rows(self) -> Rows:
+        """On a log scale, y arrivals lie below each mean, and the least of y others above it."""
+        X, events, exposure = merged_counts(self.model.checked(self.data))
+        sizes, seen = np.maximum(events, 1), events > 0
+        offsets = np.log(exposure) - np.log(sizes)
+        edges = AffineEdges(
+            np.r_[offsets, np.full(seen.sum(), -np.inf)],
+            np.r_[np.full(len(X), np.inf), offsets[seen] - _DEEP],
+            -np.vstack([X, X[seen]]),
+        )
+        block = Block(LOG_ARRIVAL, np.r_[sizes, events[seen]], edges, self.own_names)
+        return Rows(self.own_names, [block])
+
+    def log_likelihood(self, points: Floats) -> Floats:
+        X, events, exposure = merged_counts(self.model.checked(self.data))
+        blocks = np.array_split(points, 1 + len(points) * len(X) // 100_000)
+        with np.errstate(over="ignore"):
+            expected = np.concatenate(
+                [np.exp(block @ X.T + np.log(exposure)).sum(1) for block in blocks]
+            )
+        return points @ (events @ X) - expected
+
+    @property
+    def merge_key(self) -> Hashable:
+        return ()
+
+    @classmethod
+    def merged(cls, sources: Sequence[Self]) -> Self:
+        X, columns = cls._stacked(sources)
+        model = PoissonRegression(X, np.concatenate([s.model.exposure for s in sources]))
+        events = np.concatenate([source.data for source in sources])
+        return cls(model, events, sources[0].sampler).named(columns)
+
+    def record(self) -> Fields:
+        return {"X": self.X, "exposure": self.model.exposure, "events": self.data}
+
+    @classmethod
+    def from_record(cls, record: Fields) -> tuple[PoissonRegression, Floats]:
+        model = PoissonRegression(record["X"], record["exposure"])
+        model.checked(record["events"])
+        return model, record["events"]
