@@ -13,6 +13,7 @@ from randset.belief import (
 )
 from randset.belief.agreement import agreement
 from randset.data import Intervals, binned, exact, rounded, survival
+from randset.finite import MassArray, TotalConflictWarning, marginal, singleton
 from randset.samplers import register_sampler, sample
 from randset.samplers.density import Density, density
 from randset.sets.kernel import ToleranceWarning
@@ -24,10 +25,12 @@ __all__ = [
     "Density",
     "Domain",
     "Intervals",
+    "MassArray",
     "MassFunction",
     "Masses",
     "RandomSet",
     "ToleranceWarning",
+    "TotalConflictWarning",
     "agreement",
     "binned",
     "combine",
@@ -36,12 +39,14 @@ __all__ = [
     "exact",
     "joint",
     "load",
+    "marginal",
     "models",
     "plots",
     "register_sampler",
     "rounded",
     "rules",
     "sample",
+    "singleton",
     "survival",
     "vector_paths",
 ]

@@ -11,6 +11,7 @@ LISTS = {
     "data, models and own sets": making.JOBS,
     "50 sets, by coefficients": questions.BY_DIMENSION,
     "a `MassFunction`, by focal sets": frames.JOBS,
+    "a `MassArray`, by cells": frames.ARRAY_JOBS,
     "commands and studies": programs.JOBS,
 }
 

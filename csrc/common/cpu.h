@@ -28,6 +28,9 @@ static inline int has_avx512(void) {
 INLINE int count_ones(uint64_t word) { return __builtin_popcountll(word); }
 INLINE int trailing_zeros(uint64_t word) { return __builtin_ctzll(word); }
 
+/* Start to fetch memory that is about to be used. */
+#define PREFETCH(address) __builtin_prefetch(address)
+
 /* a b + c, in one instruction where there is one, even in files that are compiled unfused. */
 #ifdef __FMA__
 #define MULTIPLY_ADD(a, b, c) __builtin_fma(a, b, c)

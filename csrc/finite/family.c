@@ -37,12 +37,57 @@ Status jaccard_form(Subsets sets, double *out, Poll poll) {
             const uint64_t *other = sets.bits + j * sets.words;
             int64_t both = 0, either = 0;
             for (int64_t w = 0; w < sets.words; w++) {
-                both += __builtin_popcountll(set[w] & other[w]);
-                either += __builtin_popcountll(set[w] | other[w]);
+                both += count_ones(set[w] & other[w]);
+                either += count_ones(set[w] | other[w]);
             }
             earlier += sets.weights[j] * (double)both / (double)either;
         }
         *out += sets.weights[i] * (sets.weights[i] + 2 * earlier);
+    }
+    return FINISHED;
+}
+
+void count_elements(Subsets sets, int64_t *counts) {
+    for (int64_t i = 0; i < sets.count; i++) {
+        counts[i] = 0;
+        for (int64_t w = 0; w < sets.words; w++)
+            counts[i] += count_ones(sets.bits[i * sets.words + w]);
+    }
+}
+
+void total_elements(Subsets sets, const double *factors, double *totals) {
+    for (int64_t i = 0; i < sets.count; i++) {
+        double weight = sets.weights[i] * (factors ? factors[i] : 1);
+        for (int64_t w = 0; w < sets.words; w++)
+            for (uint64_t left = sets.bits[i * sets.words + w]; left; left &= left - 1)
+                totals[64 * w + trailing_zeros(left)] += weight;
+    }
+}
+
+int64_t choose_sets(Subsets sets, const uint64_t *assertion, int wanted, bool *chosen) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < sets.count; i++) {
+        const uint64_t *set = sets.bits + i * sets.words;
+        uint64_t meets = 0, leaves = 0, lacks = 0;
+        for (int64_t w = 0; w < sets.words; w++) {
+            meets |= set[w] & assertion[w];
+            leaves |= set[w] & ~assertion[w];
+            lacks |= ~set[w] & assertion[w];
+        }
+        int position = MEETS * (meets != 0) + LEAVES * (leaves != 0) + LACKS * (lacks != 0);
+        count += chosen[i] = wanted >> position & 1;
+    }
+    return count;
+}
+
+Status relate_sets(Subsets sets, const int64_t *from, const int64_t *to, int64_t links,
+                   uint64_t *out, int64_t out_words, Poll poll) {
+    for (int64_t i = 0, steps = 0; i < sets.count; i++) {
+        if (interrupted(&steps, links, poll)) return INTERRUPTED;
+        const uint64_t *set = sets.bits + i * sets.words;
+        uint64_t *image = out + i * out_words;
+        for (int64_t k = 0; k < links; k++)
+            image[to[k] >> 6] |= (set[from[k] >> 6] >> (from[k] & 63) & 1) << (to[k] & 63);
     }
     return FINISHED;
 }

@@ -19,7 +19,7 @@ from randset.belief.meeting import Meeting, refuse_too_many
 from randset.belief.random_set import RandomSet
 from randset.belief.sources import columns_of
 from randset.belief.weighted import Recipe, any_evidence, common_model
-from randset.finite import MassFunction, combine_finite
+from randset.finite import MassArray, MassFunction, are_finite, combine_finite, joint_finite
 from randset.montecarlo.lineage import LONG_RUN
 from randset.montecarlo.pairing import Budget, Design, Pairs
 from randset.montecarlo.results import Estimate
@@ -85,7 +85,7 @@ def combine(*sources: Any, rule: str = "dempster", draws: int | None = None, rng
     >>> both.conflict, both.bounds("x").tolist()
     (0.25, [[1.0, 2.0], [3.0, 4.0], [4.5, 5.0]])
     """
-    if sources and all(isinstance(source, MassFunction) for source in sources):
+    if are_finite(sources):
         return combine_finite(sources, rule)
     sources = checked_sources(sources, "combine")
     if rule not in RULES:
@@ -172,16 +172,19 @@ def _conflict_between(
     return _meeting(sources, _budget(sources, draws), rng).conflict
 
 
-def joint(*sources: RandomSet, rng: Seed = None) -> RandomSet:
+def joint(*sources: Any, rng: Seed = None) -> Any:
     """Independent sources about different parameters, side by side: each set is a product.
 
-    Exact sources give every product, and an exact result. Draws are paired at random.
+    Exact sources give every product, and an exact result. Draws are paired at random. Mass
+    functions and arrays of them need named variables.
 
     >>> x = RandomSet.from_intervals([[0, 1], [1, 2]], name="x")
     >>> y = RandomSet.from_intervals([[10, 20]], name="y")
     >>> joint(x, y).bounds("x + y").tolist()
     [[10.0, 21.0], [11.0, 22.0]]
     """
+    if are_finite(sources):
+        return joint_finite(sources)
     given = checked_sources(sources, "joint")
     sources = tuple(source.derive(source.focal_sets.outer_polygons()) for source in given)
     names = [name for source in sources for name in source.names]
@@ -209,6 +212,7 @@ def checked_sources(sources: Sequence[Any], caller: str) -> tuple[RandomSet, ...
             hint = {
                 list: "; unpack a list with *",
                 MassFunction: "; coarsen turns a RandomSet into a MassFunction",
+                MassArray: "; coarsen turns a RandomSet into a MassFunction",
             }.get(type(source), "")
             kind = type(source).__name__
             raise TypeError(f"source {position} is a {kind}, not a RandomSet{hint}")

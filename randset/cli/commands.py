@@ -38,6 +38,10 @@ def fit(options: Namespace) -> Answers:
 def ask(options: Namespace) -> Answers:
     _check_outputs(options, options.plot)
     saved = rs.load(options.file)
+    if isinstance(saved, rs.MassArray):
+        raise ValueError(
+            f"{options.file} holds an array of mass functions: ask it in Python, or save one cell"
+        )
     if isinstance(saved, rs.MassFunction):
         return about_labels(saved, options)
     return {"model": saved.model} | _answer(saved, options)

@@ -1,102 +1,112 @@
-"""The rules of combination. Each takes sources on one frame and gives (result, conflict)."""
+"""The rules of combination. Each takes sources on one frame and gives (result, conflict).
+
+They serve one mass function and an array of them alike.
+"""
 
 import math
-from collections.abc import Callable, Sequence
-from functools import reduce
+from collections.abc import Callable
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
-from randset.finite.moebius import superset_sums, weights_on, with_intersections
-from randset.finite.subsets import WAY_OUT, Operation, Subsets, pair_up, whole_frame
+from randset._native import finite as native
+from randset.finite import limits, moebius, stack
+from randset.finite.stack import Sources, Stack
+from randset.finite.subsets import (
+    Operation,
+    PerCell,
+    Subsets,
+    anywhere,
+    distinct,
+    empty_set,
+    pair_up,
+    whole_frame,
+)
 
-Combined: TypeAlias = tuple[Subsets, float]
+Combined: TypeAlias = tuple[Subsets, PerCell]
+#: The conjunctive combination of sources, given whether their weights are logarithms.
+Conjoin: TypeAlias = Callable[[Sources, bool], Subsets]
 
-#: PCR5 and PCR6 visit every choice of one focal set from each source.
-MAX_PCR_CHOICES = 1_000_000_000
-_NEAR_UNDERFLOW = 1e-280
-
-
-def _fold(sources: Sequence[Subsets], operation: Operation) -> Subsets:
-    return reduce(lambda a, b: pair_up(a, b, operation), sources)
-
-
-def _without_empty(sets: Subsets) -> Combined:
-    empty = sets.is_empty
-    return sets.take(~empty), min(1.0, float(sets.weights[empty].sum()))
+#: If at least this much mass is free of conflict, what underflowed on the way is less than
+#: 1e-200 of it. Otherwise Dempster's rule starts again, in logarithms.
+_SAFE_FROM_UNDERFLOW = 1e-100
+_intersect_logarithms = partial(pair_up, logarithmic=True)
 
 
-def conjunctive(sources: Sequence[Subsets]) -> Combined:
+def intersections(sources: Sources, logarithmic: bool = False) -> Subsets:
+    return stack.reduce(sources, _intersect_logarithms if logarithmic else pair_up)
+
+
+def _fold(sources: Sources, operation: Operation) -> Subsets:
+    return stack.reduce(sources, lambda a, b: pair_up(a, b, operation))
+
+
+def conjunctive(sources: Sources, conjoin: Conjoin = intersections) -> Combined:
     """Intersections. The conflict stays on the empty set."""
-    result = _fold(sources, Operation.INTERSECTION)
-    return result, _without_empty(result)[1]
+    met = conjoin(sources, False)
+    return met, met.empty_weight
 
 
-def dempster(sources: Sequence[Subsets]) -> Combined:
-    """Intersections, given that they are not empty."""
-    result, *waiting = sources
-    while waiting and _smallest(result) * _smallest(waiting[0]) > _NEAR_UNDERFLOW:
-        result = pair_up(result, waiting.pop(0), Operation.INTERSECTION)
-    if waiting:
-        return _dempster_in_logarithms([result, *waiting])
-    result, conflict = _without_empty(result)
-    _refuse_total_conflict(result)
-    return result.with_weights(result.weights / result.weights.sum()), conflict
+def dempster(sources: Sources, conjoin: Conjoin = intersections) -> Combined:
+    """Intersections, given that they are not empty. Total conflict stays on the empty set."""
+    met = conjoin(sources, False)
+    is_new = len(sources) > 1
+    bits, weights, conflict, doubtful = native.given_nonempty(met, _SAFE_FROM_UNDERFLOW, is_new)
+    result = Subsets(met.size, bits, weights)
+    if not anywhere(doubtful):
+        return result, conflict
+    if weights.ndim == 1:
+        return _dempster_in_logarithms(sources, conjoin)
+    (cells,) = doubtful.nonzero()
+    conflict = np.array(np.broadcast_to(conflict, doubtful.shape))
+    again, conflict[cells] = _dempster_in_logarithms(stack.in_cells(sources, cells), conjoin)
+    return result.with_cells(cells, again), conflict
 
 
-def _smallest(sets: Subsets) -> float:
-    return float(sets.weights.min())
-
-
-def _dempster_in_logarithms(sources: Sequence[Subsets]) -> Combined:
+def _dempster_in_logarithms(sources: Sources, conjoin: Conjoin) -> Combined:
     """A mass too small for a float can still win, once later sources rule out the others."""
-    logs = [source.with_weights(np.log(source.weights)) for source in sources]
-    result = reduce(lambda a, b: pair_up(a, b, Operation.INTERSECTION, logarithmic=True), logs)
-    empty = result.is_empty
-    conflict = min(1.0, float(np.exp(result.weights[empty]).sum()))
-    result = result.take(~empty)
-    _refuse_total_conflict(result)
-    weights = np.exp(result.weights - result.weights.max())
-    return result.with_weights(weights / weights.sum()).merged(), conflict
+    with np.errstate(divide="ignore"):
+        logs = stack.each(sources, lambda source: source.with_weights(np.log(source.weights)))
+    met = conjoin(logs, True)
+    kept = met.take(~met.is_empty)
+    largest = kept.weights.max(axis=0, initial=-np.inf)
+    is_total = largest == -np.inf
+    weights = np.exp(kept.weights - np.where(is_total, 0, largest))
+    weights /= weights.sum(axis=0) + is_total
+    result = kept.with_weights(weights).plus(empty_set(met.size), is_total).pruned()
+    return result, np.where(is_total, 1, np.exp(met.weights[met.is_empty]).sum(axis=0))[()]
 
 
-def _refuse_total_conflict(meetings: Subsets) -> None:
-    if not len(meetings):
-        raise ValueError(
-            "the evidence is in total conflict: no focal sets meet, so Dempster's rule is "
-            "undefined. Discount the sources, or use rule='yager' or rule='disjunctive'"
-        )
-
-
-def disjunctive(sources: Sequence[Subsets]) -> Combined:
+def disjunctive(sources: Sources) -> Combined:
     """Unions: at least one source is right, so they cannot conflict."""
     return _fold(sources, Operation.UNION), 0.0
 
 
-def yager(sources: Sequence[Subsets]) -> Combined:
+def yager(sources: Sources, conjoin: Conjoin = intersections) -> Combined:
     """Intersections. The conflict of all the sources together goes to the whole frame."""
-    result, conflict = _without_empty(_fold(sources, Operation.INTERSECTION))
-    return result.plus(whole_frame(result.size), [conflict]), conflict
+    met, conflict = conjunctive(sources, conjoin)
+    return met.with_empty_as_whole(), conflict
 
 
-def dubois_prade(sources: Sequence[Subsets]) -> Combined:
+def dubois_prade(sources: Sources) -> Combined:
     """The intersection of one set from each source or, where that is empty, their union."""
-    conflict = conjunctive(sources)[1]
+    met, conflict = conjunctive(sources)
     if len(sources) <= 2:
         return _fold(sources, Operation.INTERSECTION_ELSE_UNION), conflict
+
     # The rule is not associative. A set beside its complement carries both outcomes along.
-    size, words = sources[0].size, sources[0].bits.shape[1]
-    doubled = [
-        Subsets(128 * words, np.hstack([sets.bits, sets.complements().bits]), sets.weights)
-        for sets in sources
-    ]
-    both = _fold(doubled, Operation.INTERSECTION)
+    def doubled(sets: Subsets) -> Subsets:
+        bits = np.hstack([sets.bits, sets.complements().bits])
+        return Subsets(64 * bits.shape[1], bits, sets.weights)
+
+    both = intersections(stack.each(sources, doubled))
     meets, outside = np.hsplit(both.bits, 2)
-    bits = np.where(meets.any(axis=1, keepdims=True), meets, outside ^ whole_frame(size))
-    return Subsets(size, bits, both.weights).merged(), conflict
+    bits = np.where(meets.any(axis=1, keepdims=True), meets, outside ^ whole_frame(met.size))
+    return Subsets(met.size, bits, both.weights).merged(), conflict
 
 
-def pcr5(sources: Sequence[Subsets]) -> Combined:
+def pcr5(sources: Sources) -> Combined:
     """Intersections. Each conflicting product goes back to its sets, in proportion to their mass.
 
     A set that several sources chose counts once, with the product of their masses.
@@ -104,77 +114,62 @@ def pcr5(sources: Sequence[Subsets]) -> Combined:
     return _redistributed(sources, "pcr5")
 
 
-def pcr6(sources: Sequence[Subsets]) -> Combined:
+def pcr6(sources: Sources) -> Combined:
     """As `pcr5`, but a set that several sources chose counts with the sum of their masses."""
     return _redistributed(sources, "pcr6")
 
 
-def _redistributed(sources: Sequence[Subsets], rule: str) -> Combined:
-    shape = [len(source) for source in sources]
-    total = math.prod(shape)
-    if total > MAX_PCR_CHOICES:
-        raise ValueError(
-            f"rule={rule!r} can visit {MAX_PCR_CHOICES:,} choices of a focal set from each source, "
-            f"and there are more: combine two sources at a time, or {WAY_OUT}"
-        )
-    result, conflict = _without_empty(_fold(sources, Operation.INTERSECTION))
-    returned = [np.zeros(length) for length in shape]
-    step = max(1, 2**18 // (len(sources) * result.bits.shape[1]))
-    strides = [math.prod(shape[:place]) for place in range(len(shape))]
-    for first in range(0, total, step):
-        numbers = np.arange(first, min(first + step, total))
-        choices = np.array([numbers // s % n for s, n in zip(strides, shape, strict=True)])
-        chosen = [source.take(rows) for source, rows in zip(sources, choices, strict=True)]
-        meets = reduce(np.bitwise_and, [sets.bits for sets in chosen])
-        clash = np.flatnonzero(~meets.any(axis=1))
-        shares = _shares([sets.take(clash) for sets in chosen], rule == "pcr5")
-        for gains, rows, share in zip(returned, choices[:, clash], shares, strict=True):
-            np.add.at(gains, rows, share)
-    bits = np.concatenate([source.bits for source in sources])
-    return result.plus(bits, np.concatenate(returned)), conflict
+def _redistributed(sources: Sources, rule: str) -> Combined:
+    counts = [0]
+    for source in sources:
+        counts.append(len(source))
+        if len(source) > 1 and math.prod(counts[1:]) > limits.MAX_PCR_CHOICES:
+            raise ValueError(
+                f"rule={rule!r} can visit {limits.MAX_PCR_CHOICES:,} choices of a focal set from "
+                f"each source, and there are more: combine two sources at a time, or "
+                f"{limits.WAY_OUT}"
+            )
+    met, conflict = conjunctive(sources)
+    chosen = Subsets.concatenate(list(sources))
+    bits, places = distinct(met.size, chosen.bits)
+    starts = np.cumsum(counts, dtype=np.int64)
+    gains = native.redistribute(
+        chosen.bits, chosen.weights, starts, places, len(bits), rule == "pcr5"
+    )
+    parts = [met.take(~met.is_empty), Subsets(met.size, bits, gains)]
+    return Subsets.concatenate(parts).merged(), conflict
 
 
-def _shares(chosen: Sequence[Subsets], count_once: bool) -> np.ndarray:
-    """How each choice's product is divided: a row for each source."""
-    claims = np.array([sets.weights for sets in chosen])
-    product = claims.prod(axis=0)
-    for later in range(1, len(chosen)) if count_once else ():
-        for earlier in range(later):
-            same = (chosen[earlier].bits == chosen[later].bits).all(axis=1) & (claims[later] > 0)
-            claims[earlier, same] *= claims[later, same]
-            claims[later, same] = 0
-    return np.divide(claims, claims.sum(axis=0), out=claims, where=product > 0) * product
-
-
-def cautious(sources: Sequence[Subsets]) -> Combined:
+def cautious(sources: Sources) -> Combined:
     """Denœux's rule for sources that may share evidence: the least of their conjunctive weights.
 
-    The conflict stays on the empty set.
+    Each source needs some mass on the whole frame. The conflict stays on the empty set.
     """
-    for place, source in enumerate(sources):
-        if source.cardinalities.max() < source.size:
-            raise ValueError(
-                f"rule='cautious' needs some mass on the whole frame, and source {place} has "
-                "none: discount it a little first"
-            )
-    family = with_intersections(reduce(lambda a, b: a.plus(b.bits, b.weights), sources))
-
-    def sums(values: np.ndarray, inverse: bool = False) -> np.ndarray:
-        return superset_sums(family.with_weights(values), inverse)
-
-    # The logarithm of a commonality is a sum over supersets of minus the weights' logarithms.
-    evidence = [sums(np.log(sums(weights_on(family, source))), True) for source in sources]
-    logs = sums(np.max(evidence, axis=0))
-    commonalities = np.exp(logs - logs.max())
-    masses = sums(commonalities, inverse=True)
-    # The inversion subtracts, so rounding leaves traces on sets that have no mass.
-    noise = np.finfo(float).eps * (1 + np.abs(logs).max()) * 8 * np.sqrt(len(family))
-    result = family.with_weights(masses).take(masses > noise * commonalities)
-    result = result.with_weights(result.weights / result.weights.sum())
-    return result, _without_empty(result)[1]
+    family = moebius.with_intersections(stack.parts(sources))
+    evidence = stack.each(sources, lambda source: moebius.weights_of_evidence(source, family))
+    most = stack.reduce(evidence, lambda a, b: a.with_weights(np.maximum(a.weights, b.weights)))
+    result = moebius.from_weights_of_evidence(most)[0]
+    return result, result.empty_weight
 
 
-RULES: dict[str, Callable[[Sequence[Subsets]], Combined]] = {
+def bold(sources: Sources) -> Combined:
+    """The dual of `cautious`: the least disjunctive weights. Each needs mass on the empty set."""
+    return cautious(stack.each(sources, Subsets.complements))[0].complements(), 0.0
+
+
+def average(sources: Sources) -> Combined:
+    """The mean of each set's masses."""
+    if isinstance(sources, Stack):
+        total = sources.reduce(lambda a, b: a.with_weights(a.weights + b.weights))
+    else:
+        total = Subsets.concatenate(sources).merged()
+    return total.with_weights(total.weights / len(sources)), 0.0
+
+
+RULES: dict[str, Callable[..., Combined]] = {
     rule.__name__: rule
-    for rule in (dempster, conjunctive, disjunctive, yager, dubois_prade, pcr5, pcr6, cautious)
+    for rule in (
+        *(dempster, conjunctive, disjunctive, yager, dubois_prade),
+        *(pcr5, pcr6, cautious, bold, average),
+    )
 }

@@ -11,10 +11,10 @@ import numpy as np
 from randset import _files
 from randset.belief import RandomSet
 from randset.belief.evidence import EvidenceRecord
-from randset.finite import MassFunction
-from randset.storage import archive, version1, version2
+from randset.finite import MassArray, MassFunction
+from randset.storage import archive, finite, version1, version2
 
-CODECS = {1: version1.CODECS, 2: version2.CODECS}
+CODECS = {1: version1.CODECS, 2: version2.CODECS | finite.CODECS}
 _WRITTEN = {codec.kind: (tag, codec) for tag, codec in CODECS[archive.VERSION].items()}
 #: Records may be shared, so a short file could describe a huge tree. This bounds it, unfolded.
 MAX_UNFOLDED = 10_000_000
@@ -22,9 +22,11 @@ MAX_UNFOLDED = 10_000_000
 
 @_files.save.register(RandomSet)
 @_files.save.register(MassFunction)
+@_files.save.register(MassArray)
 @_files.save.register(EvidenceRecord)
 def save(
-    source: RandomSet | MassFunction | EvidenceRecord[RandomSet], path: str | os.PathLike[str]
+    source: RandomSet | MassFunction | MassArray | EvidenceRecord[RandomSet],
+    path: str | os.PathLike[str],
 ) -> None:
     """Write ``source`` to exactly ``path``. An existing file is replaced whole or not at all."""
     writer = _Writer()
@@ -33,7 +35,7 @@ def save(
         archive.write(file, writer.records, writer.arrays)
 
 
-def load(path: str | os.PathLike[str]) -> RandomSet | MassFunction:
+def load(path: str | os.PathLike[str]) -> RandomSet | MassFunction | MassArray:
     """Read what ``save`` wrote, with this release or any earlier one.
 
     Parameters
@@ -43,7 +45,7 @@ def load(path: str | os.PathLike[str]) -> RandomSet | MassFunction:
 
     Returns
     -------
-    RandomSet or MassFunction
+    RandomSet, MassFunction or MassArray
         The same sets, weights, domain, conflict and standard errors.
 
     Raises
@@ -109,9 +111,9 @@ class _Reader:
             self._sizes.append(1)
             self._parts["record"].append(self._build(record["kind"], record["fields"]))
 
-    def root(self) -> RandomSet | MassFunction:
+    def root(self) -> RandomSet | MassFunction | MassArray:
         last = self._parts["record"][-1]
-        if not isinstance(last, RandomSet | MassFunction):
+        if not isinstance(last, RandomSet | MassFunction | MassArray):
             raise ValueError("it holds neither a random set nor a mass function")
         return last
 

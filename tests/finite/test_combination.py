@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from benchmarks.finite_peers import random_masses
-from randset.finite import MassFunction, combine_finite, subsets
+from randset.finite import MassFunction, combine_finite, limits
 
 PAIRWISE = ["dempster", "conjunctive", "disjunctive", "yager", "dubois_prade", "pcr5", "pcr6"]
 
@@ -157,11 +157,11 @@ def test_stated_frames_must_hold_the_same_labels_in_any_order():
 def test_limits_name_the_way_out(monkeypatch):
     rng, frame = np.random.default_rng(1), [f"e{k}" for k in range(40)]
     m = MassFunction(random_masses(rng, frame, 60))
-    monkeypatch.setattr(subsets, "MAX_FOCAL_SETS", 1000)
+    monkeypatch.setattr(limits, "MAX_FOCAL_SETS", 1000)
     with pytest.raises(ValueError, match="more than 1,000 focal sets.*simplify"):
         combine_finite([m, m], "dempster")
     assert len(combine_finite([m.simplify(30)] * 2, "dempster")) <= 900
-    monkeypatch.setattr(subsets, "MAX_PAIRS", 1000)
+    monkeypatch.setattr(limits, "MAX_PAIRS", 1000)
     with pytest.raises(ValueError, match="3,600 pairs.*simplify"):
         combine_finite([m, m], "disjunctive")
     with pytest.raises(ValueError, match="two sources at a time"):

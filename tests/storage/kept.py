@@ -8,6 +8,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import shapely
 
 import randset as rs
@@ -47,6 +48,11 @@ EXAMPLES = {
     "outlined": lambda: _intervals().condition("x > 2"),
     "lazy": lambda: _polygons().condition("x**2 < 5").map(a="x * x", b="exp(größe) + x"),
     "conjunctive": lambda: rs.combine(_intervals(), _intervals(), rule="conjunctive"),
+    "mass_array": lambda: rs.MassArray(
+        pd.DataFrame([[0.5, 0.5], [0, 1]], pd.date_range("2020-01-01", periods=2, tz="UTC")),
+        [{"x": "a"}, {"y": 1}],
+        {"x": ["a", "b"], "y": [0, 1]},
+    ).condition({"x": "b"}),
     "mass_function": lambda: rs.combine(
         rs.MassFunction({"a": 0.5, (2, ("b", None), 0.5): 0.5}),
         rs.MassFunction({"a": 0.25, tuple(range(70)): 0.75}),
@@ -62,8 +68,8 @@ def _pooled():
 
 def answers(source):
     """Figures that any later version must find again in the kept file."""
-    if isinstance(source, rs.MassFunction):
-        return [float(source.conflict), *source.contour().values()]
+    if isinstance(source, rs.MassFunction | rs.MassArray):
+        return np.ravel([source.conflict, *source.contour().values()]).tolist()
     bounds = np.clip([source.bounds(name) for name in source.names], -1e9, 1e9)
     return [float(source.conflict), *source.weights.tolist(), *bounds.ravel().tolist()]
 
