@@ -13,7 +13,7 @@ import numpy as np
 from randset._checks import as_integer
 from randset._typing import Seed
 from randset.belief import looping, transform
-from randset.belief.conjunction import conjunction
+from randset.belief.conjunction import MANY_SETS, conjunction
 from randset.belief.domain import Domain
 from randset.belief.meeting import Meeting, refuse_too_many
 from randset.belief.random_set import RandomSet
@@ -143,7 +143,8 @@ def _combined(
     else:
         result = result.derive(result.focal_sets, weights=weights)
     result.conflict = met.conflict
-    if met.is_drawn and rule in looping.ASSOCIATIVE:
+    is_bulky = len(result) > MANY_SETS and len(result.names) == 1  # its sources are quicker to use
+    if (met.is_drawn or is_bulky) and rule in looping.ASSOCIATIVE:
         result.recipe = Recipe(rule, tuple(sources))
     return result
 

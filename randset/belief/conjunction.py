@@ -18,6 +18,8 @@ from randset.montecarlo.pairing import Budget
 _MOST_ORDERS = 4
 #: Two orders agree if the mass that meets differs by no more than this many standard errors.
 _AGREEMENT = 4
+#: Listing this many intersections takes long enough that it should not be done in vain.
+MANY_SETS = 100_000
 
 
 def conjunction(sources: Sequence[RandomSet], budget: Budget, rng: np.random.Generator) -> Meeting:
@@ -46,17 +48,26 @@ def _every_tuple(
     """Every intersection of the intervals, or None as soon as those prove too many."""
     met = Meeting(sources[0])
     for done, source in enumerate(sources[1:], 1):
-        ours, theirs = closed_ends(met.sets), closed_ends(source)
-        assert ours is not None and theirs is not None
         most = budget.draws
         if met.sets.weighting.is_exact and source.weighting.is_exact and not budget.is_strict:
             most = most_pairs(met.sets, source) // (len(sources) - done)
-        if count_overlapping(ours, theirs) > most:
+        if _pairs_ahead([met.sets, *sources[done : done + 2]]) > most:
             return None
         met = conjoin(met, source, budget, rng)
         if met.is_drawn:
             return None
     return met
+
+
+def _pairs_ahead(sources: Sequence[RandomSet]) -> float:
+    """How many pairs of the first two meet; or, if more, about how many those make with a third."""
+    first, second, *third = (ends for each in sources if (ends := closed_ends(each)) is not None)
+    pairs = count_overlapping(first, second)
+    if pairs < MANY_SETS or not third:
+        return pairs
+    lows, highs = (len(np.unique(end)) for end in np.vstack([first, second]).T)
+    partners = min(count_overlapping(ends, third[0]) / len(ends) for ends in (first, second))
+    return max(pairs, min(pairs, lows * highs / 2) * partners / 2)
 
 
 def _in_any_order(

@@ -22,7 +22,7 @@ from randset.sets.view import NO_LIMITS
 
 
 class Recipe(NamedTuple):
-    """What a Monte Carlo combination was made from."""
+    """What a combination was made from."""
 
     rule: str
     sources: tuple[Any, ...]

@@ -21,6 +21,10 @@ BLOCKS = 512
 LONG_RUN = 100
 #: The covariance of up to this many runs adds little noise. That of more must prove to be real.
 _FEW_RUNS = 4
+#: A smaller share of repeated pairs of draws changes no error.
+_BY_CHANCE = 0.02
+#: Pairs of draws are hashed to this many codes, by multiplying with this number.
+_CODES, _ODD = 2**20, 0x61C8864680B583EB
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,6 +202,13 @@ class Lineage:
         profiles = spread / spread.sum(axis=1, keepdims=True)
         return Lineage(self.draws, -1 - np.arange(count), tuple(profiles))
 
+    def self_overlaps(self) -> Floats | float:
+        """How much of each set's own squared residual this run's variance holds."""
+        if not self.profiles:
+            return 1.0
+        pools = np.square(np.array(self.profiles) - self.draws.block_shares).sum(axis=1)
+        return np.append(np.ones(self.draws.blocks), pools)[self.slot]
+
     def concentration(self, weights: Floats) -> tuple[float, float]:
         """The sum over draws of their squared weight, and the weight of a typical draw."""
         single = self.draw >= 0
@@ -208,3 +219,22 @@ class Lineage:
             sums = self.block_sums(np.where(single, 0, weights))
             pooled = float(np.square(sums - sums.sum() * self.draws.block_shares).sum())
         return squares + pooled, (squares / float(by_draw.sum()) if squares else 0) + pooled
+
+
+def shared_draws(lineages: Sequence[Lineage]) -> list[Lineage]:
+    """What neighbouring runs both count, as runs whose variance is to be taken off.
+
+    Sets that repeat one tuple of draws, as after resampling a combination, fall in one block of
+    every run. Each run returned groups the sets that agree in a run and in the one before it.
+    """
+    shared, run = [], Draws((_CODES,), independent=True)
+    before = np.full(len(lineages[0].draw), -1)
+    for place, line in enumerate(lineages):
+        is_linked = (before >= 0) & (line.draw >= 0)
+        pairs = before * _ODD + line.draw  # which may wrap around
+        ordered = np.sort(pairs[is_linked])
+        if np.count_nonzero(ordered[1:] == ordered[:-1]) > _BY_CHANCE * len(ordered):
+            codes = (pairs * _ODD >> 32) % _CODES
+            shared.append(Lineage(run, np.where(is_linked, codes, -1), (run.block_shares,)))
+        before = np.where(line.draw >= 0, line.draw * len(lineages) + place, before)
+    return shared

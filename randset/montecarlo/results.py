@@ -15,7 +15,7 @@ from randset._typing import Floats
 
 def with_error(value: float, se: float) -> str:
     """``value ± se``, to the digits that the error supports."""
-    if se == 0 or not math.isfinite(value):
+    if se == 0 or (math.isfinite(se) and not math.isfinite(value)):
         return f"{value:.10g}"
     if not math.isfinite(se):
         return f"{value:.6g} ± inf"

@@ -12,7 +12,14 @@ from numpy.typing import ArrayLike, NDArray
 from randset._checks import as_integer, as_vector, refuse_rows
 from randset._typing import Bools, Floats, Ints
 from randset.montecarlo import convergence, tails
-from randset.montecarlo.lineage import Draws, Lineage, alike, sums_by, variance_of_total
+from randset.montecarlo.lineage import (
+    Draws,
+    Lineage,
+    alike,
+    shared_draws,
+    sums_by,
+    variance_of_total,
+)
 from randset.montecarlo.results import Estimate
 
 #: How far from one a user's weights may sum: rounding in single precision, but not a typing slip.
@@ -198,16 +205,17 @@ class Weights:
         if np.isinf(low) or np.isinf(high):
             return Estimate(low if np.isinf(low) else high)
         # On a unit range, neither an offset nor a scale can cost digits or overflow.
+        middle = 2 * float(np.clip((array / 2) @ self.values, low / 2, high / 2))
         scale = (high / 2 - low / 2) or 1.0
-        unit = (array / 2 - low / 2) / scale
+        unit = (array / 2 - middle / 2) / scale
         centre = float((unit * self.values).sum())
         residuals = (unit - centre) * self.values
         squares = np.square(residuals)
         error = self._error(
-            [line.block_sums(residuals) for line in self.lineages],
+            [line.block_sums(residuals) for line in self._tallied],
             (squares * self._repeats).sum(),
         )
-        return Estimate(low + scale * centre + scale * centre, 2 * float(error) * scale)
+        return Estimate(middle + scale * centre + scale * centre, 2 * float(error) * scale)
 
     def expectation(self, values: Floats) -> Estimate:
         """`mean`, for values whose law may have tails too heavy for one.
@@ -269,7 +277,7 @@ class Weights:
         shares = np.where(members == self.size, 1.0, np.minimum(shares, 1.0))
         if self.is_exact:
             return shares, np.zeros(count)
-        tallies = [line.spread(add(weights, line.slot[rows], line.slots)) for line in self.lineages]
+        tallies = [line.spread(add(weights, line.slot[rows], line.slots)) for line in self._tallied]
         squares = add(weights**2 * np.broadcast_to(self._repeats, self.size)[rows])[:, 0]
         return shares, np.where(
             members == self.size, 0, self._share_errors(shares, tallies, squares)
@@ -328,17 +336,29 @@ class Weights:
 
     # Standard errors
 
-    @property
-    def _repeats(self) -> Ints | int:
+    @cached_property
+    def _tallied(self) -> tuple[Lineage, ...]:
+        """The lineages, and then those that show what they share."""
+        return (*self.lineages, *(shared_draws(self.lineages) if len(self.lineages) > 1 else ()))
+
+    @cached_property
+    def _repeats(self) -> Floats | int:
         """How often each set's own squared residual enters `_error`.
 
         With several runs each run's variance holds it, so all but one copy are taken off.
         """
-        return np.maximum(self.runs_behind - 1, 0) if len(self.lineages) > 1 else 1
+        if len(self.lineages) <= 1:
+            return 1
+        copies = np.zeros(self.size)
+        for line in self.lineages:
+            copies += line.self_overlaps()
+        for line in self._tallied[len(self.lineages) :]:
+            copies -= line.draw >= 0
+        return np.maximum(copies - 1, 0)
 
     @cached_property
     def _block_weights(self) -> list[Floats]:
-        return [line.block_sums(self.values) for line in self.lineages]
+        return [line.block_sums(self.values) for line in self._tallied]
 
     @cached_property
     def _squared_weight(self) -> float:
@@ -369,10 +389,6 @@ class Weights:
         run = self._only_run
         if run is not None and run.independent and self.size > 1:
             return np.sqrt(np.maximum(own, 0) * (self.size / (self.size - 1)))
-        return np.sqrt(self.variance(residuals, own))
-
-    def variance(self, residuals: Sequence[Floats], repeated: Floats) -> Floats:
-        """The variance from the lineages' residuals by block, less what they ``repeated``."""
         runs = [line.draws for line in self.lineages]
         # A source may be used twice. Adding up two independent runs' blocks does no harm.
         variances = np.array(
@@ -382,9 +398,10 @@ class Weights:
             ]
         )
         if len(runs) == 1:
-            return variances[0]
+            return np.sqrt(variances[0])
+        shared = sum(np.square(sums).sum(axis=-1) for sums in residuals[len(runs) :])
         least = variances.max(axis=0) * len(variances) / len(runs)
-        return np.maximum(variances.sum(axis=0) - repeated, least)
+        return np.sqrt(np.maximum(variances.sum(axis=0) - shared - own, least))
 
     # Diagnostics
 

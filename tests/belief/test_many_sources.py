@@ -131,6 +131,7 @@ MANY = {
         *(drawn(r, 3) for _ in range(6)), rule="conjunctive", draws=1500, rng=r
     ),
     "one source thrice": lambda r: rs.combine(*[drawn(r, 0.5)] * 3, draws=1500, rng=r),
+    "resampled after": lambda r: MANY["eight"](r).resample(3000, r),
     "thinned": lambda r: rs.combine(*(drawn(r, 1).discount(0.3) for _ in "ab"), draws=300, rng=r),
 }
 

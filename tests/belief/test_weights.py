@@ -181,3 +181,7 @@ def test_counting_agrees_with_the_mean_of_an_indicator(order):
     shares, errors = weights.shares(hits)
     assert shares == pytest.approx(expected)
     assert errors == pytest.approx([estimate.se for estimate in expected])
+
+
+def test_a_far_value_with_next_to_no_mass_costs_the_mean_no_digits():
+    assert Weights.exact([1e-300, 0.5, 0.5]).mean([-1e100, 1, 2]) == pytest.approx(1.5)
