@@ -137,12 +137,12 @@ sets = rs.sample(model, rs.rounded([1, 2, 2, 3], 1), 300_000, rng=1, workers=1)
 for room in (5, 20, 50, 90):
     for job in (lambda: rs.sample(model, data, 4, workers=1), lambda: sets[:].select(rng=1)):
         used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (used + room * 2**20, -1))
+        resource.setrlimit(resource.RLIMIT_AS, (used + room * 2**20, resource.RLIM_INFINITY))
         try:
             job()
         except MemoryError:
             print("MemoryError")
-        resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+        resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
 """
 
 
