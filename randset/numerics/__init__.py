@@ -1,6 +1,6 @@
 """Numerical tools that the samplers share. Each works on many points in one call.
 
 `modes` and `simplex` find where a density is high, `mixture` imitates it, `coordinates` removes
-the parameters' limits, `roots` solves equations, `differences` takes derivatives, and
-`exact_values` gives an exact value a width.
+the parameters' limits, `outputs` straightens ridges, `roots` solves equations, `differences` takes
+derivatives, and `exact_values` gives an exact value a width.
 """

@@ -141,6 +141,8 @@ def _first_tuning(
             phi = _finite(coordinates, points)
             core = _around(phi, _deviations(phi, np.ones(read))).fitted(phi, steps=6, afresh=True)
             core = _spread_out(core, coordinates, landscape, rng)
+        elif len(core.shares) == 1 and not stack.affine:
+            core = _spread_out(core, landscape.unlimited, landscape, rng)
     two_sided = stack.counts @ (np.isfinite(stack.at(theta[:, :read]).width).ravel())
     has_guards = len(walkers.setting.guards) > stack.dim - read
     return Tuning(

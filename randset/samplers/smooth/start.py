@@ -81,6 +81,10 @@ class Landscape:
             return heights - np.log1p(np.square(points / self.sizes / _FLAT_REACH).sum(axis=1)) / 2
         # The volume of the tight rows, without which a ridge may rise for ever.
         slopes = mean_slopes(values) * np.sqrt(stack.counts)
+        if any(isinstance(edges, FunctionEdges) for edges, _ in stack.parts):
+            # A row's rate is about one over its cell's width, which such edges change too.
+            widths = np.minimum(values.width, self.misfit.per_cell(scales) * self.misfit.spreads)
+            slopes /= np.where(stack.exact, values.width, widths)[:, None]
         slopes = np.where(np.isfinite(slopes), slopes, 0)
         triangle = np.linalg.qr(np.swapaxes(slopes, 1, 2), mode="r")
         return np.asarray(heights + np.log(np.abs(np.einsum("mkk->mk", triangle))).sum(axis=1))
