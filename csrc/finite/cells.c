@@ -179,8 +179,10 @@ Status multiply_log_cells(Cells a, Cells b, const int32_t *places, Cells out, Po
                 }
             }
         for (int64_t r = 0; r < out.rows; r++)
-            for (int64_t c = 0; c < count; c++)
-                if (shares[r * width + c] > 1) row_of(out, r, first)[c] += log(shares[r * width + c]);
+            for (int64_t c = 0; c < count; c++) {
+                double share = shares[r * width + c];
+                if (share > 1) row_of(out, r, first)[c] += log(share);
+            }
     }
     free(shares);
     return status;

@@ -35,7 +35,9 @@ cdef extern from "finite/subsets.h" nogil:
     void count_elements(Subsets, int64_t *)
     void total_elements(Subsets, const double *, double *)
     int64_t choose_sets(Subsets, const uint64_t *, int, bool_t *)
-    Status relate_sets(Subsets, const int64_t *, const int64_t *, int64_t, uint64_t *, int64_t, Poll)
+    Status relate_sets(
+        Subsets, const int64_t *, const int64_t *, int64_t, uint64_t *, int64_t, Poll
+    )
     bint is_empty(const uint64_t *, int64_t)
 
 cdef extern from "finite/tally.h" nogil:

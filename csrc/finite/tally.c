@@ -52,7 +52,9 @@ INLINE uint64_t hash_of(Pair pair, int64_t words) {
 static double log_sum(double a, double b) { return fmax(a, b) + log1p(exp(-fabs(a - b))); }
 
 /* Where the search for a hash starts. It rises with the hash. */
-INLINE uint64_t home_of(uint64_t hash, int64_t slot_count) { return (hash >> 32) * slot_count >> 32; }
+INLINE uint64_t home_of(uint64_t hash, int64_t slot_count) {
+    return (hash >> 32) * slot_count >> 32;
+}
 
 INLINE uint64_t after(uint64_t place, int64_t slot_count) {
     return place + 1 == (uint64_t)slot_count ? 0 : place + 1;
@@ -126,7 +128,8 @@ INLINE Status tally_in_batches(Tally *tally, Poll poll, int64_t words) {
     while (i < tally->a.count && tally->count < tally->capacity) {
         Batch batch;
         batch.count = 0;
-        batch.room = tally->capacity - tally->count < BATCH ? tally->capacity - tally->count : BATCH;
+        batch.room = tally->capacity - tally->count;
+        if (batch.room > BATCH) batch.room = BATCH;
         while (i < tally->a.count && batch.count < batch.room) {
             int64_t next = gather(tally, &batch, i, j, words);
             if (interrupted(&steps, (next - j) * words, poll)) return INTERRUPTED;
