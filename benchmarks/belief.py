@@ -43,7 +43,7 @@ def rows() -> Iterator[Row]:
 
     for label, parts in (("often", ([0, 0, 1], [0, 1])), ("seldom", [readings * 20] * 2)):
         halves = [_afresh(_sampled(part, 10_000, seed)) for seed, part in enumerate(parts)]
-        spent = seconds(lambda halves=halves: rs.combine(*halves))
+        spent = seconds(lambda halves=halves: rs.combine(*(half[:] for half in halves)))
         yield Row(f"Dempster's rule on 2 × 10^4 sets that {label} meet", 1e3 * spent, "ms")
 
     centres = np.random.default_rng(1).normal(size=(100, 10_000, 1))

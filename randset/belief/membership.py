@@ -45,6 +45,9 @@ def commonality(sets: WeightedSets, region: AssertionLike | ArrayLike) -> Estima
     wanted = _as_region(region, sets)
     if wanted.is_empty[0]:
         return Estimate(1.0)
+    if sets.evidence and len(wanted.pieces) == 1 and not np.ptp(wanted.box()[0], axis=1).any():
+        held = contour(sets, wanted.box()[..., 0])  # one point's commonality is its plausibility
+        return Estimate(held[0], held.se[0])
     return sets.weighting.share(hold_region(sets.focal_sets, wanted))
 
 

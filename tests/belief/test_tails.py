@@ -60,7 +60,7 @@ def test_a_median_with_half_of_the_mass_at_infinity_is_infinite():
 def test_a_mass_that_no_draw_shows_has_the_error_of_one_effective_draw():
     sets = rs.sample(LS, rs.rounded([1, 2, 4, 3, 3], 1), rng=1)
     grain = 1 / sets.summary("mu")["ess"].item()
-    errors = sets.masses("mu > 1e9").se, sets.cdf("mu", -1e9).se[1], sets.contour([1e9, 1]).se
+    errors = sets.masses("mu > 1e9").se, sets.cdf("mu", -1e9).se[1], sets[:].contour([1e9, 1]).se
     assert all(grain / 3 < error < 3 * grain for error in errors)
     assert sets.discount(0.01).condition("mu > 1e9").masses("mu > 2e9").se > 30 * grain
     sticky = Weights.chains([5000] * 4)

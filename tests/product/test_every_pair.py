@@ -142,9 +142,10 @@ def linear_map(s):
 
 
 def contour(s):
-    plausibility = s.sets.contour([s.point])[0]
-    assert 0 <= plausibility <= s.sets.masses(f"{s.x} == {s.point[0]}").plausibility + 1e-9
-    assert s.sets.commonality([s.point]) == pytest.approx(plausibility)
+    found, counted = s.sets.contour([s.point]), s.sets[:].contour([s.point])
+    assert 0 <= counted[0] <= s.sets.masses(f"{s.x} == {s.point[0]}").plausibility + 1e-9
+    assert abs(found[0] - counted[0]) <= 6 * np.hypot(found.se[0], counted.se[0]) + 1e-9
+    assert s.sets.commonality([s.point]) == pytest.approx(found[0])
 
 
 def commonality(s):

@@ -33,7 +33,7 @@ class LogProbability(NamedTuple):
         """One minus this probability."""
         if self.order > 0:
             return Conflict.of_weight(math.inf)
-        return Conflict.of_weight(max(-self.value, 0.0), self.se)
+        return Conflict.of_weight(max(0.0, -self.value), self.se)
 
 
 class Deferred:
