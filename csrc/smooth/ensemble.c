@@ -15,13 +15,18 @@
 #define SHORTEST_STEP (-2.0)
 #define LONGEST_STEP 1.0
 #define BEST_STEP 2.4
+/* The chain does not move to a vertex of the tangent rows that is off by more deviations than this.
+ */
+#define POOR_VERTEX 0.05
 
 static int walker_alloc(Walker *walker, const System *system, const int64_t *flat_rows) {
     const int64_t dim = system->dim, noisy = 2 * system->cells;
-    walker->direction = calloc(2 * dim + 2 * noisy + row_count(system), sizeof(double));
-    walker->tight = malloc(dim * sizeof(int64_t));
+    walker->direction = calloc(3 * dim + 2 * noisy + row_count(system), sizeof(double));
+    walker->tight = malloc(2 * dim * sizeof(int64_t));
     if (!walker->direction || !walker->tight) return OUT_OF_MEMORY;
-    walker->origin = walker->direction + dim, walker->noise = walker->origin + dim;
+    walker->previous_tight = walker->tight + dim,
+    walker->previous_direction = walker->direction + dim;
+    walker->origin = walker->direction + 2 * dim, walker->noise = walker->origin + dim;
     walker->rates = walker->noise + noisy, walker->slacks = walker->rates + noisy;
     for (int k = 0; k < dim; k++) {
         walker->tight[k] = k < system->flat ? flat_rows[k] : NO_ROW;
@@ -86,29 +91,36 @@ static int is_at_apex(Ensemble *ensemble, const Site *site) {
     return found;
 }
 
-/* Newton's step from the tangent rows' vertex to that of the rows themselves. */
-static void measure_error(const Ensemble *ensemble, const Walker *walker, double *error) {
+/* Newton's step from the tangent rows' vertex to that of the rows themselves. Returns about how
+ * many deviations the noise of the tight rows is off. */
+static double measure_error(const Ensemble *ensemble, const Walker *walker, double *error) {
     const System *system = &ensemble->system;
     const Site *site = &ensemble->trial;
+    double worst = 0;
     memset(error, 0, system->dim * sizeof(double));
     for (int k = 0; k < system->dim && !system->low_slopes; k++) {
         const int64_t row = walker->tight[k];
         if (is_guard(system, row)) continue;
-        const double slack =
-            slack_at(site, system, row, walker->noise[row]) * site_rate(site, system, row);
+        const double slack = slack_at(site, system, row, walker->noise[row]);
+        const double share = slack * site_rate(site, system, row);
         for (int i = 0; i < system->dim; i++)
-            error[i] += slack * ensemble->inverse[i * system->dim + k];
+            error[i] += share * ensemble->inverse[i * system->dim + k];
+        const double spread = system->ranges[system->range_of[cell_of(system, row)]].spread;
+        worst = larger(worst, fabs(slack) / (spread * scale_at(system, site->theta, row)));
     }
+    return worst * sqrt(system->observations / system->dim);
 }
 
 static int arrive(Ensemble *ensemble, Walker *walker, double *error) {
     Site *trial = &ensemble->trial;
     if (is_at_apex(ensemble, trial) || site_weigh(trial, &ensemble->system) == -INFINITY) return 0;
-    walker->log_density = trial->log_likelihood +
-                          invert_tight_rows(ensemble, trial, walker->tight, walker->direction);
-    if (walker->log_density == -INFINITY) return 0;
-    measure_error(ensemble, walker, error);
-    return is_in_cone(ensemble);
+    const double log_density = trial->log_likelihood +
+                               invert_tight_rows(ensemble, trial, walker->tight, walker->direction);
+    if (log_density == -INFINITY) return 0;
+    const int is_poor = measure_error(ensemble, walker, error) > POOR_VERTEX;
+    if (!is_in_cone(ensemble) || (is_poor && walker->has_previous)) return 0;
+    walker->log_density = log_density;
+    return 1;
 }
 
 /* Take the same noise's slacks afresh, so that rounding error and curvature do not pile up. */
@@ -137,11 +149,10 @@ static void settle(Ensemble *ensemble, Walker *walker, int is_defined, double *e
     } else if (is_defined && arrive(ensemble, walker, error)) {
         take_trial(ensemble, walker);
         *walker->stage = ANCHORED;
-    } else if (!is_point) {
-        if (is_defined && system->low_slopes) describe_from_trial(ensemble, walker);
-        else memcpy(walker->point, walker->origin, system->dim * sizeof(double));
+    } else if (is_defined && system->low_slopes && !is_point) {
+        describe_from_trial(ensemble, walker);
         *walker->stage = UNANCHORED;
-    }
+    } else if (!is_point) stay_put(ensemble, walker);
 }
 
 void ensemble_settle(Ensemble *ensemble, const Edges *edges, int64_t first, double *errors) {
@@ -229,7 +240,9 @@ static int advance(Ensemble *ensemble, int w, int reanchor, const Output *output
     }
     if (!reanchor && !output) return 0;
     if (*walker->stage == ANCHORED) draw_noise(ensemble, walker);
-    for (int turn = 0; reanchor && turn < ensemble->tuning.redraws; turn++)
+    /* A redraw moves the set from where its rows are tangent, so a curved one needs a reason. */
+    const int may_redraw = reanchor && (system->low_slopes || *walker->stage == UNANCHORED);
+    for (int turn = 0; may_redraw && turn < ensemble->tuning.redraws; turn++)
         TRY(redraw_cell(ensemble, walker));
     frame_set(ensemble, walker);
     if (output) {

@@ -364,12 +364,24 @@ static int find_vertex(Ensemble *ensemble, Walker *walker) {
     return is_regular;
 }
 
+void stay_put(const Ensemble *ensemble, Walker *walker) {
+    const int dim = ensemble->system.dim;
+    memcpy(walker->point, walker->origin, dim * sizeof(double));
+    *walker->stage = walker->has_previous ? ANCHORED : UNANCHORED;
+    if (!walker->has_previous) return;
+    memcpy(walker->tight, walker->previous_tight, dim * sizeof(int64_t));
+    memcpy(walker->direction, walker->previous_direction, dim * sizeof(double));
+}
+
 int choose_anchor(Ensemble *ensemble, Walker *walker) {
+    const int dim = ensemble->system.dim, is_flat = ensemble->system.low_slopes != NULL;
+    walker->has_previous = !is_flat && *walker->stage == ANCHORED;
+    memcpy(walker->previous_tight, walker->tight, dim * sizeof(int64_t));
+    memcpy(walker->previous_direction, walker->direction, dim * sizeof(double));
     draw_direction(ensemble, walker->direction);
     if (polytope_load(&ensemble->set)) return OUT_OF_MEMORY;
     *walker->stage = find_vertex(ensemble, walker) ? ARRIVING : UNANCHORED;
     /* Where the walk ended is a point of the set only if the rows are flat. */
-    if (*walker->stage == UNANCHORED && !ensemble->system.low_slopes)
-        memcpy(walker->point, walker->origin, ensemble->system.dim * sizeof(double));
+    if (*walker->stage == UNANCHORED && !is_flat) stay_put(ensemble, walker);
     return 0;
 }

@@ -39,6 +39,7 @@ typedef struct {
     const int64_t *run_starts; /* of the runs of cells with one scale and one law, and their end */
     int64_t run_count;
     const double *counts;
+    double observations; /* their sum */
     const uint8_t *exact;
     /* guards × (dim + 1): a . θ <= b. Equalities come first, and σ >= 0 for each scale last. */
     const double *guard_rows;
@@ -99,6 +100,10 @@ typedef struct {
     int64_t *stage;
     double *point, *direction, log_density;
     int64_t *tight; /* the first `flat` are equalities and exact values */
+    /* Under curved rows: the anchor to go back to if the tangent rows' vertex is a poor one. */
+    int has_previous;
+    int64_t *previous_tight;
+    double *previous_direction;
     /* The latest set: a point in it, and for each row its nearest noise value, its slack there, and
      * about one over its usual slack. */
     double *origin, *noise, *slacks, *rates;
@@ -187,6 +192,8 @@ void draw_noise(Ensemble *ensemble, Walker *walker);
 void frame_set(Ensemble *ensemble, const Walker *walker);
 int redraw_cell(Ensemble *ensemble, Walker *walker);
 int write_set(Ensemble *ensemble, Walker *walker, double *basis);
+/* The walker has no new anchor: it stays at the origin of its set. */
+void stay_put(const Ensemble *ensemble, Walker *walker);
 int choose_anchor(Ensemble *ensemble, Walker *walker);
 
 INLINE int is_guard(const System *system, int64_t row) { return row >= 2 * system->cells; }

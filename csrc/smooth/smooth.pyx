@@ -37,6 +37,7 @@ cdef extern from "smooth/smooth.h" nogil:
         const int64_t *range_of
         const int64_t *scale_of
         const double *counts
+        double observations
         const uint8_t *exact
         const double *guard_rows
         const double *low_slopes
@@ -135,7 +136,7 @@ cdef class Weigher:
         system.dim, system.read, system.cells, system.range_count = dim, read, len(counts), len(ranges)
         system.counts, system.scale_of = <double *>hold(held, counts), <int64_t *>hold(held, scale_of, np.int64)
         system.exact, self.exact_count = <uint8_t *>hold(held, exact, np.uint8), counts[exact].sum()
-        sizes = [count for _, count in ranges]
+        system.observations, sizes = counts.sum(), [count for _, count in ranges]
         range_of = np.repeat(np.arange(len(sizes)), sizes)
         starts = np.r_[0, 1 + np.flatnonzero(np.diff(range_of) | np.diff(scale_of)), len(counts)]
         system.range_of = <int64_t *>hold(held, range_of, np.int64)

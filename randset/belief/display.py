@@ -50,6 +50,8 @@ def _heading(sets: WeightedSets) -> str:
         parts.append(f"conflict {with_error(sets.conflict, sets.conflict.se)}")
     if sets.model:
         parts.append(f"model: {sets.model}")
+    if sets.curvature:
+        parts.append(f"curvature {sets.curvature:.1g}")
     return "; ".join(parts)
 
 

@@ -52,6 +52,8 @@ class WeightedSets:
         self.conflict = conflict
         self.model = model
         self.evidence: Evidence[Any] | None = None
+        #: About how much a belief could change if flat sides were replaced by the true curved ones.
+        self.curvature = 0.0
         if len(weights) != len(batch):
             raise ValueError(f"there are {len(weights)} weights for {len(batch)} sets")
         if self.domain.dim != batch.dim:
@@ -168,7 +170,7 @@ class WeightedSets:
 
         Without new ``names`` the domain and the model are kept too.
         """
-        return type(self)(
+        derived = type(self)(
             sets,
             self.names if names is None else names,
             self.weighting if weights is None else weights,
@@ -176,6 +178,8 @@ class WeightedSets:
             conflict=self._conflict,
             model=self.model if names is None else None,
         )
+        derived.curvature = self.curvature
+        return derived
 
 
 Weighted = TypeVar("Weighted", bound=WeightedSets)

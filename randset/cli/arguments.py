@@ -82,6 +82,15 @@ def _kind(text: str) -> str:
     return text.lower()
 
 
+def _limits(text: str) -> tuple[str, tuple[float, float]]:
+    name, _, ends = text.rpartition("=")
+    try:
+        low, high = ends.split(":")
+        return name.strip(), (float(low or "-inf"), float(high or "inf"))
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not like K=0:inf") from None
+
+
 def _assignment(text: str) -> tuple[str, float]:
     name, equals, value = text.rpartition("=")
     if not equals:
@@ -176,9 +185,18 @@ def _model(command: ArgumentParser) -> None:
         type=_kind,
     )
     add("--formula", "TEXT", 'a regression, such as "dist ~ speed + C(site)"')
+    add(
+        "--start",
+        "NAME=X",
+        "the parameters of a non-linear formula, with rough values",
+        type=_assignment,
+        nargs="+",
+    )
+    add("--limits", "NAME=LOW:HIGH", "their limits, such as K=0:inf", type=_limits, nargs="+")
     add("--error", "LAW", "normal (default), logistic, laplace, cauchy, gumbel_l or gumbel_r")
     add("--log", None, "model the logarithms of the observations")
     add("--scale", "S", "the known scale of the error, or its column", type=_positive_or_column)
+    add("--scale-by", "NAME", "a column of labels, each with an unknown scale of its own")
     add(
         "--group", "NAME", "a column with a random effect, or lab:day (repeatable)", action="append"
     )

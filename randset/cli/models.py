@@ -100,15 +100,33 @@ class Kind(ABC):
 
 
 class Continuous(Kind):
-    takes = (*_MEASURED, "formula", "error", "log", "scale")
+    takes: ClassVar[tuple[str, ...]] = (*_MEASURED, "formula", "error", "log", "scale", "scale_by")
 
     def model(self) -> Model:
+        if self.options.formula:
+            return self.regression(models.Linear, **self.errors())
+        return (models.Location if self.options.scale else models.LocationScale)(**self.errors())
+
+    def errors(self) -> dict[str, Any]:
+        """The model's arguments that describe its errors."""
         arguments = self.given("error", "log")
         if self.options.scale:
             arguments["scale"] = positive(self.table, self.options.scale)
-        if self.options.formula:
-            return self.regression(models.Linear, **arguments)
-        return (models.Location if self.options.scale else models.LocationScale)(**arguments)
+        if self.options.scale_by:
+            arguments["scale_by"] = self.table[self.options.scale_by].labels()
+        return arguments
+
+
+class Nonlinear(Continuous):
+    takes = (*Continuous.takes, "start", "limits")
+
+    def model(self) -> Model:
+        frame = {name: self.table[name].numbers() for name in self.options.covariates}
+        start, limits = dict(self.options.start), dict(self.options.limits or ())
+        mean = self.options.formula.removeprefix("~")
+        return models.Nonlinear(
+            mean, frame or {"": self.repeats}, start, limits=limits, **self.errors()
+        )
 
 
 class Mixed(Kind):
@@ -266,7 +284,7 @@ class Ordinal(Kind):
         return 0 if self.options.levels else int(self.outcomes().min())
 
 
-_OF_MEASUREMENTS = (Continuous, Mixed, Family, Multivariate)
+_OF_MEASUREMENTS = (Continuous, Nonlinear, Mixed, Family, Multivariate)
 _OF_COUNTS = (Binomial, Poisson, Categorical, Binary, Ordinal)
 KINDS: dict[str, type[Kind]] = {
     kind.__name__.lower(): kind for kind in (*_OF_MEASUREMENTS, *_OF_COUNTS)

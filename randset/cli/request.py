@@ -12,12 +12,23 @@ from randset.cli.models import KINDS, Kind
 from randset.cli.numerals import MARKS
 from randset.cli.rows import open_sheet
 from randset.cli.table import read_columns
+from randset.expressions.functions import CONSTANTS
+from randset.expressions.parser import names_in
 from randset.models.terms import columns_of, has_dot, named_columns, right_side
 
 _PARTICULAR = sorted({name for kind in KINDS.values() for name in kind.takes})
 _OUTCOMES = ("column", "lower", "upper", "time", "event")
 #: These options name a column, or may.
-_COLUMNS = (*_OUTCOMES, "counts", "resolution", "scale", "trials", "exposure", "detection_limit")
+_COLUMNS = (
+    *_OUTCOMES,
+    "counts",
+    "resolution",
+    "scale",
+    "scale_by",
+    "trials",
+    "exposure",
+    "detection_limit",
+)
 
 
 def prepare(options: Namespace) -> Kind:
@@ -41,12 +52,17 @@ def _flag(name: str) -> str:
 
 def _kind(options: Namespace) -> type[Kind]:
     implied = "mixed" if options.group else "family" if options.family else "continuous"
+    implied = "nonlinear" if options.start else implied
     options.model = options.model or ("multivariate" if options.columns else implied)
     kind = KINDS[options.model]
     for name in _PARTICULAR:
         if getattr(options, name) and name not in kind.takes:
             others = ", ".join(title for title, other in KINDS.items() if name in other.takes)
             raise UsageError(f"{_flag(name)} is not for a {options.model} model, but for: {others}")
+    if options.model == "nonlinear" and not (options.formula and options.start):
+        raise UsageError("a non-linear model needs --formula, and its parameters in --start")
+    if options.scale and options.scale_by:
+        raise UsageError("--scale is for known scales and --scale-by for unknown ones: give one")
     return kind
 
 
@@ -57,8 +73,14 @@ def _read_formula(options: Namespace) -> None:
         return
     left, _, right = options.formula.rpartition("~")
     options.formula = f"~ {right.strip()}"
-    options.has_dot = has_dot(options.formula)
-    options.covariates = named_columns(options.formula) if options.has_dot else _covariates(options)
+    if options.start:
+        others = {*dict(options.start), *CONSTANTS}
+        options.covariates = [name for name in names_in(right) if name not in others]
+    else:
+        options.has_dot = has_dot(options.formula)
+        options.covariates = (
+            named_columns(options.formula) if options.has_dot else _covariates(options)
+        )
     options.response = response = left.strip().strip("`")
     if re.match(r"(np\.)?log(10|2)?\(", left.strip()):
         raise UsageError("put the plain column left of the ~ in --formula, and pass --log")

@@ -6,6 +6,7 @@ from randset.models.family import Family
 from randset.models.linear import Linear, Location, LocationScale
 from randset.models.mixed import Mixed
 from randset.models.multivariate import MultivariateNormal
+from randset.models.nonlinear import Nonlinear
 from randset.models.ordinal import Binary, Ordinal
 from randset.models.pivotal import Pivotal
 from randset.models.poisson_regression import PoissonRegression
@@ -22,6 +23,7 @@ __all__ = [
     "Mixed",
     "Model",
     "MultivariateNormal",
+    "Nonlinear",
     "Ordinal",
     "Pivotal",
     "Poisson",

@@ -3,7 +3,8 @@ returns the axes. They need matplotlib, from the ``plot`` extra.
 """
 
 from randset.plots.curves import belief_curves, contour
+from randset.plots.fitted import curve
 from randset.plots.focal_sets import selection, sets
 from randset.plots.studies import coverage
 
-__all__ = ["belief_curves", "contour", "coverage", "selection", "sets"]
+__all__ = ["belief_curves", "contour", "coverage", "curve", "selection", "sets"]

@@ -8,6 +8,7 @@ from randset.samplers import (
     linear,
     mixed,
     multivariate,
+    nonlinear,
     pivotal,
     structural,
 )
@@ -15,6 +16,7 @@ from randset.samplers.registry import Sampler
 
 SAMPLERS: dict[type[models.Model], Sampler] = {
     models.Linear: Sampler(linear.draw, affine.reject),
+    models.Nonlinear: Sampler(nonlinear.draw, rows=nonlinear.rows),
     models.Binary: Sampler(affine.draw, affine.reject),
     models.Ordinal: Sampler(affine.draw, affine.reject),
     models.PoissonRegression: Sampler(affine.draw, affine.reject_arrivals),

@@ -116,6 +116,12 @@ EVERY_MODEL = {
         "--design data.csv",
         "Intercept=-1 x=0.3",
     ),
+    "Nonlinear": (
+        "--formula 'y ~ a * x**b' --start a=1 b=1 --exact",
+        "",
+        "--design data.csv",
+        "a=1 b=1 sigma=0.2",
+    ),
     "Categorical": ("--model categorical", "--column site", "--n 10", "p0=0.3 p1=0.7"),
     "Binary": (
         "--model binary --formula 'k ~ x' --trials n",
@@ -158,3 +164,20 @@ def test_study_gives_the_librarys_table(command):
         PLAIN, {"mu": 0, "sigma": 1}, 5, 1.0, replicates=8, draws=100, rng=2, workers=1
     )
     assert pd.read_csv("study.csv")["length"].tolist() == pytest.approx(expected["length"].tolist())
+
+
+def test_a_scale_for_each_label(command):
+    found = command.json(f"fit data.csv {Y} --scale-by site --draws 200 --seed 1", FILE)
+    assert "mu, sigma_north, sigma_south" in found["model"]
+    study = "study --design data.csv --scale-by site --resolution 1 --replicates 2 --draws 50"
+    assert "sigma_south" in command.text(f"{study} --truth mu=0 sigma_north=1 sigma_south=2")
+
+
+def test_a_non_linear_formula(command):
+    curve = "--formula 'rate ~ Vm * conc / (K + conc)' --start Vm=200 K=0.1 --resolution 1"
+    found = command.json(f"fit puromycin.csv {curve} --limits K=0: --assert 'K < 0.2' --draws 200")
+    assert found["model"].startswith("Nonlinear: Vm, K, sigma")
+    study = f"study --design puromycin.csv {curve} --replicates 2 --draws 50 --workers 1"
+    assert "Vm" in command.text(f"{study} --truth Vm=200 K=0.06 sigma=10")
+    status, _, errors = command.run("fit puromycin.csv --model nonlinear --column rate --exact")
+    assert status and "--start" in errors

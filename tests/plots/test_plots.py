@@ -169,3 +169,21 @@ def test_names_stay_text_in_every_plot():
     rs.plots.coverage(study, names[1], ax=axes[4])
     figure.draw_without_rendering()  # mathtext would fail on each of them
     assert names[2] in [text.get_text() for text in axes[4].get_legend().get_texts()]
+
+
+def test_a_fitted_curve_has_the_models_own_bands():
+    cars = pd.read_csv(ROOT / "examples/data/cars.csv")
+    data = rs.Intervals(cars.dist - 0.5, (cars.dist + 0.5).where(cars.dist < 90, np.inf))
+    models = {
+        rs.models.Linear.from_formula("dist ~ speed", cars): {"frame": cars[["speed"]]},
+        rs.models.Nonlinear("dist ~ a * speed**b", cars): {},
+    }
+    for model, options in models.items():
+        fit = rs.sample(model, data, 200, rng=1)
+        ax = plots.curve(model, fit, data, points=3, level=0.9, **options)
+        reading, band = (part.get_paths()[0].vertices for part in ax.collections[:2])
+        expected = model.mean(fit, {"speed": 25}).outer_interval("mean", 0.9)
+        assert_allclose(np.unique(band[band[:, 0] == 25, 1]), expected)
+        assert np.ptp(reading[reading[:, 0] == 25, 1]) > 2 * np.ptp(expected)
+        assert (ax.get_xlabel(), ax.get_ylabel()) == ("speed", "dist")
+        assert len(ax.lines[2].get_xdata()) == (cars.dist >= 90).sum()

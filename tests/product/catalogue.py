@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import shapely
 from scipy import stats
 
@@ -43,6 +44,23 @@ MODELS = {
         1,
     ),
     "regression": Case(models.Linear(X), ROUNDED, LINE, 1, [1, 2]),
+    "several scales": Case(
+        models.Linear(
+            pd.DataFrame({"b0": X[:, 0], "b1": X[:, 1]}),
+            scale_by=pd.Series(list("ABABABAB"), name="lab"),
+        ),
+        ROUNDED,
+        {"b0": 5, "b1": 1, "sigma_A": 1, "sigma_B": 2},
+        1,
+        {"b0": 1, "b1": 2, "lab": "B"},
+    ),
+    "non-linear": Case(
+        models.Nonlinear("b0 * exp(b1 * x)", {"x": X[:, 1]}),
+        rs.rounded(READINGS, 0.1),
+        {"b0": 5, "b1": 0.2, "sigma": 0.5},
+        0.1,
+        {"x": 2},
+    ),
     "exact regression": Case(models.Linear(X), EXACT, LINE, None, [1, 2]),
     "flat sets": Case(
         models.LocationScale(), rs.Intervals([0, 1, -2], [0, 2, 0]), {"mu": 0, "sigma": 1}

@@ -15,6 +15,7 @@ from randset.geometry import Batch, Pieces, PointPieces, PolyhedronPieces
 from randset.geometry.ragged import starts_of
 from randset.samplers.affine.chain import with_lines
 from randset.samplers.run import Progress, Run
+from randset.samplers.smooth.curvature import curvature_of
 from randset.samplers.smooth.guards import Guards
 from randset.samplers.smooth.pilot import tune, varying
 from randset.samplers.smooth.rows import Rows
@@ -31,8 +32,6 @@ _NUMBERS_PER_THREAD = 30_000
 #: A scale of exact values has collapsed if it is this share of its usual size, or within this
 #: many times their stand-in width, more often than this.
 _COLLAPSED, _STAND_IN_WIDTHS, _SELDOM = 1e-9, 100, 0.02
-#: A vertex that could not be found on the curved rows counts as this far off, in probability.
-_LOST_VERTEX = 0.25
 
 
 class TooCurved(ValueError):
@@ -75,7 +74,9 @@ class Draws:
             )
 
     def random_set(self) -> RandomSet:
-        return RandomSet(Batch(self.pieces), self.names, self.weights, self.domain)
+        sets = RandomSet(Batch(self.pieces), self.names, self.weights, self.domain)
+        sets.curvature = self.curvature
+        return sets
 
 
 def draw_sets(rows: Rows, run: Run) -> Draws:
@@ -104,7 +105,11 @@ def draw_sets(rows: Rows, run: Run) -> Draws:
     _check_scales(walkers, local.origins, tie_widths, names)
     weights = Weights.chains(run.lengths)
     weights.warn_if_unconverged(local.origins[:, varying(local.origins)])
-    curvature = 0.0 if stack.affine or not walkers.set_dim else _curvature(local.origins, sweeps)
+    curvature = (
+        0.0
+        if stack.affine or not walkers.set_dim
+        else curvature_of(beginning.landscape, local.origins, sweeps)
+    )
 
     anchors = origin + local.origins @ matrix.T
     if isinstance(local, PointPieces):
@@ -159,7 +164,7 @@ def _gather(walkers: Walkers, run: Run) -> tuple[PointPieces | PolyhedronPieces,
             for _ in range(walkers.tuning.thinning - 1):
                 walkers.sweep()
             sweep = walkers.sweep(output, index)
-            if sweep.is_new.any() and not walkers.stack.affine:
+            if sweep.errors is not None and not walkers.stack.affine:
                 sweeps.append(sweep)
             if not index:
                 run.check_memory(8 * (dim + output[2][:, 0].mean()) * (axes + 1))
@@ -175,20 +180,3 @@ def _gather(walkers: Walkers, run: Run) -> tuple[PointPieces | PolyhedronPieces,
     return PolyhedronPieces(
         origins[kept], bases[kept], starts_of(counts[kept]), normals, slacks
     ), sweeps
-
-
-def _curvature(anchors: Floats, sweeps: list[Sweep]) -> float:
-    """The mean change of a vertex's rank between the tangent and the curved rows, at its worst."""
-    if not sweeps:
-        return 0.0
-    points = np.concatenate([sweep.points[sweep.is_new] for sweep in sweeps])
-    errors = np.concatenate([sweep.errors[sweep.is_new] for sweep in sweeps])
-    levels = np.linspace(0, 1, 41)
-    shifts = []
-    for k, knots in enumerate(np.quantile(anchors, levels, axis=0).T):
-        before, after = (
-            np.interp(at, knots, levels) for at in (points[:, k], points[:, k] + errors[:, k])
-        )
-        shifts.append(np.nan_to_num(np.abs(after - before), nan=_LOST_VERTEX).mean())
-    # For a normal law, the change at the median is this many times the mean change.
-    return math.sqrt(2) * float(max(shifts))

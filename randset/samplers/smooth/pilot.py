@@ -10,9 +10,10 @@ import numpy as np
 from randset._typing import Bools, Floats
 from randset.numerics.mixture import StudentMixture, normalised
 from randset.numerics.modes import Mode
+from randset.samplers.smooth.landscape import Landscape
 from randset.samplers.smooth.rows import Reparametrisation
 from randset.samplers.smooth.stack import Stack
-from randset.samplers.smooth.start import Beginning, Landscape
+from randset.samplers.smooth.start import Beginning
 from randset.samplers.smooth.walkers import Tuning, Walkers
 
 #: A stage has at least this many sweeps, and this many anchors in all.
@@ -34,8 +35,9 @@ _ANCHOR_PERIOD = 3
 _MOST_ODDS = 20
 #: No shape is fitted to fewer.
 _ANCHORS_PER_PARAMETER = 10
-#: The share of jumps from a wide Cauchy law, which keeps the weights bounded in the tails.
-_DEFENSIVE = 0.06
+#: The share of jumps from a wide law, which keeps the weights bounded in the tails. It is
+#: Cauchy's, or else Student's with this freedom.
+_DEFENSIVE, _LIGHT_TAIL = 0.06, 5.0
 #: The mixture is refitted if fewer jumps than this are accepted, and split below the second.
 _GOOD, _POOR = 0.75, 0.55
 _MOST_COMPONENTS = 8
@@ -67,7 +69,12 @@ def tune(
     rng: np.random.Generator,
 ) -> None:
     """Run stages of growing length, each tuned on the one before, until the walkers have mixed."""
+    coordinates = coordinates or beginning.ridge
+    # Where a curve's ridges were looked for in vain, a long jump could only find a twin of the fit.
+    is_curve = walkers.stack.has_residuals and not walkers.stack.affine
+    tail = _LIGHT_TAIL if is_curve and coordinates is None else 1.0
     tuning, core = _first_tuning(walkers, beginning, coordinates, rng)
+    tuning = replace(tuning, mixture=core and _defended(core, tail))
     first_axes, read = tuning.axes, walkers.stack.read
     sweeps = max(_LEAST_SWEEPS, _LEAST_ANCHORS // len(walkers.points))
     walkers.use(tuning)
@@ -83,7 +90,7 @@ def tune(
             if core is not None and found.held < 1 and found.acceptance < _GOOD and not has_mixed:
                 split = stage > 0 and found.acceptance < _POOR
                 core = _refitted(core, tuning.coordinates, found.anchors[:, :read], split, rng)
-                tuning = replace(tuning, mixture=_defended(core))
+                tuning = replace(tuning, mixture=_defended(core, tail))
         tuning = _with_effort(walkers.stack, tuning, found, is_slow)
         if has_mixed:
             break
@@ -151,7 +158,7 @@ def _first_tuning(
         centres,
         widths,
         coordinates or landscape.unlimited,
-        None if core is None else _defended(core),
+        core,
         exchanges=2 + stack.dim * (2 if stack.exact.any() else 1),
         redraws=int(two_sided <= 2 * stack.dim + 2),
         steps=int(has_guards and (stack.affine is not None or len(stack.domain.offsets) > 0)),
@@ -255,8 +262,8 @@ def _refitted(
     return core.fitted(phi, steps=8 if len(core.shares) > 1 else 3)
 
 
-def _defended(core: StudentMixture) -> StudentMixture:
-    return core.blend(replace(core, axes=1.5 * core.axes, freedom=1.0), _DEFENSIVE)
+def _defended(core: StudentMixture, freedom: float) -> StudentMixture:
+    return core.blend(replace(core, axes=1.5 * core.axes, freedom=freedom), _DEFENSIVE)
 
 
 def _with_effort(stack: Stack, tuning: Tuning, found: _Findings, is_slow: bool) -> Tuning:
@@ -268,18 +275,19 @@ def _with_effort(stack: Stack, tuning: Tuning, found: _Findings, is_slow: bool) 
     if found.held + found.unanchored < _NOTICEABLE:  # only then are the jumps alone to blame
         staying = max(staying, found.near[: stack.read].max(initial=0) ** (1 / tuning.jumps))
     jumps = math.log(_STAYING) / math.log(np.clip(staying, 0.01, 0.99))
-    is_loose = found.unanchored > _NOTICEABLE or tuning.redraws > 0
+    redraws = tuning.redraws if stack.affine else 0
+    is_loose = found.unanchored > _NOTICEABLE or redraws > 0
     is_guarded = found.held > _NOTICEABLE or len(stack.domain.offsets) > 0
     needs_steps = found.held > _OFTEN or found.acceptance < _OFTEN / 2
     scales_lag = found.near[stack.read :].max(initial=0) > _OFTEN
     is_slow |= tuning.scale_rounds > 2
-    redraws = min(int(_MOST_REDRAWS * found.unanchored), len(stack.counts))
+    redraws = max(redraws, min(int(_MOST_REDRAWS * found.unanchored), len(stack.counts)))
     return replace(
         tuning,
         upward=odds / (1 + odds),
         jumps=min(math.ceil(jumps), _MOST_JUMPS),
         steps=int(is_guarded) + int(is_slow) + 2 * int(needs_steps),
-        redraws=max(tuning.redraws, int(is_loose), redraws),
+        redraws=max(int(is_loose), redraws),
         scale_rounds=3 if is_slow else max(tuning.scale_rounds, 1 + int(scales_lag)),
         anchor_period=1 if is_loose or is_slow or found.held > _NOTICEABLE else _ANCHOR_PERIOD,
     )

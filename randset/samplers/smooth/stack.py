@@ -13,7 +13,7 @@ from randset._native.smooth import Values, Weigher
 from randset._typing import Bools, Floats, Ints
 from randset.belief import Domain
 from randset.models.laws import Law
-from randset.samplers.smooth.edges import AffineEdges, Edges, EdgeValues
+from randset.samplers.smooth.edges import AffineEdges, Edges, EdgeValues, FunctionEdges
 
 #: How many numbers to evaluate at a time: few enough to stay in the cache.
 CHUNK = 50_000
@@ -76,6 +76,11 @@ class Stack:
         """The edges, if all are affine."""
         edges = self.parts[0][0]
         return edges if len(self.parts) == 1 and isinstance(edges, AffineEdges) else None
+
+    @property
+    def has_residuals(self) -> bool:
+        """Whether every edge is an observation less a mean."""
+        return not any(isinstance(edges, FunctionEdges) for edges, _ in self.parts)
 
     @cached_property
     def members(self) -> Floats:

@@ -7,87 +7,29 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from randset._typing import Floats
-from randset.numerics.coordinates import Axis, Coordinates
 from randset.numerics.mixture import StudentMixture, normalised
 from randset.numerics.modes import Mode, climb, mode_near
 from randset.samplers.smooth.edges import FunctionEdges
-from randset.samplers.smooth.fit import Misfit, least_squares, mean_slopes
+from randset.samplers.smooth.fit import Misfit, least_squares
 from randset.samplers.smooth.guards import Guards
+from randset.samplers.smooth.landscape import Landscape, Unlimited
+from randset.samplers.smooth.ridges import Branches, ridge_coordinates
 from randset.samplers.smooth.stack import Stack
+from randset.samplers.smooth.whitening import NO_LIMIT
 
 #: A mode whose log density is this far below the highest is left out.
 _NEGLIGIBLE = 20.0
 _MOST_MODES = 12
+#: Fits this near to each other, in deviations, are one curve.
+_SAME_CURVE = 0.3
 #: Beyond this many parameters, differences cost more than the least-squares axes lose.
 _MOST_CLIMBED = 12
-#: Affine cells may leave the likelihood flat. It is then cut off this many deviations out.
-_FLAT_REACH = 10.0
 #: Slopes whose singular values span more than this, or this for differences, are dependent.
 _DEPENDENT = 1e-7
+#: A fit is perfect if its scale is below this share of the values.
+_PERFECT = 1e-13
 _SCATTERED_STARTS = 24
 _CANDIDATES_EACH = 4
-
-
-class Unlimited:
-    """The logarithms and logits that take the limits off parameters, as a `Reparametrisation`."""
-
-    def __init__(self, lower: Floats, upper: Floats) -> None:
-        self._coordinates = Coordinates(map(Axis, lower, upper)) if len(lower) else None
-        if not (np.isfinite(lower) | np.isfinite(upper)).any():
-            self._coordinates = None
-
-    def forward(self, points: Floats) -> tuple[Floats, Floats]:
-        if self._coordinates is None:
-            return points, np.zeros(len(points))
-        free = self._coordinates.free(points)
-        return free, -self._coordinates.log_slope(free)
-
-    def inverse(self, phi: Floats) -> Floats:
-        return phi if self._coordinates is None else self._coordinates.points(phi)
-
-
-@dataclass(frozen=True, eq=False)
-class Landscape:
-    """The density of the parameters that edges read, with each scale at its likeliest."""
-
-    stack: Stack
-    misfit: Misfit
-    unlimited: Unlimited
-    #: About each parameter's deviation, for differences.
-    sizes: Floats
-
-    def thetas(self, points: Floats) -> Floats:
-        with np.errstate(all="ignore"):
-            return np.hstack([points, self.misfit.scales(self.stack.at(points))])
-
-    @np.errstate(all="ignore")
-    def log_density(self, free: Floats) -> Floats:
-        """In the `unlimited` coordinates, and with no regard to the other guards."""
-        stack, result = self.stack, np.full(len(free), -np.inf)
-        points = self.unlimited.inverse(free)
-        log_slopes = self.unlimited.forward(points)[1]
-        known = np.flatnonzero(np.isfinite(points).all(axis=1) & np.isfinite(log_slopes))
-        for first in range(0, len(known), stack.chunk):
-            which = known[first : first + stack.chunk]
-            result[which] = self._log_density(points[which]) - log_slopes[which]
-        return np.where(result < np.inf, result, -np.inf)
-
-    def _log_density(self, points: Floats) -> Floats:
-        stack = self.stack
-        values = stack.at(points, None if stack.affine else self.sizes)
-        scales = self.misfit.scales(values)
-        heights = stack.log_likelihood(np.hstack([points, scales]), values)
-        if stack.affine:
-            return heights - np.log1p(np.square(points / self.sizes / _FLAT_REACH).sum(axis=1)) / 2
-        # The volume of the tight rows, without which a ridge may rise for ever.
-        slopes = mean_slopes(values) * np.sqrt(stack.counts)
-        if any(isinstance(edges, FunctionEdges) for edges, _ in stack.parts):
-            # A row's rate is about one over its cell's width, which such edges change too.
-            widths = np.minimum(values.width, self.misfit.per_cell(scales) * self.misfit.spreads)
-            slopes /= np.where(stack.exact, values.width, widths)[:, None]
-        slopes = np.where(np.isfinite(slopes), slopes, 0)
-        triangle = np.linalg.qr(np.swapaxes(slopes, 1, 2), mode="r")
-        return np.asarray(heights + np.log(np.abs(np.einsum("mkk->mk", triangle))).sum(axis=1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +39,8 @@ class Beginning:
     mixture: StudentMixture | None
     #: A θ for each walker.
     thetas: Floats
+    #: Better coordinates, if the mixture misses a ridge.
+    ridge: Branches | None = None
 
 
 def begin(
@@ -113,8 +57,10 @@ def begin(
     unlimited = Unlimited(np.where(is_pinned, -np.inf, lower), np.where(is_pinned, np.inf, upper))
     starts = _inside(starts, lower, upper)
     sizes = np.ones(stack.read) if stack.affine else np.abs(starts[0]) + (starts[0] == 0)
-    if stack.read and not any(isinstance(edges, FunctionEdges) for edges, _ in stack.parts):
-        starts = _fitted(stack, starts, sizes, unlimited, rng)
+    scattered = starts
+    if stack.read and stack.has_residuals:
+        scattered = starts if stack.affine else _scattered(stack, starts, unlimited, rng)
+        starts = _fitted(stack, scattered, sizes, rng)
     landscape = Landscape(stack, Misfit.near(stack, starts[0]), unlimited, sizes)
     if not stack.read:
         theta = guards.interior(stack, landscape.thetas(starts)[0], np.eye(0))
@@ -125,6 +71,7 @@ def begin(
         ]
     if not stack.affine:
         _check_identified(landscape, starts, names, rng)
+        _check_scatter(landscape, starts[0], names)
     modes = _modes(landscape, starts, names)
     mixture = StudentMixture.around(modes, widen=1.1)
 
@@ -135,16 +82,19 @@ def begin(
     if not stack.affine:
         near = unlimited.inverse(modes[0].centre + modes[0].axes.T) - thetas[0, : stack.read]
         landscape = replace(landscape, sizes=np.abs(near).max(axis=0).clip(1e-300, 1e300))
+    ridge = None
+    if stack.has_residuals and not (stack.affine or is_pinned.any()):
+        ridge = ridge_coordinates(landscape, mixture, scattered, rng)
     allowed = stack.holds(thetas) & (guards.equalities == 0)
     allowed[0] &= allowed.sum() == 1  # at the mode itself a row's normal may happen to vanish
     if allowed.any():
         chosen = rng.choice(np.flatnonzero(allowed), count, p=normalised(log_weights[allowed]))
-        return Beginning(landscape, mixture, thetas[chosen])
+        return Beginning(landscape, mixture, thetas[chosen], ridge)
     axes = modes[0].axes if stack.affine else np.diag(landscape.sizes)
     theta = guards.interior(stack, thetas[min(1, len(thetas) - 1)], axes)
     # The scales that suit the point within the guards may differ greatly from the mode's.
     theta = guards.interior(stack, landscape.thetas(theta[None, : stack.read])[0], axes)
-    return Beginning(landscape, mixture, np.tile(theta, (count, 1)))
+    return Beginning(landscape, mixture, np.tile(theta, (count, 1)), ridge)
 
 
 def _inside(starts: Floats, lower: Floats, upper: Floats) -> Floats:
@@ -156,22 +106,28 @@ def _inside(starts: Floats, lower: Floats, upper: Floats) -> Floats:
     )
 
 
-def _fitted(
-    stack: Stack, starts: Floats, sizes: Floats, unlimited: Unlimited, rng: np.random.Generator
+def _affordable_starts(stack: Stack) -> int:
+    return max(2 * stack.chunk // (stack.read + 1), 4)
+
+
+def _scattered(
+    stack: Stack, starts: Floats, unlimited: Unlimited, rng: np.random.Generator
 ) -> Floats:
+    """The starts, and others in which each parameter has another size, and sometimes sign."""
+    shape = min(_SCATTERED_STARTS, _affordable_starts(stack)), stack.read
+    factors = np.exp(rng.normal(0, 2, shape) * rng.random((shape[0], 1)))
+    factors *= np.where(rng.random(shape) < 1 / 3, -1, 1)
+    scattered = np.where(starts[0] == 0, rng.normal(size=shape), starts[0]) * factors
+    lower, upper = stack.domain.lower[: stack.read], stack.domain.upper[: stack.read]
+    moved = unlimited.inverse(unlimited.forward(starts[:1])[0] + np.log(np.abs(factors)))
+    return np.vstack(
+        [starts, np.where((scattered > lower) & (scattered < upper), scattered, moved)]
+    )
+
+
+def _fitted(stack: Stack, starts: Floats, sizes: Floats, rng: np.random.Generator) -> Floats:
     """Least squares from many sides, so that no mode is missed; the best fit comes first."""
     cells, emphasis = len(stack.counts), None
-    most = max(2 * stack.chunk // (stack.read + 1), 4)
-    if not stack.affine:
-        # Each parameter in its own orders of magnitude, and sometimes of the other sign.
-        shape = min(_SCATTERED_STARTS, most), stack.read
-        factors = np.exp(rng.normal(0, 2, shape) * rng.random((shape[0], 1)))
-        factors *= np.where(rng.random(shape) < 0.25, -1, 1)
-        scattered = np.where(starts[0] == 0, rng.normal(size=shape), starts[0]) * factors
-        limits = stack.domain.lower[: stack.read], stack.domain.upper[: stack.read]
-        is_within = (scattered > limits[0]) & (scattered < limits[1])
-        moved = unlimited.inverse(unlimited.forward(starts[:1])[0] + np.log(np.abs(factors)))
-        starts = np.vstack([starts, np.where(is_within, scattered, moved)])
     with np.errstate(all="ignore"):
         errors = Misfit(stack, np.zeros(cells)).squares(stack.at(starts)) @ stack.counts
     misfit = Misfit.near(stack, starts[np.nan_to_num(errors, nan=np.inf).argmin()])
@@ -182,7 +138,7 @@ def _fitted(
             favoured.append(stack.scale_of == np.unique(stack.scale_of)[:, None])
         if misfit.is_heavy:
             favoured.append(rng.random((_SCATTERED_STARTS, cells)) < (stack.read + 1) / cells)
-        emphasis = np.where(np.concatenate(favoured)[: 4 * most], 1, 1e-6)
+        emphasis = np.where(np.concatenate(favoured)[: 4 * _affordable_starts(stack)], 1, 1e-6)
         starts = starts[:1].repeat(len(emphasis), axis=0)
     fits = least_squares(misfit, starts, sizes, 30 if stack.affine else 200, emphasis)
     with np.errstate(all="ignore"):
@@ -220,11 +176,25 @@ def _check_identified(
         )
 
 
+def _check_scatter(landscape: Landscape, fit: Floats, names: list[str]) -> None:
+    """Refuse a scale whose exact values outnumber the parameters, and still fit perfectly."""
+    stack = landscape.stack
+    if not (stack.has_residuals and stack.exact.any()):
+        return
+    ends = np.concatenate(
+        [edges.lower for edges, _ in stack.parts if not isinstance(edges, FunctionEdges)]
+    )
+    for k, scale in enumerate(landscape.thetas(fit[None])[0, stack.read :], stack.read):
+        own = stack.exact & (stack.scale_of == k)
+        if stack.counts[own].sum() > stack.read and scale <= _PERFECT * np.abs(ends[own]).max():
+            raise ValueError(NO_LIMIT.format(names[k]))
+
+
 def _modes(landscape: Landscape, starts: Floats, names: list[str]) -> list[Mode]:
     """The distinct modes above the starts, the heaviest first."""
     stack, log_density = landscape.stack, landscape.log_density
     free = landscape.unlimited.forward(starts)[0]
-    heights = log_density(free)
+    heights = np.where(log_density(free) > -np.inf, landscape.log_likelihood(starts), -np.inf)
     if heights.max() == -np.inf:
         start = dict(zip(names, starts[0].tolist(), strict=False))
         raise ValueError(
@@ -232,11 +202,25 @@ def _modes(landscape: Landscape, starts: Floats, names: list[str]) -> list[Mode]
             "wherever else was tried: give a better start, or limits on the parameters"
         )
     modes: list[Mode] = []
+    outputs = (
+        landscape.outputs_near(starts[0]) if stack.has_residuals and not stack.affine else None
+    )
+    origins: list[Floats] = []
+
+    def is_new(centre: Floats) -> bool:
+        """Neither at a known mode, nor at its twin: other parameters with the same curve."""
+        if outputs is not None and modes:
+            known = np.vstack([centre, *origins, *(mode.centre for mode in modes)])
+            curves = outputs(landscape.unlimited.inverse(known))
+            if (np.linalg.norm(curves[1:] - curves[0], axis=1) < _SAME_CURVE).any():
+                return False
+        return all(mode.distance(centre) > 1 for mode in modes)
+
     # Of equal heights the earlier start goes first.
     for k in np.argsort(-np.minimum(heights, heights.max() - 0.1), kind="stable"):
         if heights[k] < heights.max() - _NEGLIGIBLE or len(modes) == _MOST_MODES:
             break
-        if any(mode.distance(free[k]) < 1 for mode in modes):
+        if not is_new(free[k]):
             continue
         if not stack.affine:
             mode = mode_near(
@@ -248,8 +232,9 @@ def _modes(landscape: Landscape, starts: Floats, names: list[str]) -> list[Mode]
             mode = climb(log_density, free[k], np.diag(landscape.sizes))
         if stack.affine and not mode.is_settled and stack.read <= _MOST_CLIMBED:
             mode = mode_near(log_density, mode.centre, landscape.sizes)
-        if not mode.is_degenerate and all(other.distance(mode.centre) > 1 for other in modes):
+        if not mode.is_degenerate and is_new(mode.centre):
             modes.append(mode)
+        origins.append(free[k])
     if not modes and stack.affine:
         return [Mode(free[heights.argmax()], np.diag(landscape.sizes), heights.max())]
     if not modes:
@@ -257,4 +242,5 @@ def _modes(landscape: Landscape, starts: Floats, names: list[str]) -> list[Mode]
             "the data do not identify the parameters: the fit goes on improving as they run off. "
             "Give them limits, or write the model with fewer"
         )
-    return sorted(modes, key=lambda mode: -mode.log_mass)
+    modes.sort(key=lambda mode: -mode.log_mass)
+    return [mode for mode in modes if mode.log_mass > modes[0].log_mass - _NEGLIGIBLE]

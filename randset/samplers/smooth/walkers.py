@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from randset._native.smooth import Ensemble, Values
-from randset._typing import Bools, Floats, Ints
+from randset._typing import Floats, Ints
 from randset.numerics.mixture import StudentMixture
 from randset.samplers.run import Run
 from randset.samplers.smooth.fit import mean_slopes
@@ -78,11 +78,11 @@ class Sweep(NamedTuple):
     #: NaN for a set without an anchor.
     anchors: Floats
     misfits: Floats
-    #: Where it began, and whether it had just sought a new anchor there.
+    #: Where it began.
     points: Floats
-    is_new: Bools
-    #: The way from such a vertex of the tangent rows to that of the curved rows, or NaN.
-    errors: Floats
+    #: If that was just after seeking a new anchor: the way from the tangent rows' vertex to that of
+    #: the curved rows, or NaN where either has none.
+    errors: Floats | None
 
 
 class Walkers:
@@ -193,7 +193,7 @@ class Walkers:
     @np.errstate(all="ignore")
     def sweep(self, output: tuple[Floats, Floats, Ints] | None = None, index: int = 0) -> Sweep:
         """Move every walker, and write its set as number ``index`` of its own in ``output``."""
-        tuning, read, errors = self.tuning, self.stack.read, np.zeros_like(self.points)
+        tuning, read, errors = self.tuning, self.stack.read, np.full_like(self.points, np.nan)
         arrivals, is_waiting = self.points.copy(), self.stages != Stage.ANCHORED
         waiting = arrivals[: len(arrivals) * bool(is_waiting.any()), :read]
         if tuning.mixture is not None and tuning.jumps:
@@ -206,13 +206,13 @@ class Walkers:
             errors = self._settle(self._values(waiting))
         for _ in range(tuning.steps):
             self._step()
-        sought = is_waiting & self._has_reanchored
+        measured = errors if self._has_reanchored else None
         self._sweeps += 1
         reanchor = self._sweeps % tuning.anchor_period == 0
         anchors, misfits = np.empty((2, *self.points.shape))
         self._all(lambda own: own.advance(reanchor, anchors, misfits, output, index))
         self._has_reanchored = reanchor
-        return Sweep(anchors, misfits, arrivals, sought, errors)
+        return Sweep(anchors, misfits, arrivals, measured)
 
     def _step(self) -> None:
         proposals = np.empty_like(self.points)

@@ -1,0 +1,53 @@
+"""Non-linear regression, as rows for the general chain."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from randset._checks import refuse_rows
+from randset._typing import Floats
+from randset.belief import RandomSet
+from randset.data import IntervalsLike
+from randset.models.mean_functions import TextMean
+from randset.models.nonlinear import Nonlinear
+from randset.samplers.run import Run
+from randset.samplers.smooth import AffineEdges, Block, Edges, MeanEdges, Rows, draw_sets
+from randset.samplers.smooth.linear import merged_rows
+
+
+def rows(model: Nonlinear, data: IntervalsLike) -> Rows:
+    data, function = model.checked(data), model.function
+    # Which columns a function reads is not known, so its rows are never merged.
+    keys = np.arange(len(data), dtype=np.float64)[None]
+    if isinstance(function, TextMean):
+        keys = np.array([model.rows[name] for name in function.columns]).reshape(-1, len(data))
+    cells = merged_rows(model, data, keys.T)
+    covariates, is_known = model.rows[cells.rows], model.scale is not None
+
+    def mean(points: Floats) -> Floats:
+        return function(points, covariates) / cells.known
+
+    def slopes(points: Floats) -> tuple[Floats, Floats]:
+        assert isinstance(function, TextMean)
+        values, rises = function.with_slopes(points, covariates)
+        return (values / cells.known, rises / cells.known) if is_known else (values, rises)
+
+    exact_slopes = slopes if isinstance(function, TextMean) else None
+    edges: Edges = MeanEdges(cells.lower, cells.upper, mean, cells.widths, exact_slopes)
+    if isinstance(function, TextMean) and function.is_affine:
+        [level], [design] = slopes(np.zeros((1, len(model.start))))
+        refuse_rows(
+            ~np.isfinite(function(model.start[None], model.rows)[0]), "the mean", "is not a number"
+        )
+        edges = AffineEdges(cells.lower - level, cells.upper - level, design.T, cells.widths)
+    start = dict(zip(function.parameters, model.start.tolist(), strict=True))
+    block = Block(
+        model.law, cells.counts, edges, function.parameters, model.scales, cells.groups, start
+    )
+    return Rows(model.names, [block], model.domain)
+
+
+def draw(model: Nonlinear, data: IntervalsLike, run: Run) -> RandomSet:
+    draws = draw_sets(rows(model, data), run)
+    draws.require_faithful()
+    return draws.random_set()
