@@ -33,17 +33,20 @@ def test_random_tiny_problems(seed):
     assert_close(found, counted(model, data, seed))
 
 
-def test_rows_without_their_cone_do_not_agree(monkeypatch):
+def test_a_wrong_count_of_tight_rows_does_not_agree(monkeypatch):
     model, data = rs.models.LocationScale(), rs.rounded([0, 1, 1, 3], 1)
     assert_close(estimated(model, data, 1), counted(model, data, 1))
-    monkeypatch.setattr(
-        "randset.samplers.evidence.anchor_rates._log_cone_chances", lambda *_: np.log(0.5)
+    rates = normaliser.log_vertex_rates
+    monkeypatch.setattr(  # as if a cell could be tight at both ends with one value
+        normaliser,
+        "log_vertex_rates",
+        lambda normals, each, counts, *rest: rates(normals, each, counts + 1, *rest),
     )
     with pytest.raises(AssertionError):
         assert_close(estimated(model, data, 1), counted(model, data, 1))
 
 
-@pytest.mark.parametrize("groups", [2, 6, 15])
+@pytest.mark.parametrize("groups", [2, 6, 25])
 def test_many_parameters_have_the_product_of_their_parts(groups):
     """A mean for each group, written in a mixed-up basis. Fine readings have a closed form."""
     rng, n, step = np.random.default_rng(groups), 5, 1e-6
@@ -52,7 +55,7 @@ def test_many_parameters_have_the_product_of_their_parts(groups):
     found = estimated(rs.models.Linear(X, scale=1), rs.rounded(values.ravel(), step), 1)
     each = (n - 1) * np.log(step / np.sqrt(2 * np.pi)) + np.log(n) / 2
     assert_close(found, groups * each - n * values.var(axis=1).sum() / 2)
-    assert found.se < 0.5
+    assert found.se < 0.15
 
 
 def test_a_mean_that_rests_on_few_terms_says_so():

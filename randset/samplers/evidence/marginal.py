@@ -15,11 +15,10 @@ import scipy
 from randset._typing import Bools, Floats
 from randset.numerics.coordinates import Coordinates
 from randset.numerics.mixture import StudentMixture
-from randset.samplers.evidence.anchor_rates import log_vertex_rates
 from randset.samplers.evidence.normaliser import (
     BLOCK,
     likelihood_offset,
-    log_likelihood_of,
+    log_anchor_density,
     log_mean,
     rated_rows,
 )
@@ -133,11 +132,9 @@ class Marginal:
         deviations = np.linalg.norm(self._shape[1][shown:, shown:], axis=1)
         points, slopes = self._points(scores, np.outer(np.sinh(_NODES), deviations))
         cells = rows.cells(points)
-        rated = rated_rows(rows, cells, ~self.visible, np.eye(len(touched)))
+        normals, rates = rated_rows(cells, ~self.visible, np.eye(len(touched)))
         # A set has two ends, either of which may be the anchor.
-        rates = (
-            np.einsum("mr,mrh->mh", rated.rates * np.tile(rows.counts, 2), abs(rated.normals)) / 2
-        )
+        rates = np.einsum("mr,mhr->mh", rates * np.tile(rows.counts, 2), np.abs(normals)) / 2
         terms = np.nan_to_num(cells.log_mass, nan=-1e290, neginf=-1e290).clip(-1e290) * rows.counts
         with np.errstate(divide="ignore"):
             logs = (terms @ touched.T + np.log(rates) + slopes).reshape(
@@ -158,9 +155,6 @@ class Marginal:
         steps = proposal.draw(_RANDOM_POINTS, rng)
         points, slopes = self._points(score[None], steps)
         axes = root * np.exp(np.median(slopes, axis=0))[:, None]
-        logs = slopes.sum(axis=1) - proposal.log_density(steps) - np.linalg.slogdet(axes)[1]
-        for block in np.array_split(np.arange(len(points)), 1 + int(self._work / 10 / BLOCK)):
-            cells = rows.cells(points[block])
-            log_rates, _ = log_vertex_rates(rated_rows(rows, cells, ~self.visible, axes), rng)
-            logs[block] += log_likelihood_of(rows, cells) + log_rates
+        logs = log_anchor_density(rows, points, ~self.visible, axes, rng)[0]
+        logs += slopes.sum(axis=1) - proposal.log_density(steps)
         return log_mean(logs) if logs.max() > -np.inf else (-np.inf, 0.0)

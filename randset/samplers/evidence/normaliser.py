@@ -1,6 +1,7 @@
 """Z, the probability that fresh noise gives a set that is not empty.
 
 The contour is the likelihood over Z, and sources meet with the probability Z(pooled) / Π Z(source).
+Z is the integral of the anchor's density L J, which csrc/evidence/vertex_rate.h derives.
 """
 
 from __future__ import annotations
@@ -11,10 +12,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from randset._native.evidence import log_vertex_rates
 from randset._typing import Bools, Floats
 from randset.belief import Domain
 from randset.numerics.mixture import StudentMixture
-from randset.samplers.evidence.anchor_rates import RatedRows, log_vertex_rates
 from randset.samplers.evidence.group import SourceGroup
 from randset.samplers.evidence.logarithms import LogProbability
 from randset.samplers.evidence.pilot import PILOT_DRAWS, Pilot
@@ -22,10 +23,10 @@ from randset.samplers.smooth import CellValues, Rows
 
 #: The integral takes a point for this many of the user's draws, between these limits.
 _DRAWS_PER_POINT, _POINTS = 4, (1000, 100_000)
-#: Rows with fewer numbers than this are so cheap that it takes up to one point for each draw.
-_FEW_NUMBERS = 250
-#: Beyond this many points × rows × parameters², it takes fewer, but never under the second number.
-_WORK, _FEWEST_POINTS = 3e8, 100
+#: Where a point costs less than this, it takes more, up to one for each draw.
+_CHEAP = 500
+#: It spends no more than this, about a second, unless that would leave fewer points than this.
+_WORK, _FEWEST_POINTS = 4e7, 100
 #: Numbers in one block of normals, which should stay in the cache.
 BLOCK = 100_000
 #: Fewer anchors than this for each parameter give no proposal.
@@ -80,24 +81,20 @@ def _by_counting(pilot: Pilot) -> LogProbability:
 def _by_integral(pilot: Pilot, size: int) -> LogProbability:
     """Importance sampling. The integral misses the sets whose anchor is absent or on a guard."""
     rows, dim, rng = pilot.group.rows, len(pilot.axes), pilot.rng
-    each = 2 * len(rows.counts) * dim
-    size *= np.clip(_FEW_NUMBERS // each, 1, _DRAWS_PER_POINT)
-    size = int(min(size, max(_WORK / (each * dim), _FEWEST_POINTS)))
+    # The cost of a point, in that of one row of one parameter.
+    cost = 2 * len(rows.counts) * (2 + dim + dim**2 / 20)
+    size *= np.clip(_CHEAP // cost, 1, _DRAWS_PER_POINT)
+    size = int(min(size, max(_WORK / cost, _FEWEST_POINTS)))
     proposal = _proposal(pilot)
     free = proposal.draw(size, rng)
-    logs = pilot.coordinates.log_slope(free) - proposal.log_density(free)
-    points, rank = pilot.embedded(pilot.coordinates.points(free)), 0
-    possible = np.flatnonzero(_is_within(pilot.group.region, points))
-    weights = np.full(size, -np.inf)
-    for block in np.array_split(possible, min(1 + size * each // BLOCK, len(possible))):
-        cells = rows.cells(points[block])
-        rated = rated_rows(rows, cells, pilot.identified, pilot.axes)
-        log_rates, found = log_vertex_rates(rated, rng)
-        weights[block] = logs[block] + log_rates + log_likelihood_of(rows, cells)
-        rank = max(rank, found)
-    value, se = log_mean(weights)
+    points = pilot.embedded(pilot.coordinates.points(free))
+    possible, logs = _is_within(pilot.group.region, points), np.full(size, -np.inf)
+    logs[possible], rank = log_anchor_density(
+        rows, points[possible], pilot.identified, pilot.axes, rng
+    )
+    value, se = log_mean(logs + pilot.coordinates.log_slope(free) - proposal.log_density(free))
     free_share = pilot.sets.weighting.share(pilot.has_free_anchor)
-    value += likelihood_offset(pilot) - np.linalg.slogdet(pilot.axes)[1] - math.log(free_share)
+    value += likelihood_offset(pilot) - math.log(free_share)
     se = math.hypot(se, free_share.se / free_share if free_share < 1 else 0)
     return LogProbability(float(value), float(se), int(rows.counts @ rows.exact) - rank)
 
@@ -121,20 +118,30 @@ def likelihood_offset(pilot: Pilot) -> float:
     return float(group.log_likelihood(point)[0] - group.rows.log_likelihood(point)[0])
 
 
-def log_likelihood_of(rows: Rows, cells: CellValues) -> Floats:
-    return np.nan_to_num(cells.log_mass, nan=-np.inf, neginf=-np.inf) @ rows.counts
-
-
-def rated_rows(rows: Rows, cells: CellValues, columns: Bools, axes: Floats) -> RatedRows:
-    """The rows along the ``axes`` of some parameters. Impossible cells have no rate."""
+def rated_rows(cells: CellValues, columns: Bools, axes: Floats) -> tuple[Floats, Floats]:
+    """Outward normals along the ``axes`` of some parameters, and the rows' rates."""
     outward = np.concatenate([cells.gradient_low, -cells.gradient_high], axis=2)[:, columns]
     densities = np.concatenate([cells.log_density_low, cells.log_density_high], axis=1)
     with np.errstate(invalid="ignore", over="ignore"):
-        logs = densities - np.tile(cells.log_mass, 2)
-        normals = outward.transpose(0, 2, 1) @ axes
+        logs, normals = densities - np.tile(cells.log_mass, 2), axes.T @ outward
     # Where rates or slopes are beyond these, the likelihood is as good as zero.
-    rates = np.where(logs < 200, np.exp(np.fmin(logs, 200)), 0)
-    return RatedRows(np.where(np.abs(normals) < 1e100, normals, 0), rates, rows.counts, rows.exact)
+    normals[~(np.abs(normals) < 1e100)] = 0
+    return np.ascontiguousarray(normals), np.exp(np.where(logs < 200, logs, -np.inf))
+
+
+def log_anchor_density(
+    rows: Rows, points: Floats, columns: Bools, axes: Floats, rng: np.random.Generator
+) -> tuple[Floats, int]:
+    """Estimates of log(L J) over some of the parameters, and the rank of the exact values."""
+    logs, rank = np.empty(len(points)), 0
+    step = max(BLOCK // (2 * len(rows.counts) * points.shape[1]), 1)
+    for first in range(0, len(points), step):
+        cells = rows.cells(points[first : first + step])
+        rated = rated_rows(cells, columns, axes)
+        log_rates, found = log_vertex_rates(*rated, rows.counts, rows.exact, rng)
+        log_masses = np.where(np.isnan(cells.log_mass), -np.inf, cells.log_mass)
+        logs[first : first + step], rank = log_rates + log_masses @ rows.counts, max(rank, found)
+    return logs - np.linalg.slogdet(axes)[1], rank
 
 
 def log_mean(logs: Floats) -> tuple[float, float]:

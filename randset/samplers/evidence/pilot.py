@@ -127,7 +127,9 @@ class Pilot:
 
     def embedded(self, points: Floats) -> Floats:
         """Points over the `identified` parameters as points over all."""
-        return points @ np.eye(len(self.identified))[self.identified]
+        full = np.zeros((len(points), len(self.identified)))
+        full[:, self.identified] = points
+        return full
 
     @cached_property
     def axes(self) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -19,8 +20,14 @@ from randset.samplers.affine.problem import distinct_rows
 from randset.samplers.evidence.sources import Fields, Source, all_names, stacked_columns
 from randset.samplers.smooth import AffineEdges, Block, Rows, linear_block
 
-#: This far down, a log arrival's law is exponential to the last digit, as earlier arrivals' is.
-_DEEP = 60.0
+#: No mean is more than the exponential of this times its count.
+_LOG_STRETCH = 25.0
+
+
+@cache
+def _log_earlier_arrival() -> Law:
+    """Given their number, arrivals are uniform on any stretch that is long enough."""
+    return Law(scipy.stats.weibull_max(1, loc=_LOG_STRETCH))
 
 
 class _RegressionSource(Source):
@@ -226,15 +233,13 @@ class PoissonRegressionSource(_RegressionSource):
     def _rows(self) -> Rows:
         """On a log scale, y arrivals lie below each mean, and the least of y others above it."""
         X, events, exposure = merged_counts(self.model.checked(self.data))
-        sizes, seen = np.maximum(events, 1), events > 0
-        offsets = np.log(exposure) - np.log(sizes)
-        edges = AffineEdges(
-            np.r_[offsets, np.full(seen.sum(), -np.inf)],
-            np.r_[np.full(len(X), np.inf), offsets[seen] - _DEEP],
-            -np.vstack([X, X[seen]]),
-        )
-        block = Block(LOG_ARRIVAL, np.r_[sizes, events[seen]], edges, self.own_names)
-        return Rows(self.own_names, [block])
+        sizes, seen, names = np.maximum(events, 1), events > 0, self.own_names
+        offsets, unlimited = np.log(exposure) - np.log(sizes), np.full(len(X), np.inf)
+        blocks = [Block(LOG_ARRIVAL, sizes, AffineEdges(offsets, unlimited, -X), names)]
+        if seen.any():
+            earlier = AffineEdges(-unlimited[seen], offsets[seen], -X[seen])
+            blocks.append(Block(_log_earlier_arrival(), events[seen], earlier, names))
+        return Rows(names, blocks)
 
     def log_likelihood(self, points: Floats) -> Floats:
         X, events, exposure = merged_counts(self.model.checked(self.data))
