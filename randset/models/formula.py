@@ -33,6 +33,9 @@ if TYPE_CHECKING:
 #: What pandas calls a column of objects that are all numbers.
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
 
+#: What stands before the mark of a basis in a model's description.
+BASIS_MARK = ", on the centres and knots "
+
 
 class Formula:
     """The right side of a formula. ``dot`` is what a ``.`` stands for, if not the whole frame."""
@@ -89,7 +92,7 @@ class Formula:
         """A mark of the centres, scales and knots that the frame gave, for `Model.description`."""
         states = [self._spec.transform_state[code] for code in sorted(self._spec.transform_state)]
         numbers = " ".join(sorted(f"{value:z.6g}" for value in _numbers_in(states)))
-        return f", on the centres and knots {zlib.crc32(numbers.encode()):08x}" if numbers else ""
+        return f"{BASIS_MARK}{zlib.crc32(numbers.encode()):08x}" if numbers else ""
 
     def rows(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The matrix for new observations."""

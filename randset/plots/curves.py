@@ -125,8 +125,12 @@ def contour(
         ax.set(ylim=(0, None), ylabel="plausibility")
     else:
         x, y = grid(limits, points)
-        shadow = _for_grid(view.shadow, limits, points)
-        values = np.asarray(shadow.contour(np.column_stack([x.ravel(), y.ravel()])))
+        places = np.column_stack([x.ravel(), y.ravel()])
+        evidence = random_set.evidence if set(view.labels) <= set(random_set.names) else None
+        found = evidence.project(view.labels).contour(view.from_page(places)) if evidence else None
+        values = np.asarray(
+            _for_grid(view.shadow, limits, points).contour(places) if found is None else found
+        )
         ax = style.axes(ax)
         shades, top = values.reshape(x.shape), values.max() or 1
         image = ax.pcolormesh(x, y, shades, cmap=style.shades(), vmin=0, vmax=top)

@@ -4,6 +4,7 @@ import pickle
 from functools import reduce
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -144,6 +145,30 @@ def test_sources_that_cannot_be_stacked_are_paired():
     )
     both = rs.combine(ordered, simplex)
     assert both.evidence is None and 0 < both.conflict < 1
+
+
+def test_too_many_parameters_are_pooled_in_halves(monkeypatch):
+    sources = [run.project("mu") for run in michelson_runs()]
+    whole = rs.combine(*sources, draws=3000)
+    monkeypatch.setattr("randset.samplers.evidence.pool.MAX_PARAMETERS", 4)
+    halved = rs.combine(*sources)
+    assert halved.evidence is None and largest_cdf_gap(halved, whole) < 1
+    assert_close(halved.weight_of_conflict, whole.weight_of_conflict)
+
+
+def test_batches_that_were_centred_apart_are_refused():
+    batches = [
+        rs.sample(
+            models.Linear.from_formula("~ center(x)", pd.DataFrame({"x": np.arange(4) + shift})),
+            readings(0, 2, 1, 4),
+            200,
+            rng=1,
+        )
+        for shift in (0, 10)
+    ]
+    with pytest.raises(ValueError, match="'Intercept' means something else"):
+        rs.combine(*batches)
+    assert rs.combine(*(batch.project("center(x)", "sigma") for batch in batches)).evidence
 
 
 def test_the_data_are_copied():

@@ -70,6 +70,30 @@ def test_counts_far_from_their_prior():
     assert_close(both.weight_of_conflict, -100 * np.log(0.7))
 
 
+@pytest.mark.parametrize(
+    ("bounds", "weights"),
+    [([[-9, -6], [6.1, 9]], [0.5, 0.5]), ([[6, 9], [-50, 50]], [1 - 1e-9, 1e-9])],
+)
+def test_a_prior_that_lies_away_from_the_data_on_several_sides(bounds, weights):
+    sets = rs.sample(models.Location(), readings(0, step=1e-6), 4000, rng=1)
+    both = rs.combine(sets, INTERVALS(bounds, weights, "mu"))
+    masses = weights * np.diff(stats.norm.cdf(bounds)).ravel()
+    found = both.masses("mu > 5.9")
+    assert_close(
+        rs.belief.Estimate(found.belief, found.se), masses[np.argmax(bounds, 0)[0]] / masses.sum()
+    )
+    assert_close(both.weight_of_conflict, -np.log(masses.sum()))
+    assert found.se < 0.02
+
+
+def test_a_poisson_regression_far_from_its_guard():
+    """With b1 = 0 the two counts merge, and it fits them with a binomial's probability."""
+    sets = rs.sample(models.PoissonRegression([[1, 0], [1, 1]]), [20, 120], 4000, rng=1)
+    given = sets.condition("b1 <= 0")
+    assert_close(given.weight_of_conflict, -stats.binom.logsf(119, 140, 0.5))
+    assert np.median(np.exp(given.bounds("b0"))) == pytest.approx(70, rel=0.05)
+
+
 def test_a_prior_of_points_gives_bayes_rule():
     grid = np.linspace(0.005, 0.995, 100)
     prior = INTERVALS(np.column_stack([grid, grid]), name="p")

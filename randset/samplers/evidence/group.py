@@ -15,6 +15,13 @@ from randset.samplers.run import ImpossibleData, Run
 from randset.samplers.smooth import Rows, draw_sets
 
 
+class TotalConflict(ValueError):
+    """The sources cannot meet, for the reason given."""
+
+    def __str__(self) -> str:
+        return f"total conflict: {self.args[0]}, so Dempster's rule is undefined"
+
+
 @dataclass(frozen=True, eq=False)
 class SourceGroup:
     """Sources over all their parameters, within ``guards`` on those if there are any."""
@@ -57,9 +64,7 @@ class SourceGroup:
         try:
             return reduce(Domain.intersection, each)
         except ValueError:
-            raise ValueError(
-                "total conflict: the sources' models allow no common value of the parameters"
-            ) from None
+            raise TotalConflict("the sources' models allow no common parameters") from None
 
     @cached_property
     def region(self) -> Domain:
@@ -85,10 +90,7 @@ class SourceGroup:
                 return self.sources[0].draw(run)
             drawn = draw_sets(self.rows, run)
         except ImpossibleData:  # each source's own data were possible
-            raise ValueError(
-                "total conflict: no parameters can give all the sources' data, so Dempster's rule "
-                "is undefined"
-            ) from None
+            raise TotalConflict("no parameters can give all the sources' data") from None
         drawn.require_faithful()
         sets = drawn.random_set()
         return RandomSet(sets.batch, self.names, sets.weighting, self.domain)

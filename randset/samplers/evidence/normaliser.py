@@ -46,7 +46,7 @@ def log_normaliser(group: SourceGroup, draws: int, seed: int) -> LogProbability:
         return _by_integral(pilot, size)
     pilot = Pilot.run(group, _DRAWS_PER_POINT * size, rng)
     found = [_by_counting(pilot)]
-    is_polyhedral = pilot.sets.batch.starts is None or found[0].se > 0.1
+    is_polyhedral = pilot.is_convex or found[0].se > 0.1
     if is_polyhedral and pilot.has_free_anchor.sum() > _FEWEST_ANCHORS * pilot.identified.sum() > 0:
         found.append(_by_integral(pilot, size))
     return min(found, key=lambda estimate: estimate.se)
@@ -61,8 +61,7 @@ def stream_for(group: SourceGroup, seed: int) -> np.random.Generator:
 
 def is_regular(pilot: Pilot) -> bool:
     """Whether the sets are bounded polyhedra that keep clear of the guards."""
-    has_pieces = pilot.sets.batch.starts is not None
-    return bool(not has_pieces and pilot.identified.any() and pilot.has_free_anchor.all())
+    return bool(pilot.is_convex and pilot.identified.any() and pilot.has_free_anchor.all())
 
 
 def _by_counting(pilot: Pilot) -> LogProbability:

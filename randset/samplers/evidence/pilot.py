@@ -94,9 +94,15 @@ class Pilot:
         is_clear = offsets - points @ normals.T > _CLEARANCE * (np.abs(normals) @ self._sizes)
         return np.where(is_clear.all(axis=1), self.group.rows.log_likelihood(points), -np.inf)
 
+    @property
+    def is_convex(self) -> bool:
+        """Whether each set is one polyhedron. Others may have several furthest points."""
+        batch = self.sets.closures.polyhedra
+        return batch is not None and batch.starts is None
+
     @cached_property
     def _first_pieces(self) -> Batch:
-        batch = self.sets.batch
+        batch = self.sets.closures.outer_hull()
         return Batch(batch.pieces.take(batch.piece_starts[:-1]))
 
     @cached_property

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -13,14 +14,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from randset._typing import Floats, Seed
-from randset.belief import Estimate, Estimates, RandomSet, joint
+from randset._typing import Floats, Ints, Seed
+from randset.belief import Estimate, Estimates, RandomSet, combine, joint
 from randset.belief.combination import by_sets
+from randset.belief.conflict import Conflict
 from randset.belief.evidence import EvidenceRecord, SourceRecord
 from randset.models.design import MAX_COLUMNS
+from randset.models.formula import BASIS_MARK
 from randset.montecarlo.streams import own_stream
 from randset.samplers.evidence import priors as with_priors
-from randset.samplers.evidence.group import SourceGroup, connected
+from randset.samplers.evidence.group import SourceGroup, TotalConflict, connected
 from randset.samplers.evidence.logarithms import (
     Deferred,
     LogProbability,
@@ -33,9 +36,10 @@ from randset.samplers.evidence.marginal import Marginal
 from randset.samplers.evidence.normaliser import is_regular, log_normaliser, stream_for
 from randset.samplers.evidence.pilot import PILOT_DRAWS, Pilot
 from randset.samplers.evidence.sources import Source, all_names
+from randset.samplers.evidence.strata import mixed, strata_of
 from randset.samplers.run import Run
 
-#: Sources with more parameters than this in all, hidden ones included, go to the general rule.
+#: Sources with more parameters than this in all, hidden ones included, are not all pooled.
 MAX_PARAMETERS = MAX_COLUMNS + 1
 #: If a smaller share of the sets meets the priors, the chain is run within guards.
 _LEAST_SHARE = 0.05
@@ -129,9 +133,10 @@ class Pool:
 
     @classmethod
     def pool(cls, sources: Sequence[RandomSet], draws: int | None, rng: Seed) -> RandomSet | None:
+        _check_bases(sources)
         apart = Pool.join(sources)
         if len(all_names([part.group.names for part in apart.parts])) > MAX_PARAMETERS:
-            return None
+            return _in_halves(sources, draws, rng)
         if not all(source.is_usable for part in apart.parts for source in part.group.sources):
             return None
         generator = own_stream(rng, "pool")
@@ -190,6 +195,9 @@ class Pool:
 
         within: Product = ()
         sets = draw(run.draws)
+        for place, prior in enumerate(self.priors if group.has_rows else ()):
+            if len(strata := strata_of(prior, sets)) > 1:
+                return self._meet_strata(parts, place, strata, run, pairs)
         guards = with_priors.guards_of(self.priors, sets)
         share = with_priors.share_within(guards, sets)
         if share < _LEAST_SHARE and group.has_rows:
@@ -203,6 +211,23 @@ class Pool:
         sets = sets.project(*(name for name in sets.names if name in needed))
         met, meeting = _general_rule([sets, *self.priors], pairs, run)
         return met, (*within, *meeting)
+
+    def _meet_strata(
+        self, parts: Sequence[Part], place: int, strata: list[Ints], run: Run, pairs: int | None
+    ) -> tuple[RandomSet, Product]:
+        """`_meet_priors` with each stratum of one prior in its place, and the mixture of those."""
+        prior, found, masses = self.priors[place], [], []
+        for rows in strata:
+            priors = (*self.priors[:place], prior.take(rows), *self.priors[place + 1 :])
+            with suppress(TotalConflict):
+                sets, meeting = replace(self, priors=priors)._meet_priors(parts, run, pairs)
+                mass = evaluate(meeting)
+                found.append(sets)
+                masses.append(mass._replace(value=mass.value + math.log(prior.weights[rows].sum())))
+        if not found:
+            raise TotalConflict("none of the prior's sets can meet the other sources")
+        sets, total = mixed(found, masses, run)
+        return sets, ((Deferred.known(total), 1),)
 
     # The contour
 
@@ -260,11 +285,47 @@ class Pool:
         return EvidenceRecord(sets, sources, self.priors, meeting, self.draws, self.seed)
 
 
+def _check_bases(sources: Sequence[RandomSet]) -> None:
+    """Refuse coefficients whose meaning depends on centres or knots that differ by source."""
+    bases: dict[str, str] = {}
+    for source in sources:
+        basis = (source.model or "").partition(BASIS_MARK)[2]
+        for name in source.names if basis else ():
+            depends = name == "Intercept" or (
+                "(" in name and not name.startswith(("C(", "center("))
+            )
+            if depends and bases.setdefault(name, basis) != basis:
+                raise ValueError(
+                    f"{name!r} means something else in each source, since their formulas took "
+                    "centres, scales or knots from their own data: write those as numbers, as in "
+                    "I(x - 10), or project on the parameters that they do not change"
+                )
+
+
+def _in_halves(sources: Sequence[RandomSet], draws: int | None, rng: Seed) -> RandomSet | None:
+    """Each half pooled, and then the general rule, which loses less on two sources than on many."""
+    if len(sources) < 3:
+        return None
+    generator, middle = own_stream(rng, "halves"), len(sources) // 2
+    halves = [
+        combine(*half, draws=draws, rng=generator) if half[1:] else _bare(half[0])
+        for half in (sources[:middle], sources[middle:])
+    ]
+    sets = by_sets(halves, "dempster", draws, generator)
+    sets.conflict = partial(_conflict_of_steps, [*halves, copy(sets)])
+    return sets
+
+
+def _conflict_of_steps(steps: Sequence[RandomSet]) -> Estimate:
+    weights = [step.weight_of_conflict for step in steps]
+    return Conflict.of_weight(sum(weights), math.hypot(*(weight.se for weight in weights)))
+
+
 def _needs_no_new_draws(sources: Sequence[RandomSet]) -> bool:
     """Whether there is nothing to stack, and the priors leave nearly all the sets."""
     sets, *others = (source for source in sources if source.evidence is not None)
     priors = [source for source in sources if source.evidence is None]
-    if others or any(map(with_priors.is_points, priors)):
+    if others or any(with_priors.is_points(p) or len(strata_of(p, sets)) > 1 for p in priors):
         return False
     return with_priors.share_within(with_priors.guards_of(priors, sets), sets) >= _NEARLY_ALL
 

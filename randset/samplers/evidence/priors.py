@@ -11,12 +11,11 @@ import numpy as np
 from randset import geometry
 from randset.belief import Domain, RandomSet
 from randset.belief.transform import FEWEST_DRAWS
-from randset.samplers.evidence.group import SourceGroup
+from randset.samplers.evidence.group import SourceGroup, TotalConflict
 from randset.samplers.evidence.logarithms import LogProbability
 
 #: Guards leave each set this many of its own widths to move in. The priors then cut it exactly.
 _ROOM = 3.0
-_TOTAL = "total conflict: {}, so Dempster's rule is undefined"
 
 
 def guards_of(priors: Sequence[RandomSet], sets: RandomSet) -> Domain:
@@ -33,7 +32,7 @@ def guards_of(priors: Sequence[RandomSet], sets: RandomSet) -> Domain:
             region.intersection(sets.domain)
         except ValueError:
             why = f"no value of {', '.join(shared)} is allowed by all the sources"
-            raise ValueError(_TOTAL.format(why)) from None
+            raise TotalConflict(why) from None
     return region
 
 
@@ -53,7 +52,7 @@ def _outer_region(prior: RandomSet) -> Domain:
 
 def share_within(guards: Domain, sets: RandomSet) -> float:
     """About what share of the sets meets the guards."""
-    some = sets.batch.take(slice(None, None, 1 + len(sets) // 2000))
+    some = sets.batch.take(slice(None, None, 1 + len(sets) // 1000))
     normals, offsets = guards.halfspaces
     return float(1 - some.clip(normals, offsets).is_empty.mean()) if len(offsets) else 1.0
 
@@ -85,7 +84,7 @@ def by_bayes_rule(prior: RandomSet, group: SourceGroup) -> tuple[RandomSet, LogP
     points = prior.closures.box()[:, [prior.names.index(name) for name in group.names], 0]
     logs = np.where(prior.weights > 0, group.log_likelihood(points), -np.inf)
     if logs.max() == -np.inf:
-        raise ValueError(_TOTAL.format("the data cannot occur at any of the prior's points"))
+        raise TotalConflict("the data cannot occur at any of the prior's points")
     relative = np.exp(logs - logs.max())
     mean, kept = prior.weighting.mean(relative), np.flatnonzero(relative * prior.weights > 0)
     masses = (relative * prior.weights)[kept]
