@@ -250,6 +250,9 @@ static int advance(Ensemble *ensemble, int w, int reanchor, const Output *output
         TRY(write_set(ensemble, walker, output->bases + at * dim * axes));
         memcpy(output->origins + at * dim, walker->origin, dim * sizeof(double));
         output->counts[at] = ensemble->set.count;
+        for (int64_t row = 0, rows = 2 * system->cells; output->noise && row < rows; row++)
+            output->noise[at * rows + row] =
+                walker->slacks[row] < INFINITY ? walker->noise[row] : NAN;
     } else polytope_keep_all(&ensemble->set);
     return reanchor ? choose_anchor(ensemble, walker) : 0;
 }

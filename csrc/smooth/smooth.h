@@ -156,9 +156,10 @@ void ensemble_jump(Ensemble *ensemble, const Edges *edges, int64_t first, const 
 void ensemble_propose_steps(Ensemble *ensemble, double *proposals);
 void ensemble_step(Ensemble *ensemble, const Edges *edges, int64_t first, const double *proposals);
 
-/* Where a sweep's sets go; `origins` has `stride` draws for each walker, as do the other two. */
+/* Where a sweep's sets go; `origins` has `stride` draws for each walker, as do the others. */
 typedef struct {
     double *origins, *bases;
+    double *noise; /* optional: each data row's nearest value, or NaN where there is no row */
     int64_t *counts, stride;
 } Output;
 

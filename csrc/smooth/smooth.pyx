@@ -74,6 +74,7 @@ cdef extern from "smooth/smooth.h" nogil:
     ctypedef struct Output:
         double *origins
         double *bases
+        double *noise
         int64_t *counts
         int64_t stride
 
@@ -257,10 +258,11 @@ cdef class Ensemble:
         cdef Output *wanted = NULL
         cdef int dim = self.ensemble.system.dim, status
         if output is not None:
-            origins, bases, counts = output
+            origins, bases, counts, noise = output
             wanted, out.stride = &out, counts.shape[1]
             out.origins = self.mine(origins) + sweep * dim
             out.bases = self.mine(bases) + sweep * dim * (dim - self.ensemble.system.flat)
+            out.noise = self.mine(noise) + sweep * 2 * self.ensemble.system.cells if noise.size else NULL
             out.counts = integers(counts) + self.first * out.stride + sweep
         cdef double *places = self.mine(anchors)
         cdef double *sizes = self.mine(misfits)

@@ -56,7 +56,7 @@ class Ensemble:
         reanchor: bool,
         anchors: Floats,
         misfits: Floats,
-        output: tuple[Floats, Floats, Ints] | None = None,
+        output: tuple[Floats, Floats, Ints, Floats] | None = None,
         sweep: int = 0,
     ) -> None: ...
     def hand_over(self, normals: Floats, slacks: Floats, starts: Ints, ends: Ints) -> None: ...

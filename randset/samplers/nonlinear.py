@@ -48,6 +48,4 @@ def rows(model: Nonlinear, data: IntervalsLike) -> Rows:
 
 
 def draw(model: Nonlinear, data: IntervalsLike, run: Run) -> RandomSet:
-    draws = draw_sets(rows(model, data), run)
-    draws.require_faithful()
-    return draws.random_set()
+    return draw_sets(rows(model, data), run).faithful().random_set()

@@ -75,10 +75,12 @@ def by_rejection(x, data, draws, rng):
     return ends + rng.random(ends.shape) * [-1, 1] * (k[1] - k[0])
 
 
-def xtest_small_coarse_data_agree_with_rejection():
+def test_small_coarse_data_agree_with_rejection():
     x, data = np.array([0.5, 1, 2, 3]), rs.rounded([0.8, 0.5, 0.4, 0.1], 0.1)
     reference = by_rejection(x, data, 1200, np.random.default_rng(0))
-    ends = rs.sample(Nonlinear("exp(-k * x)", {"x": x}), data, 3000, 1).bounds("k")
+    sets = rs.sample(Nonlinear("exp(-k * x)", {"x": x}), data, 3000, 1)
+    ends = sets.bounds("k")
+    assert len(sets.batch.pieces) > len(sets), "these sets are curved enough to be sliced"
     for column in (0, 1):
         assert_same_law(ends[:, column], reference[:, column])
     assert_same_law(np.ptp(ends, axis=1), np.ptp(reference, axis=1))
@@ -133,7 +135,7 @@ DECAY = np.array([10.06, 9.07, 8.4, 7.13, 7.8, 7.05, 6.09, 5.94, 5.36, 4.7])
 
 
 @pytest.mark.parametrize("limits", [None, {"k": (0, None)}])
-@pytest.mark.parametrize("data", [rs.exact(DECAY), rs.Intervals(DECAY - 5e-4, DECAY + 5e-4)])
+@pytest.mark.parametrize("data", [rs.exact(DECAY), rs.rounded(DECAY, 0.01)])
 def test_a_ridge_is_followed_on_both_sides(data, limits):
     ridge = Nonlinear("A + B * exp(-k*t)", {"t": TIMES}, {"A": 0, "B": 10, "k": 0.1}, limits=limits)
     round_hill = Nonlinear(
@@ -143,6 +145,24 @@ def test_a_ridge_is_followed_on_both_sides(data, limits):
     assert_same_law(ours.bounds("k")[:, 0], theirs.bounds("k")[:, 0])
     assert_same_law(ours.bounds("A + B")[:, 0], theirs.bounds("y0")[:, 0])
     assert (np.mean(ours.bounds("k")[:, 0] < -0.01) > 0.1) == (limits is None)
+
+
+def test_slices_are_the_sets_of_a_model_that_needs_none():
+    """With a scale that is known, b = exp(c) makes the flat sets of a line curved."""
+    x, data = np.array([1.0, 2, 3, 4]), rs.rounded([3, 4, 7, 8], 1)
+    bent = Nonlinear("a + exp(c) * x", {"x": x}, scale=0.5)
+    ours = rs.sample(bent, data, 8000, 1)
+    assert len(ours.batch.pieces) > len(ours) and ours.curvature < 0.006
+    theirs = rs.sample(Linear(np.column_stack([np.ones(4), x]), scale=0.5), data, 8000, 2)
+    assert_same_ends(ours, "a", theirs, "b0")
+    for end in (0, 1):
+        assert_same_law(np.exp(ours.bounds("c")[:, end]), theirs.bounds("b1")[:, end])
+
+
+def test_sets_that_run_through_infinity_are_refused():
+    ridge = Nonlinear("A + B * exp(-k*t)", {"t": TIMES}, {"A": 0, "B": 10, "k": 0.1})
+    with pytest.raises(ValueError, match="visibly curved"):
+        rs.sample(ridge, rs.rounded(DECAY.round(), 1), 200, 1)
 
 
 def test_a_twin_of_the_fit_is_left_out():

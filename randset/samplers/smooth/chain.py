@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from randset._typing import Floats
 from randset.belief import Domain, RandomSet, Weights
-from randset.geometry import Batch, Pieces, PointPieces, PolyhedronPieces
+from randset.geometry import Batch, PointPieces, PolyhedronPieces
 from randset.geometry.ragged import starts_of
 from randset.samplers.affine.chain import with_lines
 from randset.samplers.run import Progress, Run
@@ -19,6 +21,7 @@ from randset.samplers.smooth.curvature import curvature_of
 from randset.samplers.smooth.guards import Guards
 from randset.samplers.smooth.pilot import tune, varying
 from randset.samplers.smooth.rows import Rows
+from randset.samplers.smooth.slices import CurvedSets
 from randset.samplers.smooth.stack import Stack
 from randset.samplers.smooth.start import begin
 from randset.samplers.smooth.walkers import Sweep, Walkers
@@ -27,6 +30,8 @@ from randset.samplers.smooth.whitening import NO_LIMIT, whitened, with_ties_wide
 #: Walkers in each chain: enough to share the cost of a Python call, and few enough that each runs
 #: long and all fit in the cache.
 _MOST_WALKERS, _DRAWS_PER_WALKER, _NUMBERS_PER_CHAIN = 32, 20, 100_000
+#: The noise of curved sets is kept for slicing them, if it is this many numbers at most.
+_MOST_NOISE = 20_000_000
 #: Threads pay when a sweep of one chain handles about this many numbers.
 _NUMBERS_PER_THREAD = 30_000
 #: A scale of exact values has collapsed if it is this share of its usual size, or within this
@@ -48,10 +53,12 @@ class Draws:
 
     names: tuple[str, ...]
     domain: Domain | None
-    pieces: Pieces
+    batch: Batch
     weights: Weights
     anchors: Floats
     curvature: float
+    #: From an allowed error to the sets in slices, and their own curvature.
+    sliced: Callable[[float], tuple[Batch, float]] | None = None
 
     @property
     def monte_carlo_error(self) -> float:
@@ -61,6 +68,16 @@ class Draws:
     @property
     def is_faithful(self) -> bool:
         return self.curvature <= self.monte_carlo_error
+
+    def faithful(self) -> Draws:
+        """These draws, or where their curvature could show, the same sets as unions of slices."""
+        draws = self
+        if not self.is_faithful and self.sliced is not None:
+            batch, curvature = self.sliced(self.monte_carlo_error)
+            if curvature < self.curvature:
+                draws = replace(self, batch=batch, curvature=curvature, sliced=None)
+        draws.require_faithful()
+        return draws
 
     def require_faithful(self) -> None:
         if not self.is_faithful:
@@ -74,7 +91,7 @@ class Draws:
             )
 
     def random_set(self) -> RandomSet:
-        sets = RandomSet(Batch(self.pieces), self.names, self.weights, self.domain)
+        sets = RandomSet(self.batch, self.names, self.weights, self.domain)
         sets.curvature = self.curvature
         return sets
 
@@ -88,8 +105,8 @@ def draw_sets(rows: Rows, run: Run) -> Draws:
     origin, matrix, lines = (part[to_user] for part in whitening)
     if not stack.dim:
         points = np.tile(origin, (run.draws, 1))
-        pieces = with_lines(PointPieces(points), lines)
-        return Draws(rows.names, rows.domain, pieces, Weights.independent(run.draws), points, 0.0)
+        batch = Batch(with_lines(PointPieces(points), lines))
+        return Draws(rows.names, rows.domain, batch, Weights.independent(run.draws), points, 0.0)
 
     guards, rng = Guards.of(stack), run.own_generator()
     starts = np.zeros((1, stack.read)) if stack.affine else _starts(rows)
@@ -100,7 +117,7 @@ def draw_sets(rows: Rows, run: Run) -> Draws:
         if run.workers > 1 and numbers > _NUMBERS_PER_THREAD:
             walkers.each = resources.enter_context(ThreadPoolExecutor(run.workers)).map
         tune(walkers, beginning, None if stack.affine else rows.coordinates, rng)
-        local, sweeps = _gather(walkers, run)
+        local, sweeps, noise = _gather(walkers, run)
 
     _check_scales(walkers, local.origins, tie_widths, names)
     weights = Weights.chains(run.lengths)
@@ -111,13 +128,20 @@ def draw_sets(rows: Rows, run: Run) -> Draws:
         else curvature_of(beginning.landscape, local.origins, sweeps)
     )
 
-    anchors = origin + local.origins @ matrix.T
+    anchors, sliced = origin + local.origins @ matrix.T, None
+    if noise.size and isinstance(local, PolyhedronPieces):
+        sliced = partial(_sliced, CurvedSets(beginning.landscape, guards, local, noise), matrix)
     if isinstance(local, PointPieces):
         local = PointPieces(anchors)
     else:
         local = replace(local, origins=anchors, basis=matrix @ local.basis)
-    pieces = with_lines(local, lines)
-    return Draws(rows.names, rows.domain, pieces.simplified(), weights, anchors, curvature)
+    batch = Batch(with_lines(local, lines).simplified())
+    return Draws(rows.names, rows.domain, batch, weights, anchors, curvature, sliced)
+
+
+def _sliced(sets: CurvedSets, matrix: Floats, allowed: float) -> tuple[Batch, float]:
+    batch, curvature = sets.sliced(allowed)
+    return batch.linear_map(matrix), curvature
 
 
 def _check_scales(walkers: Walkers, thetas: Floats, tie_widths: Floats, names: list[str]) -> None:
@@ -147,16 +171,21 @@ def _walker_count(stack: Stack, run: Run) -> int:
     return len(run.lengths) * max(min(_MOST_WALKERS, wanted, affordable), 2)
 
 
-def _gather(walkers: Walkers, run: Run) -> tuple[PointPieces | PolyhedronPieces, list[Sweep]]:
-    """Each chain is its walkers' draws, one walker after another."""
+def _gather(
+    walkers: Walkers, run: Run
+) -> tuple[PointPieces | PolyhedronPieces, list[Sweep], Floats]:
+    """Each chain is its walkers' draws, one walker after another. The noise may be left empty."""
     (count, dim), axes = walkers.points.shape, walkers.set_dim
     each = count // len(run.lengths)
     length = -(-run.lengths[0] // each)
     run.check_memory(8 * dim * (axes + 2))
+    rows = 2 * len(walkers.stack.counts)
+    may_slice = not walkers.stack.affine and axes == dim and rows * run.draws <= _MOST_NOISE
     output = (
         np.empty((count, length, dim)),
         np.empty((count, length, dim, axes)),
         np.zeros((count, length), np.int64),
+        np.empty((count, length, rows if may_slice else 0)),
     )
     sweeps = []
     with Progress(run.draws) as progress:
@@ -170,13 +199,12 @@ def _gather(walkers: Walkers, run: Run) -> tuple[PointPieces | PolyhedronPieces,
                 run.check_memory(8 * (dim + output[2][:, 0].mean()) * (axes + 1))
             progress.advance(count)
     kept = (np.arange(each * length) < np.array(run.lengths)[:, None]).reshape(count, length)
-    origins, bases, counts = output
+    origins, bases, counts, noise = output
     if not axes:
-        return PointPieces(origins[kept]), sweeps
+        return PointPieces(origins[kept]), sweeps, noise[kept]
     ends = starts_of((counts * kept).sum(axis=1))
     normals, slacks = np.empty((ends[-1], axes)), np.empty(ends[-1])
     for ensemble in walkers.ensembles:
         ensemble.hand_over(normals, slacks, ends[:-1], ends[1:])
-    return PolyhedronPieces(
-        origins[kept], bases[kept], starts_of(counts[kept]), normals, slacks
-    ), sweeps
+    pieces = PolyhedronPieces(origins[kept], bases[kept], starts_of(counts[kept]), normals, slacks)
+    return pieces, sweeps, noise[kept]

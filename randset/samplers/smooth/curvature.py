@@ -11,7 +11,7 @@ from randset.samplers.smooth.landscape import Landscape
 from randset.samplers.smooth.walkers import Sweep
 
 #: A vertex that could not be found on the curved rows counts as this far off, in probability.
-_LOST_VERTEX = 0.25
+LOST_VERTEX = 0.25
 #: Under a normal law, a small shift changes the probability below a point by this much for each
 #: deviation on average, and at the median by this many times the average.
 _MEAN_DENSITY, _PEAK_OVER_MEAN = 0.5 / math.sqrt(math.pi), math.sqrt(2)
@@ -51,6 +51,6 @@ def belief_error(landscape: Landscape, anchors: Floats, points: Floats, errors: 
         for first in range(0, len(points), stack.chunk):
             own = np.s_[first : first + stack.chunk, : stack.read]
             shifts = np.linalg.norm(outputs(moved[own]) - outputs(points[own]), axis=1)
-            total += np.fmin(_MEAN_DENSITY * shifts / math.sqrt(stack.read), _LOST_VERTEX).sum()
+            total += np.fmin(_MEAN_DENSITY * shifts / math.sqrt(stack.read), LOST_VERTEX).sum()
         totals.append(total)
-    return _PEAK_OVER_MEAN * float(max(totals) + _LOST_VERTEX * is_lost.sum()) / len(is_lost)
+    return _PEAK_OVER_MEAN * float(max(totals) + LOST_VERTEX * is_lost.sum()) / len(is_lost)

@@ -191,7 +191,9 @@ class Walkers:
         return self._proposals.pop()
 
     @np.errstate(all="ignore")
-    def sweep(self, output: tuple[Floats, Floats, Ints] | None = None, index: int = 0) -> Sweep:
+    def sweep(
+        self, output: tuple[Floats, Floats, Ints, Floats] | None = None, index: int = 0
+    ) -> Sweep:
         """Move every walker, and write its set as number ``index`` of its own in ``output``."""
         tuning, read, errors = self.tuning, self.stack.read, np.full_like(self.points, np.nan)
         arrivals, is_waiting = self.points.copy(), self.stages != Stage.ANCHORED
