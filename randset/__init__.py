@@ -11,9 +11,11 @@ from randset.belief import (
     combine,
     joint,
 )
+from randset.belief.aggregation import envelope, mixture
 from randset.belief.agreement import agreement
 from randset.data import Intervals, binned, exact, rounded, survival
 from randset.finite import MassArray, TotalConflictWarning, marginal, singleton
+from randset.propagation import pinching, propagate
 from randset.samplers import register_sampler, sample
 from randset.samplers.density import Density, density
 from randset.sets.kernel import ToleranceWarning
@@ -36,12 +38,16 @@ __all__ = [
     "combine",
     "coverage_study",
     "density",
+    "envelope",
     "exact",
     "joint",
     "load",
     "marginal",
+    "mixture",
     "models",
+    "pinching",
     "plots",
+    "propagate",
     "register_sampler",
     "rounded",
     "rules",

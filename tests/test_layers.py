@@ -20,7 +20,7 @@ LAYERS = [
     {"montecarlo"},
     {"finite"},
     {"belief"},
-    {"storage"},
+    {"storage", "propagation"},
     {"numerics"},
     {"data", "models"},
     {"samplers"},

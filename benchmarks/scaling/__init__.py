@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from benchmarks.harness import figure, table_line
-from benchmarks.scaling import frames, making, programs, questions, sampling
+from benchmarks.scaling import frames, making, programs, propagating, questions, sampling
 from benchmarks.scaling.growth import Series, measure
 
 LISTS = {
@@ -12,6 +12,7 @@ LISTS = {
     "50 sets, by coefficients": questions.BY_DIMENSION,
     "a `MassFunction`, by focal sets": frames.JOBS,
     "a `MassArray`, by cells": frames.ARRAY_JOBS,
+    "propagation": propagating.JOBS,
     "commands and studies": programs.JOBS,
 }
 

@@ -1,7 +1,8 @@
 """Random sets, mass functions, their combination, and the Monte Carlo error of every answer."""
 
-from randset.belief.combination import combine, joint
+from randset.belief.combination import combine
 from randset.belief.domain import Domain
+from randset.belief.joining import joint
 from randset.belief.random_set import RandomSet
 from randset.finite import MassFunction
 from randset.montecarlo.convergence import ConvergenceWarning

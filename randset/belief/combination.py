@@ -1,4 +1,4 @@
-"""Independent sources: evidence about the same parameters combined, or others side by side."""
+"""The combination of independent evidence about the same parameters."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from randset.belief.meeting import Meeting, refuse_too_many
 from randset.belief.random_set import RandomSet
 from randset.belief.sources import columns_of
 from randset.belief.weighted import Recipe, any_evidence, common_model
-from randset.finite import MassArray, MassFunction, are_finite, combine_finite, joint_finite
+from randset.finite import MassArray, MassFunction, are_finite, combine_finite
 from randset.montecarlo.lineage import LONG_RUN
 from randset.montecarlo.pairing import Budget, Design, Pairs
 from randset.montecarlo.results import Estimate
@@ -173,38 +173,6 @@ def _conflict_between(
     return _meeting(sources, _budget(sources, draws), rng).conflict
 
 
-def joint(*sources: Any, rng: Seed = None) -> Any:
-    """Independent sources about different parameters, side by side: each set is a product.
-
-    Exact sources give every product, and an exact result. Draws are paired at random. Mass
-    functions and arrays of them need named variables.
-
-    >>> x = RandomSet.from_intervals([[0, 1], [1, 2]], name="x")
-    >>> y = RandomSet.from_intervals([[10, 20]], name="y")
-    >>> joint(x, y).bounds("x + y").tolist()
-    [[10.0, 21.0], [11.0, 22.0]]
-    """
-    if are_finite(sources):
-        return joint_finite(sources)
-    given = checked_sources(sources, "joint")
-    sources = tuple(source.derive(source.focal_sets.outer_polygons()) for source in given)
-    names = [name for source in sources for name in source.names]
-    for name in names:
-        if names.count(name) > 1:
-            raise ValueError(
-                f"two sources have a parameter {name!r}: rename one, as in "
-                f"sets.rename({{{name!r}: {name + '_2'!r}}}), or use combine if it is one quantity"
-            )
-    generator = own_stream(rng, "joint", *(source.weighting for source in sources))
-    # Exact sources go first, so that no pair of draws is repeated for each of their sets.
-    ordered = sorted(sources, key=lambda source: not source.weighting.is_exact)
-    result = reduce(lambda a, b: _product(a, b, generator), ordered)
-    result = result.project(*names)
-    if evidence := any_evidence(given):
-        result.evidence = evidence.join(given)
-    return result
-
-
 def checked_sources(sources: Sequence[Any], caller: str) -> tuple[RandomSet, ...]:
     if not sources:
         raise ValueError(f"{caller} needs at least one source")
@@ -242,10 +210,6 @@ def _in_usual_units(sets: RandomSet) -> RandomSet:
 
 def _embedded(source: RandomSet, names: Sequence[str]) -> Domain:
     return source.domain.embed(columns_of(names, source.names), len(names))
-
-
-def _product(a: RandomSet, b: RandomSet, rng: np.random.Generator) -> RandomSet:
-    return _in_usual_units(_side_by_side(a, b, *_paired(a, b, rng)))
 
 
 def _side_by_side(a: RandomSet, b: RandomSet, pairs: Pairs, weights: Weights) -> RandomSet:

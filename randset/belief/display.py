@@ -52,6 +52,8 @@ def _heading(sets: WeightedSets) -> str:
         parts.append(f"model: {sets.model}")
     if sets.curvature:
         parts.append(f"curvature {sets.curvature:.1g}")
+    if sets.evaluations:
+        parts.append(f"bounds searched, not proved, in {_counted(sets.evaluations, 'evaluation')}")
     return "; ".join(parts)
 
 

@@ -15,7 +15,9 @@ from randset._typing import Bools, Floats, Ints, Seed
 from randset.belief import (
     display,
     membership,
+    moments,
     pignistic,
+    quantile_bounds,
     questions,
     selection,
     sources,
@@ -23,7 +25,9 @@ from randset.belief import (
     transform,
 )
 from randset.belief.interval_kinds import Kind
+from randset.belief.quantile_bounds import CdfLike, Imprecise
 from randset.belief.reach import Side
+from randset.belief.simplification import simplify
 from randset.belief.weighted import WeightedSets
 from randset.expressions import AssertionLike
 from randset.geometry import FocalSet
@@ -74,6 +78,9 @@ class RandomSet(WeightedSets):
         The ``weights`` that were given.
     conflict : Estimate
         The conflict, with its standard error ``se``.
+    evaluations : int
+        How often `randset.propagate` called a function to find the sets. Unless this is zero, their
+        bounds were searched and not proved.
     weight_of_conflict : Estimate
         −log(1 − ``conflict``), which keeps its digits where the conflict is near one.
     evidence : object or None
@@ -97,6 +104,7 @@ class RandomSet(WeightedSets):
         domain: sources.DomainLike = None,
         *,
         normalize: bool = False,
+        sampled: bool = False,
     ) -> RandomSet:
         """A random set of your own closed intervals.
 
@@ -113,11 +121,14 @@ class RandomSet(WeightedSets):
             fall back on it.
         normalize : bool
             Whether to scale the weights to sum to one, as counts or rounded figures need.
+        sampled : bool
+            Whether the sets are independent draws, so that answers have a Monte Carlo error. Any
+            weights are then importance weights.
 
         Returns
         -------
         RandomSet
-            The intervals, with exact masses.
+            The intervals, with exact masses unless they are ``sampled``.
 
         Examples
         --------
@@ -125,7 +136,9 @@ class RandomSet(WeightedSets):
         1.0
         """
         return cls(
-            *sources.assemble(sources.intervals(bounds), (name,), weights, domain, normalize)
+            *sources.assemble(
+                sources.intervals(bounds), (name,), weights, domain, normalize, sampled
+            )
         )
 
     @classmethod
@@ -137,6 +150,7 @@ class RandomSet(WeightedSets):
         domain: sources.DomainLike = None,
         *,
         normalize: bool = False,
+        sampled: bool = False,
     ) -> RandomSet:
         """A random set of your own closed sets in the plane.
 
@@ -153,11 +167,14 @@ class RandomSet(WeightedSets):
             fall back on it.
         normalize : bool
             Whether to scale the weights to sum to one, as counts or rounded figures need.
+        sampled : bool
+            Whether the sets are independent draws, so that answers have a Monte Carlo error. Any
+            weights are then importance weights.
 
         Returns
         -------
         RandomSet
-            The sets, with exact masses.
+            The sets, with exact masses unless they are ``sampled``.
 
         Examples
         --------
@@ -166,7 +183,9 @@ class RandomSet(WeightedSets):
         Masses(belief=0.5, disbelief=0, dont_know=0.5)
         """
         return cls(
-            *sources.assemble(geometry.from_shapely(geometries), names, weights, domain, normalize)
+            *sources.assemble(
+                geometry.from_shapely(geometries), names, weights, domain, normalize, sampled
+            )
         )
 
     @classmethod
@@ -179,6 +198,7 @@ class RandomSet(WeightedSets):
         domain: sources.DomainLike = None,
         *,
         normalize: bool = False,
+        sampled: bool = False,
     ) -> RandomSet:
         """A random set of your own closed polyhedra, which may be unbounded.
 
@@ -197,11 +217,14 @@ class RandomSet(WeightedSets):
             fall back on it.
         normalize : bool
             Whether to scale the weights to sum to one, as counts or rounded figures need.
+        sampled : bool
+            Whether the sets are independent draws, so that answers have a Monte Carlo error. Any
+            weights are then importance weights.
 
         Returns
         -------
         RandomSet
-            The polyhedra, with exact masses.
+            The polyhedra, with exact masses unless they are ``sampled``.
 
         Examples
         --------
@@ -213,7 +236,314 @@ class RandomSet(WeightedSets):
             normals = in_order(normals, names, "normals")
         return cls(
             *sources.assemble(
-                sources.halfspaces(normals, offsets), names, weights, domain, normalize
+                sources.halfspaces(normals, offsets), names, weights, domain, normalize, sampled
+            )
+        )
+
+    @classmethod
+    def from_boxes(
+        cls,
+        bounds: ArrayLike,
+        weights: ArrayLike | None = None,
+        names: Names = None,
+        domain: sources.DomainLike = None,
+        *,
+        normalize: bool = False,
+        sampled: bool = False,
+    ) -> RandomSet:
+        """A random set of your own closed boxes, in any number of dimensions.
+
+        Parameters
+        ----------
+        bounds : array_like
+            For each box, a row of (low, high) for each parameter.
+        weights, names, domain, normalize, sampled
+            As for `from_halfspaces`.
+
+        Returns
+        -------
+        RandomSet
+            The boxes, with exact masses unless they are ``sampled``.
+
+        Examples
+        --------
+        >>> RandomSet.from_boxes([[[0, 1], [2, 3]]], names=["a", "b"]).bounds("b - a")
+        array([[1., 3.]])
+        """
+        return cls(
+            *sources.assemble(sources.boxes(bounds), names, weights, domain, normalize, sampled)
+        )
+
+    # What is known of one quantity
+
+    @classmethod
+    def from_distribution(
+        cls,
+        law: object,
+        name: str = "x",
+        *,
+        steps: int | None = None,
+        tail: float | None = None,
+        sampled: bool = False,
+        draws: int | None = None,
+        rng: Seed = None,
+        **parameters: Imprecise,
+    ) -> RandomSet:
+        """The p-box of a scipy law whose parameters are only known to lie in ranges.
+
+        Its steps are rounded outward, so its two CDFs hold those of every law in the family.
+
+        Parameters
+        ----------
+        law : scipy.stats distribution
+            A family such as ``stats.norm``, or a frozen law such as ``stats.norm(0, 1)``.
+        name : str
+            What the quantity is called.
+        steps : int, optional
+            That many steps of equal mass. By default the middle has steps of 1/200, and smaller
+            ones follow the tails.
+        tail : float, optional
+            The probability at which each tail is cut. By default it is 1e-300.
+        sampled : bool
+            Whether to draw intervals at random levels, in place of steps.
+        draws : int, optional
+            How many to draw; by default 10,000. Giving it implies ``sampled``.
+        rng : int or numpy.random.Generator, optional
+            The source of random numbers for the draws.
+        **parameters : float or (float, float)
+            Each parameter of the family, as a number or as (low, high).
+
+        Returns
+        -------
+        RandomSet
+            Intervals, whose domain is the family's support.
+
+        Examples
+        --------
+        >>> from scipy import stats
+        >>> x = RandomSet.from_distribution(stats.norm, loc=(9, 10), scale=1)
+        >>> f"{x.masses('x > 14.25').plausibility:.1e}"
+        '1.1e-05'
+        """
+        family = quantile_bounds.Family(law, parameters)
+        how = quantile_bounds.Discretisation(steps, tail, sampled, draws, rng)
+        return cls(*how.parts(family, name, family.support))
+
+    @classmethod
+    def from_summary(
+        cls,
+        mean: Imprecise,
+        uncertainty: Imprecise,
+        dof: float = np.inf,
+        name: str = "x",
+        *,
+        steps: int | None = None,
+        tail: float | None = None,
+        sampled: bool = False,
+        draws: int | None = None,
+        rng: Seed = None,
+    ) -> RandomSet:
+        """A value with its standard uncertainty, as on a certificate: a scaled and shifted t law.
+
+        Parameters
+        ----------
+        mean : float or (float, float)
+            The value, or a range for it.
+        uncertainty : float or (float, float)
+            Its standard uncertainty, such as s / sqrt(n), which is the law's scale.
+        dof : float
+            The degrees of freedom, such as n - 1. With infinitely many the law is normal.
+        name : str
+            What the quantity is called.
+        steps, tail, sampled, draws, rng
+            As for `from_distribution`.
+
+        Returns
+        -------
+        RandomSet
+            The law's steps, rounded outward.
+
+        Examples
+        --------
+        >>> RandomSet.from_summary(10, 0.2, dof=4).cdf("x", 10.5)
+        Range(lower=0.965, upper=0.97)
+        """
+        how = quantile_bounds.Discretisation(steps, tail, sampled, draws, rng)
+        quantiles = quantile_bounds.from_summary(mean, uncertainty, dof)
+        return cls(*how.parts(quantiles, name, (-np.inf, np.inf)))
+
+    @classmethod
+    def from_moments(
+        cls,
+        mean: Imprecise,
+        variance: Imprecise | None = None,
+        name: str = "x",
+        *,
+        low: float = -np.inf,
+        high: float = np.inf,
+        steps: int | None = None,
+        tail: float | None = None,
+        sampled: bool = False,
+        draws: int | None = None,
+        rng: Seed = None,
+    ) -> RandomSet:
+        """The p-box of all laws with a mean, and perhaps a variance and a range.
+
+        Parameters
+        ----------
+        mean : float or (float, float)
+            The mean, or a range for it.
+        variance : float or (float, float), optional
+            The variance, or a range for it.
+        name : str
+            What the quantity is called.
+        low, high : float
+            The limits within which the quantity is known to lie.
+        steps, tail, sampled, draws, rng
+            As for `from_distribution`.
+
+        Returns
+        -------
+        RandomSet
+            Steps around the bounds of Markov and Cantelli, which some law attains at each point.
+
+        Examples
+        --------
+        >>> round(RandomSet.from_moments(1, low=0).masses("x > 10.1").plausibility, 3)
+        0.1
+        """
+        limits = quantile_bounds.as_limits(low, high)
+        how = quantile_bounds.Discretisation(steps, tail, sampled, draws, rng)
+        return cls(*how.parts(quantile_bounds.from_moments(mean, variance, limits), name, limits))
+
+    @classmethod
+    def from_cdf_bounds(
+        cls,
+        lower: CdfLike,
+        upper: CdfLike,
+        x: ArrayLike | None = None,
+        name: str = "x",
+        *,
+        low: float = -np.inf,
+        high: float = np.inf,
+        steps: int | None = None,
+        tail: float | None = None,
+        sampled: bool = False,
+        draws: int | None = None,
+        rng: Seed = None,
+    ) -> RandomSet:
+        """The p-box between a lower and an upper distribution function.
+
+        Parameters
+        ----------
+        lower, upper : callable, frozen law or array_like
+            The two CDFs, of which the lower lies to the right. With ``x`` they are tables.
+        x : array_like, optional
+            The rising places of the tables. Nothing is assumed between them.
+        name : str
+            What the quantity is called.
+        low, high : float
+            The limits within which the quantity is known to lie.
+        steps, tail, sampled, draws, rng
+            As for `from_distribution`.
+
+        Returns
+        -------
+        RandomSet
+            Intervals, whose two CDFs hold the given ones.
+
+        Examples
+        --------
+        >>> RandomSet.from_cdf_bounds([0, 0.5, 1], [0, 1, 1], x=[0, 1, 2]).bounds("x").tolist()
+        [[0.0, 1.0], [0.0, 2.0]]
+        """
+        limits = quantile_bounds.as_limits(low, high)
+        how = quantile_bounds.Discretisation(steps, tail, sampled, draws, rng)
+        if x is None:
+            return cls(*how.parts(quantile_bounds.from_cdfs(lower, upper, limits), name, limits))
+        return cls(
+            *how.of_steps(quantile_bounds.from_cdf_table(x, lower, upper, limits), name, limits)
+        )
+
+    @classmethod
+    def from_possibility(
+        cls,
+        x: ArrayLike,
+        possibility: ArrayLike | None = None,
+        name: str = "x",
+        *,
+        steps: int = 200,
+        sampled: bool = False,
+        draws: int | None = None,
+        rng: Seed = None,
+    ) -> RandomSet:
+        """The nested intervals of a fuzzy number or a possibility distribution.
+
+        Parameters
+        ----------
+        x : array_like
+            The three corners of a triangle, the four of a trapezium, or the places of a table.
+        possibility : array_like, optional
+            The possibility at each of ``x``, which reaches one. It is linear between them, and zero
+            beyond. Dips between peaks are filled.
+        name : str
+            What the quantity is called.
+        steps : int
+            The number of cuts, which have equal masses.
+        sampled, draws, rng
+            As for `from_distribution`.
+
+        Returns
+        -------
+        RandomSet
+            Intervals whose `contour` is the possibility, rounded up to the next step.
+
+        Examples
+        --------
+        >>> RandomSet.from_possibility([0, 2, 3], steps=2).bounds("x").tolist()
+        [[0.0, 3.0], [1.0, 2.5]]
+        """
+        how = quantile_bounds.Discretisation(None, None, sampled, draws, rng)
+        return cls(*how.of_steps(quantile_bounds.from_possibility(x, possibility, steps), name))
+
+    @classmethod
+    def from_sample(
+        cls,
+        values: object,
+        level: float | None = 0.95,
+        name: str = "x",
+        *,
+        low: float = -np.inf,
+        high: float = np.inf,
+    ) -> RandomSet:
+        """The Kolmogorov-Smirnov band around a sample, for the law that it was drawn from.
+
+        Parameters
+        ----------
+        values : array_like or Intervals
+            Numbers, rows of (low, high), or rounded or censored data.
+        level : float or None
+            The confidence that the band holds the whole CDF. None gives the empirical CDFs.
+        name : str
+            What the quantity is called.
+        low, high : float
+            The limits within which the quantity is known to lie.
+
+        Returns
+        -------
+        RandomSet
+            The band, which reaches out to ``low`` and ``high``.
+
+        Examples
+        --------
+        >>> band = RandomSet.from_sample(range(100), low=0, high=100)
+        >>> [round(p, 3) for p in band.cdf("x", 49.5)]
+        [0.366, 0.634]
+        """
+        limits = quantile_bounds.as_limits(low, high)
+        return cls(
+            *quantile_bounds.as_parts(
+                quantile_bounds.from_sample(values, level, limits), name, limits
             )
         )
 
@@ -381,6 +711,56 @@ class RandomSet(WeightedSets):
         Range(lower=0.5, upper=3)
         """
         return questions.expectation(self, expression)
+
+    def variance(self, expression: str) -> Range:
+        """The least and the greatest variance of any law that puts each set's mass within it.
+
+        Parameters
+        ----------
+        expression : str
+            A name, or an expression over the names. Gaps in its values on a set are filled.
+
+        Returns
+        -------
+        Range
+            The two bounds, and their standard errors.
+
+        Examples
+        --------
+        >>> RandomSet.from_intervals([[0, 1], [3, 4]]).variance("x")
+        Range(lower=1, upper=4)
+        """
+        return moments.variance(self, expression)
+
+    def aumann_mean(self) -> shapely.Geometry:
+        """The set of the means of all ways to pick a point from each set, for two parameters.
+
+        Returns
+        -------
+        shapely.Geometry
+            The weighted Minkowski mean of the sets' convex hulls. The sets must be bounded.
+
+        Examples
+        --------
+        >>> RandomSet.from_boxes([[[0, 1], [0, 1]], [[2, 5], [0, 3]]]).aumann_mean().bounds
+        (1.0, 0.0, 3.0, 2.0)
+        """
+        return moments.aumann_mean(self)
+
+    def vorobev_mean(self, resolution: int = 256) -> shapely.Geometry:
+        """The most plausible points, as many as fill the sets' mean area, for two parameters.
+
+        Parameters
+        ----------
+        resolution : int
+            The number of cells along each side of the grid on which it is found.
+
+        Returns
+        -------
+        shapely.Geometry
+            The least level set of `contour` that has the mean area. The sets must be bounded.
+        """
+        return moments.vorobev_mean(self, resolution)
 
     def outer_interval(self, expression: str, level: float = 0.95, *, side: Side = "both") -> Range:
         """The interval that holds those of all selection rules.
@@ -865,6 +1245,30 @@ class RandomSet(WeightedSets):
         Masses(belief=0.9, disbelief=0, dont_know=0.1)
         """
         return transform.discount(self, rate)
+
+    def simplify(self, count: int) -> RandomSet:
+        """An outer approximation by fewer sets: no belief rises, and no plausibility falls.
+
+        Exact sets of one parameter become a p-box whose steps follow the tails. Nested sets, draws
+        and sets of several parameters are grouped, and each group becomes the box around it.
+
+        Parameters
+        ----------
+        count : int
+            The most sets to keep.
+
+        Returns
+        -------
+        RandomSet
+            The simpler sets, or the same ones if they are few enough.
+
+        Examples
+        --------
+        >>> sets = RandomSet.from_intervals([[0, 1], [1, 2], [4, 5], [5, 6]])
+        >>> sets.simplify(2).bounds("x").tolist()
+        [[0.0, 2.0], [4.0, 6.0]]
+        """
+        return simplify(self, count)
 
     def resample(self, draws: int, rng: Seed = None) -> RandomSet:
         """Sets drawn by weight. Standard errors then include this draw.

@@ -13,6 +13,7 @@ from randset.belief.domain import Domain
 from randset.geometry import Batch, IntervalPieces, from_halfspaces
 from randset.geometry.tolerances import VERTEX_ROUNDING
 from randset.montecarlo.weights import Weights
+from randset.sets import Sets, from_boxes
 
 DomainLike: TypeAlias = Domain | Mapping[str, ArrayLike] | ArrayLike | None
 
@@ -41,6 +42,16 @@ def columns_of(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
 def intervals(bounds: ArrayLike) -> Batch:
     ends = np.atleast_2d(as_floats(bounds, "bounds", finite=False))
     return Batch(IntervalPieces.from_bounds(ends))
+
+
+def boxes(bounds: ArrayLike) -> Sets:
+    box = as_floats(bounds, "bounds", finite=False)
+    box = box[np.newaxis] if box.ndim == 2 else box
+    if box.ndim != 3 or box.shape[2] != 2 or not box.size:
+        raise ValueError(f"bounds must have the shape (boxes, parameters, 2), not {box.shape}")
+    for side in box.transpose(1, 0, 2):
+        IntervalPieces.from_bounds(side)  # this names a bad row
+    return from_boxes(box)
 
 
 def halfspaces(normals: Any, offsets: Any) -> Batch:
@@ -77,16 +88,18 @@ def _depth(nested: Any) -> int:
 
 
 def assemble(
-    batch: Batch,
+    batch: Batch | Sets,
     names: Sequence[str] | None,
     weights: ArrayLike | None,
     domain: DomainLike,
     normalize: bool = False,
-) -> tuple[Batch, tuple[str, ...], Weights, Domain | None]:
-    """The arguments of `RandomSet` for exact focal sets."""
+    sampled: bool = False,
+) -> tuple[Batch | Sets, tuple[str, ...], Weights, Domain | None]:
+    """The arguments of `RandomSet` for a user's focal sets, which are exact unless ``sampled``."""
     names = as_names([f"x{i}" for i in range(batch.dim)] if names is None else names, batch.dim)
-    weighting = Weights.exact(
-        len(batch) if weights is None else np.atleast_1d(weights), normalize=normalize
+    masses = len(batch) if weights is None else np.atleast_1d(weights)
+    weighting = (
+        Weights.independent(masses) if sampled else Weights.exact(masses, normalize=normalize)
     )
     if domain is None:
         return batch, names, weighting, None

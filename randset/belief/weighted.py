@@ -32,6 +32,8 @@ class WeightedSets:
     """Sets, their weights, and the named space in which they lie. `RandomSet` adds the methods."""
 
     recipe: Recipe | None = None
+    #: How often a function was called to find the sets. If it was, they are searched, not proved.
+    evaluations: int = 0
 
     def __init__(
         self,
@@ -179,10 +181,17 @@ class WeightedSets:
             model=self.model if names is None else None,
         )
         derived.curvature = self.curvature
+        derived.evaluations = self.evaluations
         return derived
 
 
 Weighted = TypeVar("Weighted", bound=WeightedSets)
+
+
+def derived_from(sources: Iterable[WeightedSets], result: Weighted) -> Weighted:
+    """The result, which rests on every search that its sources rest on."""
+    result.evaluations = sum(source.evaluations for source in sources)
+    return result
 
 
 def any_evidence(sources: Iterable[WeightedSets]) -> Evidence[Any] | None:

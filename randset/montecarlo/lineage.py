@@ -29,7 +29,11 @@ _CODES, _ODD = 2**20, 0x61C8864680B583EB
 
 @dataclass(frozen=True, eq=False)
 class Draws:
-    """One Monte Carlo run: chains of these lengths, one after another, or independent draws."""
+    """One Monte Carlo run: chains of these lengths, one after another, or independent draws.
+
+    An independent run of several lengths is that many replicates of equal size, such as those of
+    quasi-Monte Carlo. Only whole replicates are independent, so they are its blocks.
+    """
 
     lengths: tuple[int, ...]
     independent: bool
@@ -40,7 +44,8 @@ class Draws:
 
     @property
     def blocks(self) -> int:
-        return min(self.total, BLOCKS)
+        is_replicated = self.independent and len(self.lengths) > 1
+        return len(self.lengths) if is_replicated else min(self.total, BLOCKS)
 
     @cached_property
     def starts(self) -> Ints:
@@ -54,7 +59,9 @@ class Draws:
 
     def may_be(self, other: Draws) -> bool:
         """Whether the two could be one run: a saved copy, or a repeat with the same seed."""
-        return self is other or self.total == other.total >= LONG_RUN
+        return self is other or (
+            self.total == other.total >= LONG_RUN and self.blocks == other.blocks
+        )
 
     def check(self) -> None:
         whole = isinstance(self.lengths, tuple) and all(type(n) is int for n in self.lengths)

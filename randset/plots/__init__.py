@@ -2,9 +2,10 @@
 returns the axes. They need matplotlib, from the ``plot`` extra.
 """
 
+from randset.plots.budget import pinching
 from randset.plots.curves import belief_curves, contour
 from randset.plots.fitted import curve
 from randset.plots.focal_sets import selection, sets
 from randset.plots.studies import coverage
 
-__all__ = ["belief_curves", "contour", "coverage", "curve", "selection", "sets"]
+__all__ = ["belief_curves", "contour", "coverage", "curve", "pinching", "selection", "sets"]

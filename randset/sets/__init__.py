@@ -2,8 +2,9 @@
 
 from randset.sets.cover import NoCover
 from randset.sets.fingerprints import fingerprints, may_be_fewer
-from randset.sets.intervals import from_intervals, interval_ends
+from randset.sets.intervals import from_intervals, from_ranges, interval_ends
 from randset.sets.membership import covering_weight, hold_region, holders
+from randset.sets.product import Product, factors_of, from_boxes, is_convex, product_of
 from randset.sets.protocol import Curved, Polyhedral, Sets, as_sets, empty_set
 from randset.sets.verdicts import EMPTY, INSIDE, OUTSIDE, STRADDLES, UNDECIDED
 from randset.sets.view import View
@@ -17,15 +18,21 @@ __all__ = [
     "Curved",
     "NoCover",
     "Polyhedral",
+    "Product",
     "Sets",
     "View",
     "as_sets",
     "covering_weight",
     "empty_set",
+    "factors_of",
     "fingerprints",
+    "from_boxes",
     "from_intervals",
+    "from_ranges",
     "hold_region",
     "holders",
     "interval_ends",
+    "is_convex",
     "may_be_fewer",
+    "product_of",
 ]

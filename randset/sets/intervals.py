@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from randset._typing import Bools, Floats
-from randset.geometry import Batch
+from randset.geometry import Batch, IntervalPieces
+from randset.geometry.arrays import read_only
 from randset.sets.protocol import Polyhedral, Sets
 from randset.sets.view import as_intervals
 
@@ -13,6 +14,18 @@ from randset.sets.view import as_intervals
 def from_intervals(ends: Floats, is_open: Bools | bool = False) -> Sets:
     """Intervals from rows of (low, high), which lack the ends at which ``is_open`` holds."""
     return Polyhedral(Batch(as_intervals(ends, is_open)))
+
+
+def from_ranges(ends: Floats) -> Sets:
+    """Closed intervals that keep ``ends`` as their own, with no copy and no look at their order.
+
+    Computed ends are good to their last digit at best, so they need no origins.
+    """
+    if not -np.inf < ends.min() <= ends.max() < np.inf:
+        return from_intervals(ends)
+    pieces = IntervalPieces(np.zeros((len(ends), 1)), read_only(ends))
+    vars(pieces)["_box"] = pieces.local_box()
+    return Polyhedral(Batch(pieces))
 
 
 def interval_ends(sets: Sets) -> tuple[Floats, Bools] | None:

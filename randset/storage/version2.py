@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from randset._typing import Ints
 from randset.belief import Domain, RandomSet
 from randset.belief.conflict import Conflict
 from randset.belief.evidence import EvidenceRecord, SourceRecord, restore
@@ -13,12 +14,13 @@ from randset.expressions.functions import FUNCTIONS
 from randset.expressions.tree import Node
 from randset.geometry import Batch, OpenPieces
 from randset.montecarlo import Estimate, Weights
-from randset.sets import Curved, Sets, as_sets
+from randset.sets import Curved, Product, Sets, as_sets
 from randset.sets.view import View
 from randset.storage import common
 from randset.storage.codec import (
     FLAG,
     FLOATS,
+    INTS,
     NUMBER,
     TEXT,
     WHOLE,
@@ -39,6 +41,7 @@ def _split_sets(sets: RandomSet) -> dict[str, Any]:
         "conflict_se": sets.conflict.se,
         "weight_of_conflict": _split_weight(sets.conflict),
         "model": sets.model,
+        "evaluations": sets.evaluations or None,
     }
 
 
@@ -47,8 +50,10 @@ def _split_weight(conflict: Estimate) -> tuple[float, float] | None:
     return (float(conflict.weight), conflict.weight.se) if isinstance(conflict, Conflict) else None
 
 
-def _written_out(sets: Sets) -> Batch | Curved:
+def _written_out(sets: Sets) -> Batch | Curved | Product:
     """A kind of sets that has no record of its own is saved in the general form."""
+    if isinstance(sets, Product):
+        return sets
     views = sets.views
     is_batch = len(views) == 1 and views[0].is_source
     return views[0].source if is_batch else Curved(views, sets.polyhedra)
@@ -63,13 +68,16 @@ def _random_set(
     conflict_se: float,
     weight_of_conflict: tuple[float, float] | None,
     model: str | None,
+    evaluations: int | None,
 ) -> RandomSet:
     estimate = common.as_conflict(conflict, conflict_se)
     if weight_of_conflict is not None:
         if not (len(weight_of_conflict) == 2 and all(part >= 0 for part in weight_of_conflict)):
             raise ValueError("the weight of conflict is negative")
         estimate = Conflict.of_weight(*weight_of_conflict)
-    return RandomSet(as_sets(sets), names, weights, domain, conflict=estimate, model=model)
+    result = RandomSet(as_sets(sets), names, weights, domain, conflict=estimate, model=model)
+    result.evaluations = max(evaluations or 0, 0)
+    return result
 
 
 def _curved(parts: tuple[View, ...], outline: Batch | None) -> Curved:
@@ -77,6 +85,12 @@ def _curved(parts: tuple[View, ...], outline: Batch | None) -> Curved:
     if not parts or len(shapes | ({(len(outline), outline.dim)} if outline else set())) > 1:
         raise ValueError("the parts of curved sets do not match")
     return Curved(parts, outline)
+
+
+def _product(factors: tuple[Batch | Curved, ...], rows: tuple[Ints, ...]) -> Product:
+    product = Product(tuple(map(as_sets, factors)), rows)
+    product.check()
+    return product
 
 
 def _split_view(view: View) -> dict[str, Any]:
@@ -158,8 +172,12 @@ CODECS = common.CODECS | {
     ),
     "random_set": Codec(
         RandomSet,
-        {"sets": of_type(Batch, Curved), "weights": of_type(Weights), "model": optional(TEXT)}
-        | {"weight_of_conflict": optional(several(NUMBER))}
+        {
+            "sets": of_type(Batch, Curved, Product),
+            "weights": of_type(Weights),
+            "model": optional(TEXT),
+        }
+        | {"weight_of_conflict": optional(several(NUMBER)), "evaluations": optional(WHOLE)}
         | common.RANDOM_SET,
         _random_set,
         _split_sets,
@@ -168,6 +186,12 @@ CODECS = common.CODECS | {
     "open": Codec(OpenPieces, {"closed": common.PIECES, "rows": FLOATS}),
     "curved": Codec(
         Curved, {"parts": several(of_type(View)), "outline": optional(of_type(Batch))}, _curved
+    ),
+    "product": Codec(
+        Product,
+        {"factors": several(of_type(Batch, Curved)), "rows": several(INTS)},
+        _product,
+        lambda sets: {"factors": tuple(map(_written_out, sets.factors)), "rows": sets.rows},
     ),
     "view": Codec(
         View,

@@ -101,11 +101,10 @@ def test_the_joint_gives_interval_arithmetic():
     assert both.expectation("x + y").se == (0, 0)
 
 
-@pytest.mark.parametrize(
-    "operation",
-    [lambda a, b: combine(a, b, rule="disjunctive"), lambda a, b: joint(a, b.rename(x="y"))],
-)
-def test_what_would_not_fit_is_refused_with_the_way_out(operation):
+def test_what_would_not_fit_is_refused_with_the_way_out():
+    def operation(a, b):
+        return combine(a, b, rule="disjunctive")
+
     many = intervals(np.arange(100_000)[:, None] / 1e5 + [0, 1])
     with pytest.raises(ValueError, match="GB of memory.*resample"):
         operation(many, many)

@@ -127,8 +127,8 @@ LIMITS = {
     ),
     "draws of a combination": ("1 GB", lambda: rs.combine(*[overlapping(4000)] * 3, draws=10**7)),
     "bytes of a joint": (
-        "1 GB",
-        lambda: rs.joint(overlapping(4000), overlapping(4000).rename(x="y")),
+        "2 GB",
+        lambda: rs.joint(*(overlapping(50).rename(x=f"x{k}") for k in range(200))).batch,
     ),
     "focal sets": ("10,000,000", lambda: rs.combine(*masses(2, 3200, 128))),
     "pairs of focal sets": ("20,000,000,000", lambda: rs.combine(*masses(2, 142_000, 40))),

@@ -48,6 +48,7 @@ EXAMPLES = {
     "outlined": lambda: _intervals().condition("x > 2"),
     "lazy": lambda: _polygons().condition("x**2 < 5").map(a="x * x", b="exp(größe) + x"),
     "conjunctive": lambda: rs.combine(_intervals(), _intervals(), rule="conjunctive"),
+    "product": lambda: rs.joint(_intervals().rename(x="t"), _polygons()),
     "mass_array": lambda: rs.MassArray(
         pd.DataFrame([[0.5, 0.5], [0, 1]], pd.date_range("2020-01-01", periods=2, tz="UTC")),
         [{"x": "a"}, {"y": 1}],

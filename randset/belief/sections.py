@@ -1,0 +1,54 @@
+"""The Monte Carlo error of a p-box that is not an average over sets, such as an envelope.
+
+It is found on each of several sections of the draws. The results are independent replicates, and
+their mixture is a little wider than the p-box of all the draws would be.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from randset._typing import Floats
+from randset.belief.pbox import Steps
+from randset.belief.weighted import Weighted
+from randset.montecarlo.lineage import Draws, Lineage
+from randset.montecarlo.weights import Weights
+
+SECTIONS = 10
+
+
+def by_sections(
+    bound: Callable[[list[Weighted]], Steps], sources: Sequence[Weighted]
+) -> tuple[Floats, Weights]:
+    """The intervals that ``bound`` gives for sources that it takes to be exact, and weights."""
+    if all(source.weighting.is_exact for source in sources):
+        steps = bound(list(sources))
+        return steps.ends, Weights.exact(steps.masses)
+    parts = [bound(list(each)) for each in zip(*map(_sections, sources), strict=True)]
+    longest = max(len(part.masses) for part in parts)
+    index = np.concatenate([k * longest + np.arange(len(p.masses)) for k, p in enumerate(parts)])
+    masses = np.concatenate([part.masses for part in parts])
+    lineage = Lineage(Draws((longest,) * SECTIONS, independent=True), index)
+    grain = max(source.weighting.resolution for source in sources)
+    weights = Weights(len(masses), masses / masses.sum(), (lineage,), grain)
+    return np.concatenate([part.ends for part in parts]), weights
+
+
+def _sections(source: Weighted) -> list[Weighted]:
+    """Each has a stretch of consecutive draws, and all of the sets that were not drawn."""
+    weighting, masses = source.weighting, source.weights
+    is_drawn = (weighting.runs_behind > 0) & (masses > 0)
+    drawn, known = np.flatnonzero(is_drawn), np.flatnonzero(~is_drawn)
+    if len(drawn) < SECTIONS:
+        return [source.derive(source.focal_sets, weights=Weights.exact(masses))] * SECTIONS
+    shortest = min(weighting.lineages, key=lambda line: line.draws.blocks)
+    drawn = drawn[np.argsort(shortest.draw[drawn], kind="stable")]
+    sections = []
+    for part in np.array_split(drawn, SECTIONS):
+        shares = masses[part] * (masses[drawn].sum() / masses[part].sum())
+        sections.append(
+            source.take(np.append(part, known), Weights.exact(np.append(shares, masses[known])))
+        )
+    return sections

@@ -1,0 +1,81 @@
+"""What propagation needs of a function, which is its range on each set; and that for text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from randset._typing import Floats
+from randset.expressions import tree
+from randset.expressions.language import node_value
+from randset.expressions.tree import Node
+from randset.montecarlo import Weights
+from randset.sets import Sets
+
+#: A function may lack a value on sets of this much mass, as a logarithm does far out in a normal
+#: tail. They then count as the whole line.
+NEGLIGIBLE = 1e-6
+#: If they have no more mass than this, the result is conditional on there being a value.
+INVISIBLE = 1e-12
+#: The most sets on which text is bounded. Beyond that, they are condensed or drawn.
+MOST_SETS = 1_000_000
+
+
+class Ranges(Protocol):
+    """A real function of named inputs."""
+
+    @property
+    def most_sets(self) -> int:
+        """How many sets it can afford."""
+
+    def __call__(self, sets: Sets, masses: Floats) -> Floats:
+        """The least and greatest value on each set, or NaN where a light one has no value."""
+
+
+@dataclass(frozen=True)
+class Text:
+    """`Ranges` that are proved, of an expression over ``names``."""
+
+    node: Node
+    names: Sequence[str]
+    most_sets: int = MOST_SETS
+
+    def __call__(self, sets: Sets, masses: Floats) -> Floats:
+        ends = sets.bounds(self.node)
+        if ends.min() > -np.inf:
+            return ends
+        # The whole line is the image of a set with a pole, and stands for that with no value.
+        rows = np.flatnonzero((ends[:, 0] == -np.inf) & (ends[:, 1] == np.inf))
+        values: dict[Node, Any] = {}
+        with np.errstate(all="ignore"):
+            points = sets.take(rows).box() @ [1 / np.e, 1 - 1 / np.e]
+            for node in tree.walk([self.node]):
+                values[node] = node_value(node, [values[arg] for arg in node.args], points.T)
+        is_lacking = np.isnan(values[self.node]) & np.isfinite(points).all(axis=1)
+        rows, points = rows[is_lacking], points[is_lacking]
+        if masses[rows].sum() > NEGLIGIBLE:
+            place = describe(self.names, points[masses[rows].argmax()])
+            raise ValueError(f"the function has no value at {place}")
+        ends[rows] = np.nan
+        return ends
+
+
+def describe(names: Sequence[str], point: Floats) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in zip(names, point.tolist(), strict=True))
+
+
+def with_values(ends: Floats, weights: Weights) -> tuple[Floats, Weights]:
+    """Ranges in which NaN has been left out, if it has no visible mass, or made the whole line."""
+    if not np.isnan(ends.min()):
+        return ends, weights
+    is_lacking = np.isnan(ends[:, 0])
+    if weights.values[is_lacking].sum() <= INVISIBLE:
+        return ends[~is_lacking], weights.take(~is_lacking)
+    return whole_where_lacking(ends), weights
+
+
+def whole_where_lacking(ends: Floats) -> Floats:
+    return np.where(np.isnan(ends), [-np.inf, np.inf], ends) if np.isnan(ends.min()) else ends
