@@ -19,8 +19,6 @@ from randset._files import replacing
 from randset.studies.fingerprint import fingerprint
 from randset.studies.replicate import Outcome, Study
 
-FORMAT = "randset coverage study 1"
-_OPENING = json.dumps({"format": FORMAT})[:-1].encode()
 #: Two processors' rounding moves an end by less than this share of the intervals' span.
 _PROCESSOR_ROUNDING = 1e-9
 
@@ -32,14 +30,15 @@ Runner = Callable[[Iterator[Task]], Generator[Outcome]]
 class Checkpoint:
     """The file at ``path``, which need not exist yet."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path)
+    def __init__(self, path: str | os.PathLike[str], kind: str) -> None:
+        self.path, self._format = Path(path), f"randset {kind} study 1"
+        opening = json.dumps({"format": self._format})[:-1].encode()
         text = b""
         if self.path.exists():
             with self.path.open("rb") as file:
-                text = file.read(len(_OPENING))
-                if not _OPENING.startswith(text):
-                    raise self._refusal("is not a checkpoint of a coverage study")
+                text = file.read(len(opening))
+                if not opening.startswith(text):
+                    raise self._refusal(f"is not a checkpoint of a {kind} study")
                 text += file.read()
         self._intact = text.rfind(b"\n") + 1
         self._lines = text[: self._intact].splitlines()
@@ -54,7 +53,7 @@ class Checkpoint:
         """The stored outcomes, once it is clear that ``study`` would have given them."""
         # This comes first, since running the user's functions may change what they hold.
         self._code = fingerprint(
-            [cell.model for cell in study.cells], study.rules, study.competitors
+            [(cell.model, cell.source) for cell in study.cells], study.rules, study.competitors
         )
         if self._settings is None:
             return []
@@ -99,7 +98,7 @@ class Checkpoint:
 
             file.truncate(self._intact)
             if self._settings is None:
-                write({"format": FORMAT, **study.settings(), "code": self._code})
+                write({"format": self._format, **study.settings(), "code": self._code})
             yield lambda outcome: write(_encode(outcome))
 
     def _read(self, number: int, decode: Callable[[Any], Any]) -> Any:

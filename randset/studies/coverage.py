@@ -1,45 +1,39 @@
-"""`coverage_study`: check the settings, spread the replicates over workers, and tabulate."""
+"""`coverage_study`: how often intervals hold the truth."""
 
 from __future__ import annotations
 
 import os
-import sys
 import warnings
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import closing, nullcontext
-from itertools import islice
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from randset._checks import as_floats, as_integer, as_positive, as_probability
+from randset._checks import as_floats, as_integer, as_probability
 from randset._typing import Seed
 from randset.belief.selection import as_space
 from randset.expressions import parse_expression
-from randset.models.base import Model
 from randset.rules import Rule, RuleLike, as_rule, labelled
 from randset.samplers import MAX_DRAWS
 from randset.studies import table
+from randset.studies.cells import ModelLike, Truths, as_list, cells_of
 from randset.studies.checkpoint import Checkpoint
-from randset.studies.replicate import Cell, Outcome, Study, takes_level
+from randset.studies.intervals import IntervalStudy, takes_level
+from randset.studies.replicate import as_competitors
+from randset.studies.running import complete, seed_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
-#: Over all cells of one study. Each is kept in memory, at about a kilobyte.
-MAX_REPLICATES = 10_000_000
 OUTER = "outer"
-#: Replicates for each worker between two checkpoints, where results come in rounds.
-_ROUND = 32
 
 #: Another method: from the data, and perhaps ``level``, to an interval or a dict of intervals.
 Competitor = Callable[..., tuple[float, float] | Mapping[str, tuple[float, float]]]
 
 
 def coverage_study(
-    model: Model | Callable[[int], Model],
-    truth: Mapping[str, float],
+    model: ModelLike,
+    truth: Truths,
     n: int | Sequence[int] | None,
     resolution: float | Sequence[float | None] | None,
     rules: RuleLike | Sequence[RuleLike] | Mapping[str, RuleLike] = ("max_dispersion", OUTER),
@@ -52,6 +46,7 @@ def coverage_study(
     parameters: str | Sequence[str] | None = None,
     over: Sequence[str] | None = None,
     competitors: Mapping[str, Competitor] | Sequence[Competitor] = (),
+    data_from: ModelLike | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     progress: bool | None = None,
 ) -> pd.DataFrame:
@@ -64,8 +59,8 @@ def coverage_study(
     ----------
     model : Model or callable
         The model, or a function from n to a model.
-    truth : dict
-        Each parameter's true value, by name.
+    truth : dict or list of dict
+        Each parameter's true value, by name. Several add the columns ``truth`` and ``true_NAME``.
     n : int, list of int, or None
         The sample sizes. None leaves the size to the model's design.
     resolution : float, None, or a list of those
@@ -89,6 +84,8 @@ def coverage_study(
     competitors : list or dict of callables, optional
         Functions ``f(data)`` or ``f(data, level)`` that return ``(low, high)`` for the first
         parameter, or a dict of such pairs by parameter.
+    data_from : Model or callable, optional
+        Another model that gives the data. ``truth`` then names its parameters too.
     checkpoint : path, optional
         A file of the finished replicates, from which the same call resumes after a kill.
     progress : bool, optional
@@ -117,27 +114,23 @@ def coverage_study(
     """
     from randset.studies.frame import StudyTable
 
-    cells = _cells(model, truth, n, resolution)
-    replicates = as_integer(replicates, "replicates", most=MAX_REPLICATES // len(cells))
-    jobs = _default_jobs() if workers is None else as_integer(workers, "workers")
-    levels = _as_list(level, "level", lambda value: as_probability(value, "level"))
+    cells = cells_of(model, truth, n, resolution, data_from)
+    levels = as_list(level, "level", lambda value: as_probability(value, "level"))
     named_rules, named_competitors = _methods(rules, competitors, len(levels))
-    store = None if checkpoint is None else Checkpoint(checkpoint)
-    seed = store.seed if store and rng is None else None
-    point = _true_point(cells, truth)
-    space = None if over is None else as_space(over, tuple(point))
-    study = Study(
+    store = None if checkpoint is None else Checkpoint(checkpoint, IntervalStudy.kind)
+    space = None if over is None else as_space(over, tuple(cells[0].point))
+    points = ({name: cell.point[name] for name in space or cell.point} for cell in cells)
+    study = IntervalStudy(
         cells,
-        point,
-        _true_values({name: point[name] for name in space or point}, parameters),
         named_rules,
         named_competitors,
-        levels,
         space,
         as_integer(draws, "draws", most=MAX_DRAWS),
-        int(np.random.default_rng(rng).integers(2**63)) if seed is None else seed,
+        seed_of(rng, store),
+        tuple(_true_values(point, parameters) for point in points),
+        levels,
     )
-    outcomes = _complete(study, replicates, jobs, store, progress)
+    outcomes = complete(study, replicates, workers, store, progress)
     result = StudyTable(
         [row for cell, its in enumerate(outcomes) for row in table.rows(study, cell, its)]
     )
@@ -152,112 +145,10 @@ def coverage_study(
     return result
 
 
-def _default_jobs() -> int:
-    """All cores, unless `joblib.parallel_config` gives a number, which -1 would override."""
-    from joblib.parallel import get_active_backend
-
-    return get_active_backend()[1] or -1
-
-
-def _complete(
-    study: Study, replicates: int, jobs: int, store: Checkpoint | None, progress: bool | None
-) -> list[list[Outcome]]:
-    """Every outcome, by cell and replicate, from the checkpoint or from the workers."""
-    from tqdm import tqdm
-
-    stored = store.finished(study, lambda tasks: _run(study, tasks, jobs)) if store else []
-    done = {outcome[:2]: outcome for outcome in stored}
-    cells = range(len(study.cells))
-
-    def pending() -> Iterator[tuple[int, int]]:
-        # Cells take turns, so that batches cost alike and the time left is estimated well.
-        return ((c, r) for r in range(replicates) for c in cells if (c, r) not in done)
-
-    if progress is None and "ipykernel" in sys.modules:
-        progress = True
-    total = replicates * len(cells)
-    with (
-        store.appending(study) if store else nullcontext(lambda outcome: None) as keep,
-        tqdm(
-            total=total,
-            initial=total - sum(1 for _ in pending()),
-            unit="replicate",
-            disable=None if progress is None else not progress,
-        ) as bar,
-        closing(_run(study, pending(), jobs)) as fresh,
-    ):
-        for outcome in fresh:
-            keep(outcome)
-            done[outcome[:2]] = outcome
-            bar.update()
-    return [[done[cell, replicate] for replicate in range(replicates)] for cell in cells]
-
-
-def _run(study: Study, tasks: Iterator[tuple[int, int]], jobs: int) -> Generator[Outcome]:
-    """Outcomes as they come, or in rounds from a back end that can only return lists."""
-    from joblib import Parallel, delayed, effective_n_jobs
-    from joblib.parallel import get_active_backend
-
-    calls = (delayed(study.run)(*task) for task in tasks)
-    if get_active_backend()[0].supports_return_generator:
-        try:
-            yield from Parallel(jobs, return_as="generator_unordered")(calls)
-        except BrokenProcessPool as error:
-            if "un-serialize" not in str(error):
-                raise
-            cause = str(error.__cause__).strip('"\n ').splitlines()[-1]
-            raise ValueError(
-                f"the workers cannot load the model, a rule or a competitor ({cause}). Put such "
-                "a function, as one under functools.cache, in a module, or pass workers=1"
-            ) from error
-        return
-    with Parallel(jobs) as pool:
-        while some := list(islice(calls, _ROUND * effective_n_jobs(jobs))):
-            yield from pool(some)
-
-
-def _as_list(values: Any, name: str, check: Callable[[Any], Any]) -> tuple[Any, ...]:
-    several = np.iterable(values) and not isinstance(values, str)
-    checked = tuple(check(value) for value in (values if several else [values]))
-    if not checked or len(set(checked)) < len(checked):
-        raise ValueError(f"{name} must be one value or a list of different ones, not {values!r}")
-    return checked
-
-
-def _cells(model: Any, truth: Mapping[str, float], n: Any, resolution: Any) -> tuple[Cell, ...]:
-    sizes = _as_list(n, "n", lambda size: None if size is None else as_integer(size, "n"))
-    steps = _as_list(
-        resolution,
-        "resolution",
-        lambda step: None if step is None else as_positive(step, "resolution").item(),
-    )
-    ready = isinstance(model, Model | type) or not callable(model)
-    models = [model if ready else model(size) for size in sizes]
-    for each in models:
-        if not isinstance(each, Model):
-            raise TypeError(
-                "model must be like randset.models.LocationScale(), or a function from n to such "
-                f"a model, not {each!r}"
-            )
-    return tuple(
-        Cell(size, step, each.for_simulation().sized_for(truth))
-        for size, each in zip(sizes, models, strict=True)
-        for step in steps
-    )
-
-
-def _true_point(cells: tuple[Cell, ...], truth: Mapping[str, float]) -> dict[str, float]:
-    """``truth`` in the model's order, once a trial has shown that every cell can give data."""
-    for n, resolution, model in cells:
-        model.observe(model.simulate(truth, n, 0), resolution)
-    # Some models learn their names from the data.
-    return {name: float(truth[name]) for name in cells[0].model.names or truth.keys()}
-
-
 def _true_values(point: dict[str, float], parameters: Any) -> dict[str, float]:
     """The true value of each parameter or expression under study."""
     values = {}
-    for text in _as_list(point if parameters is None else parameters, "parameters", str):
+    for text in as_list(point if parameters is None else parameters, "parameters", str):
         value = parse_expression(text, tuple(point)).evaluate(np.array([list(point.values())]))
         values[text] = as_floats(value, f"the true value of {text}").item()
     return values
@@ -272,12 +163,8 @@ def _methods(
     }
     if not named_rules:
         raise ValueError("rules is empty")
-    functions = labelled(competitors, "competitors")
+    functions = as_competitors(competitors, named_rules)
     for label, function in functions.items():
-        if not callable(function):
-            raise TypeError(f"competitors must be functions of the data, not {function!r}")
-        if label in named_rules:
-            raise ValueError(f"competitors and rules both have the label {label!r}")
         if levels > 1 and not takes_level(function):
             raise ValueError(f"competitor {label!r} needs an argument `level`, as level is a list")
     return named_rules, functions

@@ -1,4 +1,4 @@
-"""From the outcomes of replicates to the study's table."""
+"""From the outcomes of replicates to a coverage study's table."""
 
 from __future__ import annotations
 
@@ -9,23 +9,20 @@ import numpy as np
 
 from randset._typing import Floats
 from randset.belief.selection import difference
-from randset.studies.replicate import ALL, Outcome, Study
+from randset.studies.intervals import IntervalStudy
+from randset.studies.replicate import Outcome
 
 
-def rows(study: Study, cell: int, outcomes: Sequence[Outcome]) -> Iterator[dict[str, Any]]:
+def rows(study: IntervalStudy, cell: int, outcomes: Sequence[Outcome]) -> Iterator[dict[str, Any]]:
     """One cell's rows, by parameter, rule and level."""
-    n, resolution, _ = study.cells[cell]
+    setting = study.cells[cell].columns(with_truth=study.cells[0].truth != study.cells[-1].truth)
     ends = np.array([outcome.ends for outcome in outcomes])
     dont_know = np.array([outcome.dont_know for outcome in outcomes])
     warned = [outcome.warning for outcome in outcomes if outcome.warning]
-    for p, (parameter, true) in enumerate(study.parameters.items()):
+    for p, (parameter, true) in enumerate(study.true_values[cell].items()):
         for m, label in enumerate(study.labels):
-            failures = [
-                note
-                for each in outcomes
-                if (note := each.notes.get((p, m), each.notes.get((ALL, m))))
-            ]
-            if m >= len(study.rules) and not _speaks_of(p, m, ends, outcomes):
+            failures = [note for each in outcomes if (note := each.note(p, m))]
+            if m >= len(study.rules) and not speaks_of(p, m, ends, outcomes):
                 continue
             warnings = warned if m < len(study.rules) else []
             for k, level in enumerate(study.levels):
@@ -34,10 +31,9 @@ def rows(study: Study, cell: int, outcomes: Sequence[Outcome]) -> Iterator[dict[
                 scores["dont_know"] = dont_know[:, p]
                 for name in ("coverage", "length"):
                     scores[f"{name}_difference"] = difference(scores[name], first[name])
-                row: dict[str, Any] = {"n": n, "resolution": resolution or np.nan}
-                row |= {"parameter": parameter, "rule": label, "level": level}
+                row = setting | {"parameter": parameter, "rule": label, "level": level}
                 for name, values in scores.items():
-                    row[name], row[f"{name}_se"] = _mean_and_se(values)
+                    row[name], row[f"{name}_se"] = mean_and_se(values)
                 yield row | {
                     "median_length": np.median(lengths) if len(lengths) else np.nan,
                     "replicates": len(lengths),
@@ -47,8 +43,8 @@ def rows(study: Study, cell: int, outcomes: Sequence[Outcome]) -> Iterator[dict[
                 }
 
 
-def _speaks_of(p: int, m: int, ends: Floats, outcomes: Sequence[Outcome]) -> bool:
-    """Whether competitor m is about parameter p. One that never answered is about the first."""
+def speaks_of(p: int, m: int, ends: Floats, outcomes: Sequence[Outcome]) -> bool:
+    """Whether competitor m is about question p. One that never answered is about the first."""
     answered = np.count_nonzero(~np.isnan(ends[:, :, m]), axis=(0, 2, 3))
     tried = any((p, m) in outcome.notes for outcome in outcomes)
     return bool(answered[p] or tried or (p == 0 and not answered.any()))
@@ -66,7 +62,7 @@ def _scores(ends: Floats, true: float) -> dict[str, Floats]:
     }
 
 
-def _mean_and_se(values: Floats) -> tuple[float, float]:
+def mean_and_se(values: Floats) -> tuple[float, float]:
     known = values[~np.isnan(values)]
     if not len(known):
         return np.nan, np.nan

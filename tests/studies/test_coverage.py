@@ -206,3 +206,25 @@ def test_bad_model_and_truth():
         coverage_study(rs.models.LocationScale, TRUTH, 5, 1.0)
     with pytest.raises(ValueError, match="truth"):
         coverage_study(NORMAL, {"mu": 0}, 5, 1.0)
+
+
+def test_a_list_of_truths_gives_the_rows_of_each_alone():
+    model, options = rs.models.Location(), {"replicates": 4, "draws": 100, "rng": 1, "workers": 1}
+    both = coverage_study(model, [{"mu": 0}, {"mu": 0.4}], 3, 1.0, **options)
+    alone = coverage_study(model, {"mu": 0.4}, 3, 1.0, **options)
+    assert both["truth"].unique().tolist() == ["mu=0", "mu=0.4"]
+    second = both[both["true_mu"] == 0.4].reset_index(drop=True)
+    pd.testing.assert_frame_equal(second[alone.columns], alone)
+    with pytest.raises(ValueError, match="same values twice"):
+        coverage_study(model, [{"mu": 0}] * 2, 3, 1.0)
+
+
+def test_data_from_a_noisier_model_spoil_the_coverage():
+    options = {"replicates": 200, "draws": 400, "rng": 1, "workers": 1}
+    fitted, source = rs.models.Location(), rs.models.LocationScale()
+    row = coverage_study(fitted, {"mu": 0, "sigma": 3}, 4, None, data_from=source, **options).iloc[
+        0
+    ]
+    assert abs(row["coverage"] - (2 * stats.norm.cdf(1.96 / 3) - 1)) < Z * row["coverage_se"]
+    with pytest.raises(ValueError, match="keys"):
+        coverage_study(fitted, {"mu": 0}, 4, None, data_from=source)
