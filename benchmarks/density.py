@@ -22,7 +22,10 @@ def rows() -> Iterator[Row]:
     rng = np.random.default_rng(1)
     x = rng.gamma(3, 2, 10_000)
     normal = rs.models.Structural(
-        lambda x, t: (x - t[0]) / t[1], "normal", {"mu": (None, None), "sigma": (0, None)}
+        lambda x, t: (x - t[0]) / t[1],
+        "normal",
+        {"mu": (None, None), "sigma": (0, None)},
+        vectorised=True,
     )
     models = {
         "gamma shape": rs.models.Family(stats.gamma, loc=0, scale=2),
@@ -68,7 +71,7 @@ def _against_differentiate(x: np.ndarray, rng: np.random.Generator) -> Iterator[
     def cdf(shapes: np.ndarray, x: np.ndarray = x) -> np.ndarray:
         return stats.gamma.cdf(x, shapes, scale=2)
 
-    ours = seconds(lambda: partial_slopes(cdf, shapes, cdf(shapes), shapes[:, 0], 0))
+    ours = seconds(lambda: partial_slopes(cdf, shapes, cdf(shapes), shapes))
     peer = seconds(lambda: differentiate.derivative(cdf, shapes, args=(x,)))
     note = f"scipy.differentiate: {1e3 * peer:.0f} ms"
     yield Row("dF/da at 512 shapes and 50 values", 1e3 * ours, "ms", note=note)

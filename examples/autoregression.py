@@ -15,17 +15,22 @@ REAL, POSITIVE = (-np.inf, np.inf), (0, np.inf)
 
 def noise(x: np.ndarray, theta: np.ndarray) -> np.ndarray:
     a, sigma, x0 = theta
-    return (x - a * np.concatenate([[x0], x[:-1]])) / sigma
+    before = np.roll(x, 1, axis=-1)
+    before[..., :1] = x0
+    return (x - a * before) / sigma
 
 
-UNKNOWN_START = rs.models.Structural(noise, "normal", {"a": REAL, "sigma": POSITIVE, "x0": REAL})
+UNKNOWN_START = rs.models.Structural(
+    noise, "normal", {"a": REAL, "sigma": POSITIVE, "x0": REAL}, vectorised=True
+)
 
 
 def known_start(x0: float) -> rs.models.Structural:
     return rs.models.Structural(
-        lambda x, theta: noise(x, (*theta, np.full_like(x[0], x0))),
+        lambda x, theta: noise(x, (*theta, x0)),
         "normal",
         {"a": REAL, "sigma": POSITIVE},
+        vectorised=True,
     )
 
 

@@ -13,9 +13,10 @@ import randset as rs
 N = 10
 NAIVE = rs.models.Linear(np.eye(N), scale=1)
 CHI_SQUARE = rs.models.Pivotal(
-    lambda x, theta: special.chndtr(x @ x, len(x), theta**2),
+    lambda x, theta: special.chndtr(x @ x, len(x), theta[0] ** 2),
     "uniform",
     {"theta": (0, 1000)},
+    vectorised=True,
     unsolvable="limit",
 )
 

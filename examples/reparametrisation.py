@@ -12,12 +12,16 @@ VALUES = np.array([0.8, 1.9, 2.4, 3.1, 5.6])
 POSITIVE, REAL = (0, np.inf), (-np.inf, np.inf)
 
 BY_SHAPE = rs.models.Structural(
-    lambda x, theta: (x / theta[1]) ** theta[0], "expon", {"shape": POSITIVE, "scale": POSITIVE}
+    lambda x, theta: (x / theta[1]) ** theta[0],
+    "expon",
+    {"shape": POSITIVE, "scale": POSITIVE},
+    vectorised=True,
 )
 BY_LOGS = rs.models.Structural(
     lambda x, theta: np.exp((np.log(x) - theta[0]) / theta[1]),
     "expon",
     {"mu": REAL, "sigma": POSITIVE},
+    vectorised=True,
 )
 
 

@@ -39,11 +39,15 @@ class Intervals:
         How often each row was seen. By default once.
     widths : float or array_like, optional
         The relative precisions of exact rows; see `exact`.
+    entry : float or array_like, optional
+        Left truncation: a row would not have been seen had its value been at most this.
 
     Attributes
     ----------
     lower, upper, counts, widths : numpy.ndarray
         A read-only value for each row.
+    entry : numpy.ndarray or None
+        The same, or None if no row is truncated.
     index : pandas.Index or None
         The index of the arguments, if they came from pandas. A model's must be the same.
 
@@ -60,9 +64,10 @@ class Intervals:
         counts: ArrayLike | None = None,
         *,
         widths: ArrayLike | None = None,
+        entry: ArrayLike | None = None,
     ) -> None:
         self.index = shared_index(
-            {"lower": lower, "upper": upper, "counts": counts, "widths": widths}
+            {"lower": lower, "upper": upper, "counts": counts, "widths": widths, "entry": entry}
         )
         low, high = as_vector(lower, "lower", finite=False), as_vector(upper, "upper", finite=False)
         if np.isscalar(lower) or np.isscalar(upper):
@@ -80,6 +85,11 @@ class Intervals:
         )
         if counts is not None and not self.counts.any():
             raise ValueError("counts are all zero: there are no data")
+        self.entry: Floats | None = None
+        if entry is not None:
+            entries = per_row(as_floats(entry, "entry", finite=False), rows, "entry")
+            refuse_rows(entries >= self.upper, "entry", "is not before the row's end", entries)
+            self.entry = _frozen(entries) if (entries > -np.inf).any() else None
 
     @property
     def is_exact(self) -> Bools:
@@ -101,7 +111,10 @@ class Intervals:
         lower = self.lower[rows]
         if not len(lower):
             raise ValueError("no row is chosen: there are no data")
-        part = Intervals(lower, self.upper[rows], self.counts[rows], widths=self.widths[rows])
+        entry = None if self.entry is None else self.entry[rows]
+        part = Intervals(
+            lower, self.upper[rows], self.counts[rows], widths=self.widths[rows], entry=entry
+        )
         return part._indexed(None if self.index is None else self.index[rows])
 
     @classmethod
@@ -123,7 +136,11 @@ class Intervals:
         >>> Intervals.concatenate([rounded([3, 4], 1), survival([5.0], [0])])
         <Intervals: 3 observations in 3 rows, 1 censored>
         """
-        every = [parts] if isinstance(parts, Intervals) else list(map(as_intervals, parts))
+        every = (
+            [parts]
+            if isinstance(parts, Intervals)
+            else [as_intervals(part, truncated=True) for part in parts]
+        )
         if not every:
             raise ValueError("parts is empty: there are no data")
         lower, upper, counts, widths = (
@@ -132,7 +149,10 @@ class Intervals:
         )
         indexes = [part.index for part in every if part.index is not None]
         index = indexes[0].append(indexes[1:]) if len(indexes) == len(every) else None
-        return cls(lower, upper, counts, widths=widths)._indexed(index)
+        entry = np.concatenate(
+            [np.full(len(part), -np.inf) if part.entry is None else part.entry for part in every]
+        )
+        return cls(lower, upper, counts, widths=widths, entry=entry)._indexed(index)
 
     def _indexed(self, index: pd.Index | None) -> Intervals:
         self.index = index
@@ -146,6 +166,8 @@ class Intervals:
     def __repr__(self) -> str:
         censored = np.isinf(self.lower) | np.isinf(self.upper)
         kinds = {"censored": self.counts @ censored, "exact": self.counts @ self.is_exact}
+        if self.entry is not None:
+            kinds["truncated"] = self.counts @ (self.entry > -np.inf)
         notes = "".join(f", {count:,.0f} {kind}" for kind, count in kinds.items() if count)
         return f"<Intervals: {self.counts.sum():,.0f} observations in {len(self):,} rows{notes}>"
 
@@ -259,7 +281,13 @@ def exact(values: ArrayLike, widths: ArrayLike | None = None) -> Intervals:
     return Intervals(readings, readings, widths=widths)._indexed(index)
 
 
-def survival(time: ArrayLike, event: ArrayLike, counts: ArrayLike | None = None) -> Intervals:
+def survival(
+    time: ArrayLike,
+    event: ArrayLike,
+    counts: ArrayLike | None = None,
+    *,
+    entry: ArrayLike | None = None,
+) -> Intervals:
     """Lifetimes, of which some are only known to exceed their ``time``.
 
     Parameters
@@ -270,6 +298,9 @@ def survival(time: ArrayLike, event: ArrayLike, counts: ArrayLike | None = None)
         1 where the life ended at ``time``, and 0 where it was censored there.
     counts : int or array_like, optional
         How often each row was seen. By default once.
+    entry : float or array_like, optional
+        The age at which each life came under observation, if one that ended sooner would not have
+        been seen (left truncation). `Family` takes such data.
 
     Returns
     -------
@@ -286,11 +317,13 @@ def survival(time: ArrayLike, event: ArrayLike, counts: ArrayLike | None = None)
     times = as_vector(time, "time")
     seen = per_row(as_floats(event, "event"), len(times), "event")
     refuse_rows((seen != 0) & (seen != 1), "event", "is neither 0 nor 1", seen)
-    index = shared_index({"time": time, "event": event, "counts": counts})
-    return Intervals(times, np.where(seen == 1, times, np.inf), counts)._indexed(index)
+    index = shared_index({"time": time, "event": event, "counts": counts, "entry": entry})
+    return Intervals(times, np.where(seen == 1, times, np.inf), counts, entry=entry)._indexed(index)
 
 
-def as_intervals(data: IntervalsLike, *, in_order: bool = False) -> Intervals:
+def as_intervals(
+    data: IntervalsLike, *, in_order: bool = False, truncated: bool = False
+) -> Intervals:
     """`Intervals` from themselves, `scipy.stats.CensoredData` or pandas intervals.
 
     Parameters
@@ -299,12 +332,19 @@ def as_intervals(data: IntervalsLike, *, in_order: bool = False) -> Intervals:
         The observations. Bare numbers are refused.
     in_order : bool, default False
         Whether the rows will be matched with others, such as those of a design.
+    truncated : bool, default False
+        Whether the caller allows for `Intervals.entry`. Otherwise such data are refused.
 
     Returns
     -------
     Intervals
     """
     if isinstance(data, Intervals):
+        if data.entry is not None and not truncated:
+            raise ValueError(
+                "data have entry times, and this call cannot allow for left truncation: sample "
+                "them with a Family, such as Family(scipy.stats.weibull_min, loc=0)"
+            )
         return data
     # Such objects exist only once their library is imported, and importing it is slow.
     stats, pandas = sys.modules.get("scipy.stats"), sys.modules.get("pandas")

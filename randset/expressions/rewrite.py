@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable
 
 from randset.expressions import tree
@@ -101,7 +102,13 @@ def _linear_cases(op: str, value: Node, cases: int) -> Node | None:
             return _joined("or" if weight > 0 else "and", sums, cases)
     if len(terms) == 1 and terms[0][0].op in OPEN_RANGES and terms[0][0].args[0].is_linear:
         ends = [terms[0][1] * end + constant for end in OPEN_RANGES[terms[0][0].op]]
-        return tree.TRUE if min(ends) >= 0 else tree.FALSE if max(ends) <= 0 else None
+        if min(ends) >= 0 or max(ends) <= 0:
+            return tree.TRUE if min(ends) >= 0 else tree.FALSE
+        (part, weight), level = terms[0], -constant / terms[0][1]
+        if part.op == "exp" and 0 < level < math.inf:
+            excess = tree.total([(part.args[0], 1.0)], -math.log(level))
+            return tree.compare(op, excess if weight > 0 else tree.negative(excess))
+        return None
     ratio = _as_ratio(terms, constant)
     if ratio is None:
         return None

@@ -155,8 +155,23 @@ def product(factors: Iterable[tuple[Node, float]]) -> Node:
     args, weights = _collect(flat)
     if not args:
         return number(float(coefficient))
+    if len(args) > 1 and all(map(_is_log_linear, args)):  # apart, they could be infinity times zero
+        merged = call("exp", total(zip((arg.args[0] for arg in args), weights, strict=True)))
+        return total([(merged, float(coefficient))])
     core = args[0] if weights == (1.0,) else Node("product", args, weights)
     return total([(core, float(coefficient))])
+
+
+def _is_log_linear(node: Node) -> bool:
+    return node.op == "exp" and node.args[0].is_linear
+
+
+def logarithm(node: Node) -> Node | None:
+    """The logarithm of a positive multiple of a product of exponentials; otherwise None."""
+    factors, coefficient = as_product(node)
+    if not 0 < coefficient < math.inf or any(factor.op != "exp" for factor, _ in factors):
+        return None
+    return total(((f.args[0], exponent) for f, exponent in factors), math.log(coefficient))
 
 
 def power(base: Node, exponent: Node) -> Node:
@@ -178,6 +193,8 @@ def call(name: str, argument: Node) -> Node:
     if argument.is_number:
         with np.errstate(all="ignore"):
             return number(FUNCTIONS[name](argument.constant))
+    if name == "log" and (found := logarithm(argument)) and found.is_linear:
+        return found
     return Node(name, (argument,))
 
 

@@ -2,42 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from randset._checks import as_floats, as_integer, as_positive
 from randset._typing import Floats, Ints, Seed
-from randset.geometry.ragged import owners_of, reduce_rows
-from randset.models.base import Model, ready_for_noise
+from randset.belief import Domain
+from randset.models.base import NewRows, ready_for_noise
 from randset.models.distributions import as_frozen
-from randset.models.linear import Location, LocationScale
+from randset.models.equivalents import Equivalent, equivalent_of
+from randset.models.extremes import FORMULAS, Formulas
+from randset.models.quantities import ContinuousModel
+from randset.models.shapes import shape_names, shape_ranges
+from randset.models.vertices import boxes, range_over_sets
+from randset.numerics.coordinates import Coordinates
 
 if TYPE_CHECKING:
+    from scipy.stats import rv_continuous
+
     from randset.belief import RandomSet
 
 #: Logits stop here, short of where probabilities underflow.
 MAX_LOGIT = 700.0
-#: A set's scales stop here, and at the inverse, so that their squares stay well within floats.
-MAX_SCALE = 1e130
-COMPILED_LAWS = ("logistic", "laplace", "cauchy", "gumbel_l", "gumbel_r")
+_SUPPORTS_TRIED = 256
 
 
-class Family(Model):
+class Family(ContinuousModel):
     """X = F⁻¹(parameters, U) for a `scipy.stats` distribution (Hannig 2013, equation 3.6).
 
-    Keywords fix parameters, and the rest are free, under scipy's names. ``loc`` and ``scale`` are
-    free too unless fixed. Exact values allow any number of free parameters, and interval data one
-    or two. With two, a set's sides are curves: they are drawn to within ``tolerance`` times the
-    set's size.
+    The data may be exact, rounded, censored or left-truncated, and the support may move with the
+    parameters.
 
+    Parameters
+    ----------
+    distribution : scipy.stats.rv_continuous
+        A family that is not frozen, such as ``scipy.stats.gamma``, or a subclass of your own.
+    tolerance : float, default 0.01
+        How far the polygons around a curved set of two parameters may reach beyond it, as a share
+        of its size.
+    **fixed : float
+        The known parameters, under scipy's names. The rest are free, ``loc`` and ``scale`` too.
+
+    Examples
+    --------
     >>> from scipy import stats
     >>> Family(stats.gamma, loc=0)
     <Family: gamma; a, scale; loc=0>
     """
 
-    def __init__(self, distribution: Any, *, tolerance: float = 0.01, **fixed: float) -> None:
+    def __init__(
+        self, distribution: rv_continuous, *, tolerance: float = 0.01, **fixed: float
+    ) -> None:
         from scipy import stats
 
         if not isinstance(distribution, stats.rv_continuous):
@@ -45,17 +63,14 @@ class Family(Model):
                 "distribution must be a continuous scipy family that is not frozen, such as "
                 f"scipy.stats.gamma, with its known parameters as keywords; not {distribution!r}"
             )
-        ranges = {**_shape_ranges(distribution), "loc": (-np.inf, np.inf), "scale": (0, np.inf)}
         self.distribution = distribution
-        self.fixed = {name: _as_fixed(name, value, ranges) for name, value in fixed.items()}
-        self.names = tuple(name for name in ranges if name not in fixed)
+        every_name = (*shape_names(distribution), "loc", "scale")
+        self.fixed = {name: _as_fixed(name, value, every_name) for name, value in fixed.items()}
+        self.names = tuple(name for name in every_name if name not in fixed)
         if not self.names:
             raise ValueError(f"every parameter of {distribution.name} is fixed: leave one free")
-        for shape in _shapes(distribution):
-            if shape.integrality and not self.fixed.get(shape.name, np.nan).is_integer():
-                raise ValueError(
-                    f"{shape.name} of {distribution.name} takes whole numbers only: fix it at one"
-                )
+        ranges = shape_ranges(distribution, self.fixed)
+        ranges |= {"loc": (-np.inf, np.inf), "scale": (0, np.inf)}
         #: Each free parameter's open range.
         self.limits = np.array([ranges[name] for name in self.names], dtype=np.float64)
         self.tolerance = float(as_positive(tolerance, "tolerance"))
@@ -67,6 +82,16 @@ class Family(Model):
         fixed = "".join(f", {name}={value:.12g}" for name, value in sorted(self.fixed.items()))
         return f"{self.distribution.name} family{fixed}"
 
+    @property
+    def domain(self) -> Domain:
+        """The open box of the free parameters."""
+        return Domain.box(self.limits[:, 0], self.limits[:, 1], open=True)
+
+    @property
+    def equivalent(self) -> Equivalent | None:
+        """The same model as a `Location` or a `LocationScale`, if it is one."""
+        return equivalent_of(self.distribution, self.scipy_name, self.names, self.fixed)
+
     def __repr__(self) -> str:
         fixed = ", ".join(f"{name}={value:g}" for name, value in self.fixed.items())
         notes = [self.distribution.name, ", ".join(self.names), fixed]
@@ -75,7 +100,21 @@ class Family(Model):
     def simulate(
         self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None
     ) -> Floats:
-        """``n`` unrounded values."""
+        """Draw values, before any rounding.
+
+        Parameters
+        ----------
+        truth : dict
+            Each parameter's value, by name.
+        n : int
+            The number of observations.
+        rng : int or numpy.random.Generator, optional
+            The source of the noise.
+
+        Returns
+        -------
+        numpy.ndarray
+        """
         values = dict(zip(self.names, self._values(truth), strict=True))
         if np.isnan(self.distribution.support(**values, **self.fixed)).any():
             raise ValueError(f"truth is outside the range of {self.distribution.name}: {truth!r}")
@@ -83,67 +122,100 @@ class Family(Model):
         law = as_frozen(self.distribution(**values, **self.fixed))
         return law.rvs(size=size, random_state=generator)
 
-    def predict(self, sets: RandomSet, X_new: Any = None, rng: Seed = None) -> RandomSet:
-        """The random set of one new value ``y``: the range of a random quantile over each set."""
-        if X_new is not None:
-            raise ValueError("X_new must be None: a Family has no covariates")
-        sets, rng = ready_for_noise(self._own(sets).normalize(), rng)
-        # Two members' CDFs cross once, so a quantile is extreme at a corner or far along a ray.
-        batch = sets.closures.outer_cover("predict")
-        corners = batch.pieces.generators()
-        noise = rng.logistic(size=len(sets))[batch.owners]
+    def predict(self, sets: RandomSet, X_new: NewRows = None, rng: Seed = None) -> RandomSet:
+        """The random set of one new value: the range of a random quantile over each set.
 
-        def quantiles(points: Floats, starts: Ints) -> Floats:
-            inside = points.clip(self.limits[:, 0] + 1e-300, self.limits[:, 1] - 1e-300)
-            values = dict(zip(self.names, inside.T, strict=True))
-            with np.errstate(all="ignore"):
-                return self.quantiles(noise[owners_of(starts)], values)
+        Parameters
+        ----------
+        sets : RandomSet
+            Sets over this model's parameters, such as `sample` gives.
+        X_new : None
+            There are no covariates.
+        rng : int or numpy.random.Generator, optional
+            The source of the noise.
 
-        at_corners = quantiles(corners.points, corners.starts)
-        first = corners.starts[owners_of(corners.ray_starts)]
-        near = corners.points[first]
-        far = near + 1e12 * corners.rays * (1 + np.abs(near).max(axis=1, keepdims=True))
-        on_rays = quantiles(far, corners.ray_starts)
-        on_rays[np.abs(on_rays) > 1e6 * (1 + np.abs(at_corners[first]))] *= np.inf
-        ends = []
-        for sign in (-1, 1):
-            pair = (at_corners, corners.starts), (on_rays, corners.ray_starts)
-            reach = np.fmax(
-                *(reduce_rows(np.fmax, sign * y, starts, -np.inf) for y, starts in pair)
+        Returns
+        -------
+        RandomSet
+            Intervals, named ``y``.
+        """
+        sets = _alone(self._own(sets), X_new)
+        if same := self.equivalent:
+            return same.moved(same.model.predict(sets.map(same.from_family), rng=rng))
+        sets, rng = ready_for_noise(sets, rng)
+        return boxes(sets, [self._quantile_bounds(sets, rng.logistic(size=len(sets)))], "y")
+
+    def _quantiles(self, sets: RandomSet, levels: Floats, X_new: NewRows) -> RandomSet:
+        sets = _alone(sets, X_new)
+        if same := self.equivalent:
+            return same.moved(same.model.quantile(sets.map(same.from_family), levels))
+        logits = np.log(levels / (1 - levels))
+        return boxes(
+            sets, (self._quantile_bounds(sets, np.full(len(sets), z)) for z in logits), "q"
+        )
+
+    def _survival(self, sets: RandomSet, thresholds: Floats, X_new: NewRows) -> RandomSet:
+        sets, same = _alone(sets, X_new), self.equivalent
+        if same and not (same.model.log and thresholds.min() <= same.origin):
+            return same.model.survival(sets.map(same.from_family), thresholds - same.origin)
+        tails = (partial(self.distribution.sf, time) for time in thresholds)
+        return boxes(sets, (self._range(sets, tail, (0, 1)) for tail in tails), "S", (0, 1))
+
+    def _means(self, sets: RandomSet, X_new: NewRows) -> RandomSet:
+        sets, same = _alone(sets, X_new), self.equivalent
+        if same and same.model.law.name:
+            return same.moved(same.model.mean(sets.map(same.from_family)))
+        has_free_shape = bool(set(self.names) - {"loc", "scale"})
+        if has_free_shape and not (self.overrides("_stats") or self.overrides("_munp")):
+            raise ValueError(
+                f"scipy has no formula for the mean of {self.distribution.name}, and would "
+                "integrate for each set: ask for the median, quantile(sets, 0.5), instead"
             )
-            ends.append(sign * batch.reduce(np.fmax, reach, -np.inf).clip(min=-1e308))
-        bounds = np.column_stack(ends)
-        if "scale" in self.names:  # a set that is wholly past the last scale could give anything
-            low, high = batch.box()[:, self.names.index("scale")].T
-            if (lost := np.isclose(low, MAX_SCALE) | np.isclose(high, 1 / MAX_SCALE, atol=0)).any():
-                bounds[lost] = self.support()
-        return sets.with_intervals(bounds, "y")
+        return boxes(sets, [self._range(sets, self.distribution.mean, self.support())], "mean")
+
+    def _quantile_bounds(self, sets: RandomSet, logits: Floats) -> Floats:
+        def quantiles(points: Floats, owners: Ints) -> Floats:
+            return self.quantiles(logits[owners, None], self.columns(points))[:, 0]
+
+        return range_over_sets(sets, quantiles, self.limits, self.support())
+
+    def _range(
+        self, sets: RandomSet, method: Callable[..., Floats], ends: tuple[float, float]
+    ) -> Floats:
+        def values(points: Floats, _: Ints) -> Floats:
+            return method(**self.columns(points), **self.fixed)[:, 0]
+
+        return range_over_sets(sets, values, self.limits, ends)
 
     def support(self) -> tuple[float, float]:
-        """The ends of the support, which must not depend on the free parameters."""
-        low, high = self.limits.T
-        ladder = np.array([[0.05], [0.3], [0.6], [0.95]])
-        finite = np.isfinite(self.limits)
-        start = np.where(finite[:, 0], low, np.where(finite[:, 1], high - 4, -2))
-        trials = start + ladder * np.where(finite.all(axis=1), high - low, 4)
-        grid = dict(zip(self.names, np.meshgrid(*trials.T), strict=True))
-        ends = np.reshape(
-            np.broadcast_arrays(*self.distribution.support(**grid, **self.fixed)), (2, -1)
-        )
-        ends = ends[:, ~np.isnan(ends).any(axis=0)]
-        if not ends.size:
-            raise ValueError(f"{self.distribution.name} does not accept {self.fixed}")
-        if (ends != ends[:, :1]).any():
-            raise ValueError(
-                "Theorem 2 assumes that every cell has a positive probability whatever the "
-                f"parameters, but the support of {self.distribution.name} moves with {self.names}: "
-                "fix what moves it, as in Family(scipy.stats.gamma, loc=0), or give "
-                "randset.exact(values)"
-            )
-        return ends[0, 0], ends[1, 0]
+        """The ends of the support. One that moves with the free parameters counts as infinite."""
+        ends = self.tried_supports
+        low, high = np.where((ends == ends[:, :1]).all(axis=1), ends[:, 0], (-np.inf, np.inf))
+        return low, high
+
+    @property
+    def has_fixed_support(self) -> bool:
+        """Whether the support is the same for all values of the free parameters."""
+        return bool(np.all(self.tried_supports == self.tried_supports[:, :1]))
+
+    @cached_property
+    def tried_supports(self) -> Floats:
+        """The support's low and high ends, (2, k), at many values of the free parameters."""
+        free = np.random.default_rng(0).normal(0, 1.5, (_SUPPORTS_TRIED, len(self.names)))
+        points = dict(zip(self.names, Coordinates.within(self.limits).points(free).T, strict=True))
+        with np.errstate(all="ignore"):
+            ends = np.reshape(self.distribution.support(**points, **self.fixed), (2, -1))
+        return ends[:, ~np.isnan(ends).any(axis=0)]
+
+    def columns(self, points: Floats) -> dict[str, Floats]:
+        """The first free parameters by name, as columns, from a row for each point."""
+        return dict(zip(self.names, points.T[:, :, None], strict=False))
 
     def logits(self, x: Floats, values: Mapping[str, Any]) -> Floats:
         """log F - log(1 - F) at ``x``, given the free parameters; accurate in both tails."""
+        if self._formulas:
+            c, loc, scale = self._extreme_value_parameters(values)
+            return self._formulas.logits((x - loc) / scale, c).clip(-MAX_LOGIT, MAX_LOGIT)
         below = np.asarray(self.distribution.cdf(x, **values, **self.fixed))
         above = 1 - below
         if (tail := above < 1e-4).any():
@@ -151,32 +223,57 @@ class Family(Model):
             above[tail] = self.distribution.sf(x, **picked, **self.fixed)
         return np.log(below / above).clip(-MAX_LOGIT, MAX_LOGIT)
 
+    def rates(self, x: Floats, values: Mapping[str, Any], logits: Floats) -> Floats:
+        """The derivative by ``x`` of its ``logits``."""
+        if self._formulas:
+            c, loc, scale = self._extreme_value_parameters(values)
+            return self._formulas.rates((x - loc) / scale, c, logits) / scale
+        return self.distribution.pdf(x, **values, **self.fixed) * (2 + 2 * np.cosh(logits))
+
     def quantiles(self, logits: Floats, values: Mapping[str, Any]) -> Floats:
         """The inverse of `logits`. ``values`` may override fixed parameters."""
+        if self._formulas:
+            c, loc, scale = self._extreme_value_parameters(values)
+            return loc + scale * self._formulas.quantiles(logits, c)
         values = {**self.fixed, **values}
         found = np.asarray(self.distribution.ppf(1 / (1 + np.exp(-logits.clip(max=8))), **values))
-        if (tail := logits > 8).any():
+        if (tail := np.broadcast_to(logits > 8, found.shape)).any():
             logits, picked = _where(tail, logits, values)
             found[tail] = self.distribution.isf(1 / (1 + np.exp(logits)), **picked)
         return found
 
     @property
+    def _formulas(self) -> Formulas | None:
+        return FORMULAS.get(self.scipy_name or "")
+
+    def _extreme_value_parameters(self, values: Mapping[str, Any]) -> tuple[Any, Any, Any]:
+        given = {"loc": 0.0, "scale": 1.0, **self.fixed, **values}
+        return given["c"], given["loc"], np.where(given["scale"] > 0, given["scale"], np.nan)
+
+    @property
+    def scipy_name(self) -> str | None:
+        """The family's name, or None for a subclass, which may keep a name and change the law."""
+        from scipy import stats
+
+        name = self.distribution.name
+        return name if type(self.distribution) is type(getattr(stats, name, None)) else None
+
+    @property
     def has_quantiles(self) -> bool:
         """Whether scipy has a formula for them: its fall-back is a slow search for each value."""
+        return self.overrides("_ppf")
+
+    def overrides(self, method: str) -> bool:
+        """Whether the family defines one of the methods that scipy offers to subclasses."""
         from scipy import stats
 
-        return type(self.distribution)._ppf is not stats.rv_continuous._ppf
+        return getattr(type(self.distribution), method) is not getattr(stats.rv_continuous, method)
 
-    def as_location_scale(self) -> Model | None:
-        """The same model as `Location` or `LocationScale`, if its law is a compiled one."""
-        from scipy import stats
 
-        laws = {"norm": "normal"} | {name: name for name in COMPILED_LAWS}
-        for name, law in laws.items():
-            if type(self.distribution) is type(getattr(stats, name)) and "loc" in self.names:
-                known = self.fixed.get("scale")
-                return LocationScale(law) if known is None else Location(law, known)
-        return None
+def _alone(sets: RandomSet, X_new: NewRows) -> RandomSet:
+    if X_new is not None:
+        raise ValueError("X_new must be None: a Family has no covariates")
+    return sets.normalize()
 
 
 def _where(mask: Any, x: Floats, values: Mapping[str, Any]) -> tuple[Floats, dict[str, Floats]]:
@@ -184,21 +281,11 @@ def _where(mask: Any, x: Floats, values: Mapping[str, Any]) -> tuple[Floats, dic
     return np.broadcast_to(x, mask.shape)[mask], picked
 
 
-def _shapes(distribution: Any) -> list[Any]:
-    return distribution._shape_info() if hasattr(distribution, "_shape_info") else []
-
-
-def _shape_ranges(distribution: Any) -> dict[str, tuple[float, float]]:
-    """scipy's own table where it has one, and its default, the positive numbers, elsewhere."""
-    names = (distribution.shapes or "").replace(",", " ").split()
-    ranges = {shape.name: tuple(shape.endpoints) for shape in _shapes(distribution)}
-    return {name: ranges.get(name, (0, np.inf)) for name in names}
-
-
-def _as_fixed(name: str, value: float, ranges: Mapping[str, tuple[float, float]]) -> float:
-    if name not in ranges:
-        raise TypeError(f"{name!r} cannot be fixed: the parameters are {tuple(ranges)}")
-    number, (low, high) = as_floats(value, name), ranges[name]
-    if number.ndim or not low <= number <= high or (name == "scale" and number == 0):
-        raise ValueError(f"{name} must be one number between {low:g} and {high:g}, not {value!r}")
+def _as_fixed(name: str, value: float, names: tuple[str, ...]) -> float:
+    if name not in names:
+        raise TypeError(f"{name!r} cannot be fixed: the parameters are {names}")
+    number = as_floats(value, name)
+    if number.ndim or (name == "scale" and number <= 0):
+        wanted = "one number above 0" if name == "scale" else "one number"
+        raise ValueError(f"{name} must be {wanted}, not {value!r}")
     return float(number)

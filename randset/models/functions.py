@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import keyword
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -16,7 +15,6 @@ from randset.data import Intervals
 from randset.models.distributions import as_frozen
 
 Function = Callable[[Any, Any], ArrayLike]
-Layout = Callable[[Function, Floats, Floats], Any]
 MAX_VALUES = 10_000_000
 _PROBES = 7
 
@@ -75,77 +73,73 @@ def as_noise(noise: Any, name: str) -> Any:
     return law
 
 
-def _points_last(function: Function, x: Floats, points: Floats) -> Any:
-    return np.transpose(function(_each(x, points).T, points.T.copy()))
-
-
-def _points_first(function: Function, x: Floats, points: Floats) -> Any:
-    return function(_each(x, points), points.T[:, :, None].copy())
-
-
-def _shared_values(function: Function, x: Floats, points: Floats) -> Any:
-    return np.reshape(function(x.copy(), points.T.copy()), (len(points), 1))
-
-
-def _each(x: Floats, points: Floats) -> Floats:
-    return np.broadcast_to(x, (len(points), x.shape[-1])).copy()
+def as_flag(value: bool, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
 
 
 class Batched:
-    """``function(x, theta)``, written for one theta, at many: (m, n) or (n,), (m, p) to (m, size).
+    """``function(x, theta)`` at many points: (m, n) or (n,), and (m, p), to (m, n).
 
-    Most numpy code broadcasts over an extra axis. A layout is used only if it reproduces separate
-    calls at several of the points ``tried``; otherwise there is a loop. A ``scalar`` function
-    returns one number, and is always called with the same x.
+    A ``vectorised`` function is called once, with x as (m, n) and theta as (p, m, 1). Any other is
+    called in a loop. A ``scalar`` function returns one number for each point, and is given x as it
+    is, and theta as (p, m).
     """
 
-    def __init__(
-        self, function: Function, name: str, x: Floats, tried: Floats, *, scalar: bool = False
-    ) -> None:
-        self._function, self._name, self._size = function, name, 1 if scalar else len(x)
-        self._layout: Layout | None = None
-        defined = np.isfinite(self(x, tried)).all(axis=1)
-        if not defined.any():
-            self._once(x, tried[0])  # if the function raises, that is the best explanation
-        # A count that is neither n nor p, so that no axis can pass for another.
-        count = min({_PROBES, _PROBES + 1, _PROBES + 2} - {len(x), tried.shape[1]})
-        #: Points at which the function is defined, if any were found.
-        self.probes = tried[defined][:count]
-        if len(self.probes) < count:
-            return
-        varied = x if scalar else x * (1 + 1e-3 * np.random.default_rng(0).random((count, len(x))))
-        expected = self(varied, self.probes)
-        tolerance = 1e-12 * np.abs(np.nan_to_num(expected)).max(axis=1, keepdims=True)
-        for layout in (_shared_values,) if scalar else (_points_first, _points_last):
-            with contextlib.suppress(
-                Exception
-            ):  # any failure means only that it does not broadcast
-                found = layout(function, varied, self.probes)
-                close = np.isclose(found, expected, 1e-10, tolerance, equal_nan=True)
-                if np.shape(found) == expected.shape and close.all() and np.isfinite(found).any():
-                    self._layout = layout
-                    break
+    def __init__(self, function: Function, name: str, vectorised: bool, scalar: bool = False):
+        self._function, self._name, self._scalar = function, name, scalar
+        self.is_vectorised = vectorised
 
-    @property
-    def is_vectorised(self) -> bool:
-        return self._layout is not None
+    def probe(self, x: Floats, tried: Floats) -> Floats:
+        """A few of the points at which the function is defined, once it has been checked there."""
+        probes = tried[np.isfinite(self(x, tried)).all(axis=1)][:_PROBES]
+        if not len(probes):
+            self.at(x, tried[0])  # if it raises, that is the best explanation
+        elif self.is_vectorised:
+            together, apart = self(x, probes), np.vstack([self(x, row[None]) for row in probes])
+            if not np.allclose(together, apart, 1e-9, 1e-12 * np.abs(apart).max(), equal_nan=True):
+                raise ValueError(
+                    f"{self._name} is not vectorised: its result for one theta changes with the "
+                    "others in the call. Reduce along the last axis only, or pass vectorised=False"
+                )
+        return probes
 
+    @np.errstate(all="ignore")
     def __call__(self, x: Floats, points: Floats) -> Floats:
         """NaN where the function is undefined."""
-        with np.errstate(all="ignore"):
-            if self._layout is not None:
-                with contextlib.suppress(ArithmeticError, ValueError):
-                    return np.asarray(self._layout(self._function, x, points), dtype=np.float64)
-            result = np.full((len(points), self._size), np.nan)
-            for row, point in enumerate(points):
-                try:
-                    result[row] = self._once(x if x.ndim == 1 else x[row], point)
-                except (ArithmeticError, ValueError):  # as math.log(-1) raises
-                    continue
-            return result
+        result = np.full((len(points), 1 if self._scalar else x.shape[-1]), np.nan)
+        if self.is_vectorised:
+            return self._at_once(x, points, result) if len(points) else result
+        for row, point in enumerate(points):
+            try:
+                result[row] = self.at(x if x.ndim == 1 else x[row], point)
+            except (ArithmeticError, ValueError):  # as math.log(-1) raises
+                continue
+        return result
 
-    def _once(self, x: Floats, point: Floats) -> Floats:
+    def _at_once(self, x: Floats, points: Floats, result: Floats) -> Floats:
+        if self._scalar:
+            found = np.asarray(self._function(x.copy(), points.T.copy()), np.float64)[..., None]
+        else:
+            result[:] = x
+            found = np.asarray(self._function(result, points.T[:, :, None].copy()), np.float64)
+        if found.shape == (1, *result.shape):  # one parameter, used without its index
+            found = found[0]
+        if found.shape != result.shape:
+            wanted, got = (
+                shape[: -1 if self._scalar else None] for shape in (result.shape, found.shape)
+            )
+            raise ValueError(
+                f"{self._name} is vectorised, so it must return shape {wanted}, not {got}"
+            )
+        return found
+
+    def at(self, x: Floats, point: Floats) -> Floats:
+        """At one point, with any error that the function raises."""
+        if self.is_vectorised:
+            return self(x, point[None])[0]
         found = np.asarray(self._function(x.copy(), point.copy()), dtype=np.float64).ravel()
-        if len(found) != self._size:
-            raise ValueError(f"{self._name} must return {self._size} values, not {len(found)}")
+        if len(found) != (size := 1 if self._scalar else len(x)):
+            raise ValueError(f"{self._name} must return {size} values, not {len(found)}")
         return found

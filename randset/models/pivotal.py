@@ -13,7 +13,15 @@ from randset._typing import Floats, Seed
 from randset.belief import RandomSet
 from randset.models.base import Model, NewRows
 from randset.models.distributions import Distribution
-from randset.models.functions import MAX_VALUES, Function, as_function, as_limits, as_noise, within
+from randset.models.functions import (
+    MAX_VALUES,
+    Function,
+    as_flag,
+    as_function,
+    as_limits,
+    as_noise,
+    within,
+)
 
 
 class Pivotal(Model):
@@ -36,6 +44,8 @@ class Pivotal(Model):
     simulator : callable, optional
         ``simulator(theta, n, rng)``, which returns x. A pivot does not say how data arise, so
         `simulate` and coverage studies need this.
+    vectorised : bool, default False
+        Whether ``pivot`` takes theta as (1, m) and returns m numbers, which is far faster.
 
     Examples
     --------
@@ -54,7 +64,9 @@ class Pivotal(Model):
         *,
         unsolvable: Literal["empty", "limit"] = "empty",
         simulator: Callable[[Floats, int, np.random.Generator], ArrayLike] | None = None,
+        vectorised: bool = False,
     ) -> None:
+        self.vectorised = as_flag(vectorised, "vectorised")
         self.pivot, self.law = as_function(pivot, "pivot"), as_noise(law, "law")
         self.names, self.limits = as_limits(parameters)
         if len(self.names) > 1:

@@ -40,6 +40,16 @@ class Axis:
             return self.high - self.unit * np.exp(-free)
         return self.low + (self.high - self.low) / (1 + np.exp(-free))
 
+    def text(self, free: str) -> str:
+        """`value` as an expression in the name ``free``."""
+        low, high, centre, unit = map(float, (self.low, self.high, self.centre, self.unit))
+        free = f"({float(self.sign)}*{free})"
+        if not self.limit_count:
+            return f"{centre} + {unit}*{'sinh' if self.stretched else ''}{free}"
+        if self.limit_count == 2:
+            return f"{low} + {high - low}*expit{free}"
+        return f"{low} + {unit}*exp{free}" if high == np.inf else f"{high} - {unit}*exp(-{free})"
+
     def free(self, value: Floats) -> Floats:
         """The inverse of `value`; not finite outside the limits."""
         if not self.limit_count:
@@ -75,6 +85,9 @@ class Coordinates:
         """For a (low, high) row for each parameter."""
         return cls(Axis(low, high) for low, high in limits)
 
+    def with_axes(self, axes: Iterable[Axis]) -> Coordinates:
+        return Coordinates(axes)
+
     def inside(self, points: Floats) -> Bools:
         return np.asarray(((points > self.low) & (points < self.high)).all(axis=-1))
 
@@ -89,7 +102,7 @@ class Coordinates:
         return self._by_axis("free", points)
 
     def log_slopes(self, free: Floats) -> Floats:
-        """The log of the diagonal of d points / d free."""
+        """Each axis's own `Axis.log_slope`."""
         return self._by_axis("log_slope", free)
 
     def log_slope(self, free: Floats) -> Floats:

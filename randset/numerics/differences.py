@@ -40,12 +40,14 @@ def slopes(
         size = (at[which] + step) - at[which]  # a step that floats can take exactly
         up, down = function(which, at[which] + size), function(which, at[which] - size)
         change = up - down
-        first, level = np.abs(change).max(axis=2), np.abs(centre).max(axis=2)
+        first, level = _sizes(change), _sizes(centre)
         change[first < _ROUNDING * level] = 0
         result[which] = change / (2 * size[..., None])
-        second = np.abs(up + down - 2 * centre).max(axis=2)
+        second = _sizes(up + down - 2 * centre)
         slight = first <= _SLIGHT * level
         bent = ~slight & ~(second <= _BEND * first)  # NaN too: the step left the function's domain
+        if not (bent.any() or slight.any()):
+            break
         ceiling = np.where(bent, step / 2, ceiling)
         shrink = np.fmax(0.1 * _BEND * first / second, 1e-4)
         better = np.where(slight, 1e3 * step, np.where(bent, shrink * step, step))
@@ -57,19 +59,27 @@ def slopes(
     return result
 
 
-def partial_slopes(
-    function: Callable[[Floats], Floats], points: Floats, centre: Floats, room: Floats, index: int
-) -> Floats:
-    """The derivative of ``function``, (m, p) to (m, n), by the parameter ``index``.
+def _sizes(groups: Floats) -> Floats:
+    """The size of each group. numpy finds a maximum along a short axis far more slowly."""
+    return (
+        np.abs(groups) @ np.ones(groups.shape[2]) if groups.shape[2] > 1 else np.abs(groups[..., 0])
+    )
 
-    ``room`` is that parameter's distance from its nearer limit.
+
+def partial_slopes(
+    function: Callable[[Floats], Floats], points: Floats, centre: Floats, room: Floats
+) -> Floats:
+    """The derivatives (m, k, n) of ``function``, (m, p) to (m, n), by the first k parameters.
+
+    ``room`` (m, k) is their distance from their nearer limits.
     """
+    k, p = room.shape[1], points.shape[1]
 
     def shifted(which: Ints, moved: Floats) -> Floats:
-        changed = points[which]
-        changed[:, index] = moved[:, 0]
-        return function(changed)[:, None]
+        changed = np.repeat(points[which, None], k, axis=1)
+        changed[:, np.arange(k), np.arange(k)] = moved
+        return function(changed.reshape(-1, p)).reshape(len(which), k, -1)
 
-    at, room = points[:, index, None], room[:, None]
+    at = points[:, :k]
     size = np.where(np.isfinite(room), room, np.where(at == 0, 1, np.abs(at)))
-    return slopes(shifted, at, centre[:, None], STEP * size, 1e-3 * room)[:, 0]
+    return slopes(shifted, at, np.repeat(centre[:, None], k, axis=1), STEP * size, 1e-3 * room)

@@ -132,7 +132,7 @@ def maximise_by_scoring(
         gains = found.max(axis=1) - heights[live]
         better = live[gains > 0]
         points[better] = tried[np.arange(len(live)), found.argmax(axis=1)][gains > 0]
-        heights[better] += gains[gains > 0]
+        heights[better] = found.max(axis=1)[gains > 0]
         stalls[live] = np.where(gains > 0.01, 0, stalls[live] + 1 + (gains <= 0))
         live = live[stalls[live] < 2]
     return points, heights

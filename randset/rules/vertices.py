@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from randset._native.rules import dispersion_weights
-from randset.geometry import Batch
+from randset.expressions import tree
+from randset.geometry import Batch, PointPieces
 from randset.geometry.ragged import owners_of
 from randset.rules.base import ExactRule
 from randset.rules.box import corners
@@ -33,6 +34,8 @@ class MaxDispersion(ExactRule):
     def law(self, batch: Batch) -> Atoms:
         if batch.dim == 1:
             return corners(batch.box())
+        if batch.dim > 2 and (mapped := _through_map(self, batch)):  # these have no cover
+            return mapped
         batch = self._outer_cover(batch)
         self._refuse_unbounded(batch.box())
         listed = distinct_vertices(batch)
@@ -55,6 +58,8 @@ class RandomVertex(ExactRule):
     def law(self, batch: Batch) -> Atoms:
         if batch.dim == 1:
             batch = self._outer_cover(batch)
+        if mapped := _through_map(self, batch):
+            return mapped
         if as_sets(batch).polyhedra is None:
             raise ValueError(
                 f"the rule {self.name} needs vertices, and after a non-linear map or condition the "
@@ -71,3 +76,17 @@ class RandomVertex(ExactRule):
             rows, sides = np.nonzero((ends[:, :1] < ends[:, 1:]) | [True, False])
             points, owners = ends[rows, sides, None], owners[rows]
         return Atoms(points, owners, 1 / np.bincount(owners)[owners])
+
+
+def _through_map(rule: MaxDispersion | RandomVertex, batch: Batch) -> Atoms | None:
+    """For polyhedra under a change of parameters, the images of the vertices that a rule picks."""
+    sets = as_sets(batch)
+    view, *others = sets.views
+    is_image = not others and view.condition == tree.TRUE and view.source.dim == sets.dim
+    if sets.polyhedra is not None or not is_image:
+        return None
+    rule._refuse_unbounded(sets.box())
+    atoms = rule.law(view.source)
+    picked = as_sets(Batch(PointPieces(atoms.points)))
+    points = np.column_stack([picked.bounds(axis)[:, 0] for axis in view.axes])
+    return Atoms(points, atoms.owners, atoms.shares)

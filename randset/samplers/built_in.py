@@ -23,9 +23,9 @@ SAMPLERS: dict[type[models.Model], Sampler] = {
     models.Binomial: Sampler(counts.draw, counts.reject),
     models.Poisson: Sampler(counts.draw, counts.reject),
     models.Categorical: Sampler(counts.draw, counts.reject),
-    models.Family: Sampler(family.draw, family.reject),
+    models.Family: Sampler(family.draw, family.reject, family.family_rows),
     models.Mixed: Sampler(mixed.draw, mixed.reject),
     models.MultivariateNormal: Sampler(multivariate.draw, multivariate.reject),
     models.Pivotal: Sampler(pivotal.draw, pivotal.reject),
-    models.Structural: Sampler(structural.draw, structural.reject),
+    models.Structural: Sampler(structural.draw, structural.reject, structural.rows),
 }

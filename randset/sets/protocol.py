@@ -328,7 +328,14 @@ class Curved(Sets):
             "vertices. Ask for their bounds instead, or for to_shapely() on two parameters"
         )
 
-    __getitem__ = generators = _refuse
+    def __getitem__(self, index: int) -> geometry.FocalSet:
+        """One set's outer cover, or a box around it if it has none."""
+        one = self.take([index])
+        with contextlib.suppress(NoCover):
+            return one.outer_cover("")[0]
+        return one.outer_hull()[0]
+
+    generators = _refuse
     pieces = starts = origins = property(_refuse)
 
 

@@ -7,7 +7,6 @@ logarithms; the question is then one about an interval.
 from __future__ import annotations
 
 import functools
-import math
 
 import numpy as np
 
@@ -86,19 +85,11 @@ def _along_one_direction(node: Node, dim: int) -> tuple[Floats, Node] | None:
     return direction, tree.substitute(node, values)
 
 
-def _logarithm(node: Node) -> Node | None:
-    """The logarithm of a positive multiple of an exponential."""
-    factors, coefficient = tree.as_product(node)
-    if coefficient <= 0 or any(factor.op != "exp" for factor, _ in factors):
-        return None
-    return tree.total(((f.args[0], exponent) for f, exponent in factors), math.log(coefficient))
-
-
 def _in_logs(node: Node, args: list[Node]) -> Node:
     """One step of writing each parameter as the exponential of a new one."""
     if node.op == "parameter":
         return tree.call("exp", node)
-    logs = [None if arg.is_logical else _logarithm(arg) for arg in args]
+    logs = [None if arg.is_logical else tree.logarithm(arg) for arg in args]
     known = [log for log in logs if log is not None]
     if args and len(known) == len(args):
         if node.op in LOG_SCALES and node.op != "log1p":
@@ -109,7 +100,7 @@ def _in_logs(node: Node, args: list[Node]) -> Node:
     if node.op in tree.COMPARISONS:
         terms, constant = tree.as_sum(args[0])
         sides = [
-            _logarithm(
+            tree.logarithm(
                 tree.total([(p, s * w) for p, w in terms if s * w > 0], max(s * constant, 0))
             )
             for s in (1, -1)

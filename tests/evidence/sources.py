@@ -66,6 +66,7 @@ PAIRS = {
         (models.PoissonRegression(line([0, 1])), [2, 4]),
         (models.Linear([1], scale=1, names=["b1"]), readings(1)),
     ],
+    "a family": [(models.Family(stats.gamma, loc=0, scale=1), readings(k, 3)) for k in (1, 2)],
     "binomial": [(models.Binomial(8), 3), (models.Binomial(5), 0)],
     "poisson": [(models.Poisson(2), 3), (models.Poisson(0.5), 2)],
     "simplex": [(models.Categorical(), counts) for counts in ([2, 1, 0], [1, 1, 2])],

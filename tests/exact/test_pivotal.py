@@ -14,7 +14,12 @@ DRAWS = 8000
 
 
 def sample(pivot, law, limits, x=X, draws=DRAWS, **options):
-    return rs.sample(Pivotal(pivot, law, {"theta": limits}, **options), rs.exact(x), draws, rng=1)
+    return rs.sample(
+        Pivotal(pivot, law, {"theta": limits}, **{"vectorised": True} | options),
+        rs.exact(x),
+        draws,
+        rng=1,
+    )
 
 
 def assert_mass(found, p, draws=DRAWS):
@@ -48,9 +53,9 @@ def test_mass_without_a_solution_is_reported():
 
 
 def test_a_pivot_that_turns_gives_every_root():
-    """Its smallest value is 5 var(x), and np.sum keeps it from being vectorised."""
+    """Its smallest value is 5 var(x)."""
     law, x = stats.chi2(5), 1000 + X / 2
-    sets = sample(lambda x, mu: np.sum((x - mu) ** 2), law, REAL, x, draws=1500)
+    sets = sample(lambda x, mu: np.sum((x - mu) ** 2), law, REAL, x, draws=1500, vectorised=False)
     masses = sets.masses(f"theta > {x.mean()}")
     assert masses.belief == masses.disbelief == 0
     assert_mass(masses.empty, law.cdf(5 * x.var()), 1500)

@@ -6,7 +6,8 @@ from scipy import stats
 
 import randset as rs
 from randset.models import Family
-from randset.samplers.family import draw_curved
+from randset.samplers.family import _centred
+from randset.samplers.family.curved import draw_curved
 from randset.samplers.family.plane import PlaneSampler
 from randset.samplers.run import Run
 from tests.support import assert_same_law, assert_share, same_law
@@ -39,13 +40,14 @@ ONE_EXACT_VALUE = {
 
 
 def general(model, data, draws=3000):
-    return draw_curved(model, data, Run(draws, np.random.default_rng(1), 1))
+    return _centred(draw_curved, model, data, Run(draws, np.random.default_rng(1), 1))
 
 
 def features(sets):
     """Each parameter's ends and width; rounding must not split the atoms at edges and at zero."""
     ends = sets.batch.box().reshape(len(sets), -1)
-    widths = np.ptp(sets.batch.local_box(), axis=2)
+    with np.errstate(invalid="ignore"):
+        widths = np.nan_to_num(np.ptp(sets.batch.box(), axis=2), nan=INF)
     return [*np.round(ends, 12).T, *widths.clip(max=1e30).astype(np.float32).T]
 
 
@@ -71,12 +73,12 @@ def test_a_known_scale_is_location(case):
 def test_two_distant_modes_get_their_shares():
     data = rs.rounded([0, 0, 1, 1000, 1000, 1003], 1)
     affine = rs.sample(rs.models.Location("cauchy"), data, 10_000, rng=2)
-    assert_same_sets(rs.sample(Family(stats.t, df=1, scale=1), data, 5000, rng=1), affine)
+    assert_same_sets(general(Family(stats.t, df=1, scale=1), data, 5000), affine)
 
 
 def test_weibull_is_a_gumbel_model_of_the_logarithms():
     data = rs.Intervals([0, 1, 2, 3], [1, 2, 3, INF], counts=[2, 3, 5, 40])
-    ours = rs.sample(Family(stats.weibull_min, loc=0), data, 3000, rng=1)
+    ours = general(Family(stats.weibull_min, loc=0), data)
     affine = rs.sample(rs.models.LocationScale("gumbel_l", log=True), data, 10_000, rng=2)
     for end in (0, 1):
         assert_same_law(np.log(ours.bounds("scale")[:, end]), affine.bounds("mu")[:, end])
@@ -89,12 +91,13 @@ def test_weibull_is_a_gumbel_model_of_the_logarithms():
 def test_shapes_whose_scales_overflow_are_drawn(family, law):
     """A third of these sets lie where scipy's own quantiles are zero or infinite."""
     data = rs.Intervals([1, 1e20], [2, 2e20])
-    ours = rs.sample(Family(family, loc=0), data, 3000, rng=1).batch.box()
+    ours = general(Family(family, loc=0), data).map(shape=family.shapes, mu="log(scale)")
+    ours = ours.batch.box()
     affine = rs.sample(rs.models.LocationScale(law, log=True), data, 10_000, rng=2).batch.box()
     sigma = ours[:, 0] if law == "normal" else 1 / ours[:, 0, ::-1]
     for end in (0, 1):
         assert_same_law(sigma[:, end], affine[:, 1, end])
-        assert_same_law(np.log(ours[:, 1, end]).clip(-250, 250), affine[:, 0, end].clip(-250, 250))
+        assert_same_law(ours[:, 1, end].clip(-250, 250), affine[:, 0, end].clip(-250, 250))
     assert not same_law(sigma[sigma[:, 0] < 75, 0], affine[:, 1, 0])
 
 

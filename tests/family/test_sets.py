@@ -5,10 +5,8 @@ import pytest
 from scipy import stats
 
 import randset as rs
-from randset.geometry import contains, volumes
-from randset.geometry.ragged import owners_of
+from randset.geometry import contains
 from randset.models import Family
-from randset.models.family import MAX_SCALE
 from randset.samplers.family.cells import Cells
 from randset.samplers.family.plane import PlaneSampler
 from tests.support import Z, assert_same_law, shared_csv
@@ -20,38 +18,48 @@ THREE = rs.rounded([1, 2, 4], 1)
 
 
 @pytest.mark.parametrize("tolerance", [0.01, 0.0001])
-def test_polygons_follow_the_curves_to_the_tolerance(tolerance):
+def test_polygons_cover_the_curved_sets_to_the_tolerance(tolerance):
     model, rng = Family(stats.gamma, loc=0, tolerance=tolerance), np.random.default_rng(1)
     noise = np.sort(rng.uniform(0.05, 0.95, size=(60, 3)))
     z, none = stats.logistic.ppf(noise), np.full((60, 1), INF)
     with np.errstate(all="ignore"):
-        problem = PlaneSampler(model, Cells.of(model, THREE))
+        sampler = PlaneSampler(model, Cells.of(model, THREE))
         floors = np.hstack([-none, z[:, :2], -none, z[:, 2:]])
-        batch = problem.inverse_images(floors, np.hstack([z[:, :2], none, z[:, 2:], none]))
+        batch = sampler.inverse_images(floors, np.hstack([z[:, :2], none, z[:, 2:], none]))
     assert 20 < (~batch.is_empty).sum() < 60
     for i in np.flatnonzero(~batch.is_empty):
-        shapes = np.geomspace(*batch.box()[i, 0], 42)[1:-1]
+        t = np.linspace(*batch.box()[i, 0], 202)[1:-1]
+        shapes = sampler.chart.steepness.value(t)
         standard = np.log(stats.gamma.ppf(noise[i], shapes[:, None]))
         low = (np.log(THREE.lower) - standard).max(axis=1)
         high = (np.log(THREE.upper) - standard).min(axis=1)
         unit = np.ptp(np.log(stats.gamma.ppf(stats.logistic.cdf([0, 1]), shapes[0])))
-        size = max((high - low).max(), unit * min(np.log(shapes[-1] / shapes[0]), 1) / 2)
-        margin, copies = 1.2 * tolerance * size, batch.take(np.full(40, i))
-        for side, outward in ((low, -margin), (high, margin)):
-            assert not contains(copies, np.column_stack([shapes, np.exp(side + outward)])).any()
-            inside = contains(copies, np.column_stack([shapes, np.exp(side - outward)]))
-            assert inside[high - low > 2 * margin].all()
+        margin = 1.2 * tolerance * max((high - low).max(), unit * min(np.ptp(t), 1) / 2)
+        for side, outward in ((low, -1), (high, 1)):
+            for shift, is_held in ((margin, False), (-1e-7, True)):
+                y = sampler.chart.height.free(np.exp(side + outward * shift))
+                assert (contains(batch.take(np.full(200, i)), np.c_[t, y]) == is_held).all()
 
 
-@pytest.mark.parametrize(
-    "model", [GAMMA, WEIBULL, Family(stats.lognorm, loc=0), Family(stats.t, df=3)], ids=repr
-)
+@pytest.mark.parametrize("model", [GAMMA, Family(stats.beta, loc=0, scale=9)], ids=repr)
 def test_pieces_are_convex_and_anticlockwise(model):
-    pieces = rs.sample(model, THREE, 200, rng=1).batch.pieces
+    pieces = (
+        rs.sample(model, rs.rounded([1, 2, 4, 6], 1), 200, rng=1).closures.views[0].source.pieces
+    )
     for corners in np.split(pieces.vertices, pieces.starts[1:-1]):
         (x, y), (dx, dy) = corners.T, (np.roll(corners, -1, axis=0) - corners).T
         turns = dx * np.roll(dy, -1) - dy * np.roll(dx, -1)
         assert turns.min() >= -1e-9 * np.ptp(x) * np.ptp(y) and turns.max() > 0
+
+
+@pytest.mark.parametrize("model", [GAMMA, WEIBULL], ids=repr)
+def test_one_set_has_vertices(model):
+    sets = rs.sample(model, THREE, 20, rng=1)
+    corners = sets[3].vertices
+    assert np.c_[corners.min(axis=0), corners.max(axis=0)] == pytest.approx(
+        sets.batch.box()[3], 0.02
+    )
+    assert len(rs.sample(model, rs.rounded([3] * 5, 1), 20, rng=1)[3].rays)
 
 
 def test_a_point_is_as_plausible_as_it_makes_the_data_likely():
@@ -67,11 +75,9 @@ def test_a_point_is_as_plausible_as_it_makes_the_data_likely():
 
 
 def test_one_exact_value_gives_arcs():
-    batch = rs.sample(GAMMA, rs.Intervals([1.3, 0.4, 2], [1.3, 1, 4]), 100, rng=1).batch
-    assert not volumes(batch, dim=2).any()
-    corners = batch.generators()
-    u = stats.gamma.cdf(1.3, corners.points[:, 0], scale=corners.points[:, 1])
-    assert np.allclose(u, u[corners.starts[:-1]][owners_of(corners.starts)], atol=1e-4)
+    sets = rs.sample(GAMMA, rs.Intervals([1.3, 0.4, 2], [1.3, 1, 4]), 100, rng=1)
+    assert np.median(np.diff(GAMMA.survival(sets, 1.3).bounds("S"))) < 0.005
+    assert np.median(np.diff(GAMMA.survival(sets, 2).bounds("S"))) > 0.05
 
 
 def test_equal_readings_leave_the_spread_open():
@@ -134,10 +140,9 @@ def test_one_rng_gives_one_result():
 def test_prediction_matches_the_model_of_logarithms(data):
     ours = WEIBULL.predict(rs.sample(WEIBULL, data, 1500, rng=1), rng=2).bounds("y")
     model = rs.models.LocationScale("gumbel_l", log=True)
-    logs = rs.models.LocationScale("gumbel_l").predict(rs.sample(model, data, 8000, rng=3), rng=4)
-    for end in (0, 1):
-        theirs = np.exp(logs.bounds("y")[:, end].clip(-20, 20))
-        assert_same_law(ours[:, end].clip(*np.exp([-20, 20])), theirs)
+    theirs = model.predict(rs.sample(model, data, 8000, rng=3), rng=4).bounds("y")
+    for pair in zip(ours.T, theirs.T, strict=True):
+        assert_same_law(pair[0].clip(1e-9, 1e9), pair[1].clip(1e-9, 1e9))
 
 
 def test_sets_that_span_many_powers_of_ten_keep_their_least_scale():
@@ -145,13 +150,15 @@ def test_sets_that_span_many_powers_of_ten_keep_their_least_scale():
     ours = rs.sample(Family(stats.lognorm, loc=0), data, 1000, rng=1).bounds("scale")[:, 0]
     affine = rs.sample(rs.models.LocationScale(log=True), data, 8000, rng=2).bounds("mu")[:, 0]
     assert ours.min() == 0
-    assert_same_law(ours.clip(min=np.exp(-50)), np.exp(affine.clip(min=-50)))
+    assert_same_law(ours.clip(*np.exp([-50, 50])), np.exp(affine.clip(-50, 50)))
 
 
-def test_a_set_past_the_last_scale_predicts_anything():
+def test_scales_beyond_the_floats_keep_their_logarithms():
     sets = rs.sample(GAMMA, rs.Intervals([1, 1e30], [2, 2e30]), 500, rng=1)
-    lost = sets.batch.box()[:, 1, 0] > MAX_SCALE / 2
-    assert lost.any() and (GAMMA.predict(sets, rng=2).bounds("y")[lost] == (0, INF)).all()
+    logs = sets.bounds("log(scale)")
+    lost = logs[:, 0] > 800
+    assert lost.any() and np.isfinite(logs).all() and (sets.bounds("scale")[lost, 1] == INF).all()
+    assert (GAMMA.predict(sets, rng=2).bounds("y")[lost] == (0, INF)).all()
 
 
 def test_simulate():
@@ -164,29 +171,27 @@ def test_simulate():
 @pytest.mark.parametrize(
     ("model", "data", "message"),
     [
-        (Family(stats.gamma), THREE, "one or two free parameters"),
-        (Family(stats.uniform), THREE, "positive probability.*support of uniform moves"),
         (GAMMA, rs.binned([0, 1, INF], [3, 4]), "at least as many edges"),
         (GAMMA, rs.rounded([2, -3], 1), "outside the support .* in row 1"),
-        (GAMMA, rs.Intervals([0, 1, 2], [0, 2, 3]), "outside the support .* in row 0"),
+        (GAMMA, rs.Intervals([0, 1, 2], [0, 2, 3]), "end of the support in row 0"),
         (GAMMA, rs.exact([2, 2]), "exact"),
         (GAMMA, rs.rounded([1, 2, 3, 1e5], 1, counts=[1e5, 1e5, 1e5, 1]), "rounds to zero"),
         (GAMMA, rs.rounded(1e6 + np.arange(5), 1), "beyond the range"),
-        (WEIBULL, rs.rounded(1e11 + np.arange(5), 1), "spread is too small a share"),
-        (WEIBULL, rs.rounded(1234.5 + 1e-8 * np.arange(5), 1e-8), "spread is too small a share"),
         (GAMMA, rs.rounded(1e9 + np.arange(5), 1), "spread is too small a share"),
         (GAMMA, rs.exact(1e5 + np.array([0, 1, 3])), "spread is too small a share"),
-        (GAMMA, rs.exact(1e12 + np.array([0, 1, 3])), "spread is too small a share"),
+        pytest.param(
+            GAMMA,
+            rs.exact(1e12 + np.array([0, 1, 3])),
+            "spread is too small a share",
+            marks=pytest.mark.long,
+        ),
         (GAMMA, rs.rounded([1e200, 3e200], 1e200), "change their units"),
-        (Family(stats.nakagami, loc=0, scale=1), rs.rounded([0.4, 1.2, 1.6], 0.4), "one-to-one"),
-        (Family(stats.skewcauchy, scale=1), rs.rounded([-3, -2, 0, 0, 1, 3], 1), "Jacobian"),
         (GAMMA, rs.Intervals([2, 2, 1], [2, 2, INF]), "no proper limit"),
-        (Family(stats.t, loc=0), rs.rounded([-2, 0, 1, 3], 1), "cannot be followed"),
     ],
 )
 def test_what_cannot_be_answered_says_why(model, data, message):
     with pytest.raises(ValueError, match=message):
-        rs.sample(model, data, 200, rng=1)
+        rs.sample(model, data, 1000, rng=1)
 
 
 @pytest.mark.parametrize(

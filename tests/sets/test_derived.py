@@ -95,7 +95,7 @@ def test_a_lazy_condition():
 
 @pytest.mark.parametrize(
     "use",
-    [lambda lazy: lazy[0], lambda lazy: lazy.generators(), lambda lazy: geometry.volumes(lazy)],
+    [lambda lazy: lazy.generators(), lambda lazy: geometry.volumes(lazy)],
 )
 def test_curved_sets_say_why_they_have_no_shapes(use):
     with pytest.raises(ValueError, match="curved sides"):

@@ -1,132 +1,110 @@
-"""Random sets for any scipy family, X = F^-1(parameters, U)."""
+"""Random sets for any scipy family, X = F⁻¹(parameters, U): which sampler serves which data."""
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
-from randset.belief import Domain, RandomSet, Weights
-from randset.data import Intervals, as_intervals
-from randset.geometry import Batch, PointPieces
+from randset._checks import refuse_rows
+from randset.belief import RandomSet
+from randset.data import Intervals, IntervalsLike, as_intervals
 from randset.geometry.arrays import exact_origins
+from randset.models.equivalents import Equivalent
 from randset.models.family import Family
-from randset.numerics.exact_values import RESOLVED_WIDTH
-from randset.samplers import sample
-from randset.samplers.family.anchors import CurvedSampler
-from randset.samplers.family.cells import Cells
-from randset.samplers.family.line import LineSampler
-from randset.samplers.family.plane import PlaneSampler
+from randset.samplers import affine
+from randset.samplers.family.axis import NotTraceable
+from randset.samplers.family.curved import draw_curved, reject_curved, through_two_values
+from randset.samplers.family.rows import draw_tangent, family_rows
 from randset.samplers.limit.family import draw_family
-from randset.samplers.rejection import keep_non_empty
+from randset.samplers.registry import Draw
 from randset.samplers.run import Run
 
-MAX_PIECES = 20_000_000
-PILOT_DRAWS = 16
-MAX_REJECTED_VALUES = 10_000
+__all__ = ["draw", "family_rows", "reject"]
 
 
-def draw(model: Family, data: Any, run: Run) -> RandomSet:
-    """Points if the exact values fix every parameter, and otherwise intervals or polygons."""
-    data = as_intervals(data)
-    seen = data.counts > 0
-    exact_values = np.unique(data.lower[seen & data.is_exact])
-    if len(exact_values) >= len(model.names) or data.is_exact[seen].all():
+def draw(model: Family, data: IntervalsLike, run: Run) -> RandomSet:
+    data = as_intervals(data, truncated=True)
+    _refuse_outside_support(model, data)
+    sets = _draw(model, data, run)
+    return sets.derive(sets.focal_sets, domain=model.domain)
+
+
+def _draw(model: Family, data: Intervals, run: Run) -> RandomSet:
+    """The first sampler that serves: each is faster or more exact than those after it."""
+    if data.entry is not None:
+        return _centred(draw_tangent, model, data, run)
+    same, seen = model.equivalent, data.counts > 0
+    distinct_exact = len(np.unique(data.lower[seen & data.is_exact]))
+    gives_points = distinct_exact >= len(model.names) or data.is_exact[seen].all()
+    if same and (same.model.law.name or not gives_points):
+        return _by_equivalent(affine.draw, same, data, run)
+    if gives_points:
         has_shape_and_scale = model.names[1:] == ("scale",) and "loc" in model.fixed
-        if has_shape_and_scale and len(exact_values) == data.counts[data.is_exact].sum() == 2:
+        is_pair = distinct_exact == data.counts[data.is_exact].sum() == 2
+        if has_shape_and_scale and is_pair and model.has_fixed_support:
             with suppress(ValueError):  # the density needs none of Theorem 2's assumptions
-                return _through_two_values(model, data, np.ptp(exact_values), run)
+                return through_two_values(model, data, run)
         return draw_family(model, data, run)
-    if (same := model.as_location_scale()) is not None:
-        sets = sample(same, data, run.draws, run.rng, run.workers)
-        return sets.rename(**dict(zip(same.names, model.names, strict=True)))
-    return draw_curved(model, data, run)
+    if _can_be_traced(model):
+        with suppress(NotTraceable):
+            return _centred(draw_curved, model, data, run)
+    return _centred(draw_tangent, model, data, run)
 
 
-def _through_two_values(model: Family, data: Intervals, gap: float, run: Run) -> RandomSet:
-    """Points, from narrow cells. Two values leave scales beyond the floats, and so the density."""
-    widths = RESOLVED_WIDTH * np.minimum(np.abs(data.lower - model.fixed["loc"]), gap)
-    upper = np.where(data.is_exact, data.upper + widths, data.upper)
-    sets = draw_curved(model, Intervals(data.lower, upper, data.counts), run)
-    return RandomSet(
-        Batch(PointPieces(sets.batch.origins)), sets.names, sets.weighting, sets.domain
-    )
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """The search passes through parameters at which scipy overflows; such points weigh nothing."""
-    with np.errstate(all="ignore"), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", category=RuntimeWarning)
-        yield
-
-
-@_quietly()
-def draw_curved(model: Family, data: Intervals, run: Run) -> RandomSet:
-    """The general chain, which asks nothing of the family but its CDF."""
-    problem, shift = _problem(model, data)
-    table = problem.envelope()
-    pilot = Batch.concatenate([part[0] for _, part in problem.chain(table, PILOT_DRAWS, run.rng)])
-    problem.refuse_if_cut_off(pilot)
-    pieces = len(pilot.pieces) / len(pilot)
-    if pieces * run.draws > MAX_PIECES:
-        raise ValueError(
-            f"these sets take about {pieces:,.0f} convex pieces each, and the limit is "
-            f"{MAX_PIECES:,} in all: ask for fewer draws, or give Family a larger tolerance"
-        )
-    problem.effort = max(problem.effort, problem.effort * pieces / 10)
-    batches, points = zip(
-        *run.in_parallel(lambda n, rng: problem.chain(table, n, rng)), strict=True
-    )
-    batch, weights = Batch.concatenate(batches), Weights.chains(run.lengths)
-    problem.refuse_if_cut_off(batch)
-    weights.warn_if_unconverged(np.concatenate(points))
-    return _random_set(model, batch, shift, weights)
-
-
-@_quietly()
-def reject(model: Family, data: Any, run: Run) -> RandomSet:
-    """Draw every observation's noise, and keep the sets that are not empty."""
+def reject(model: Family, data: IntervalsLike, run: Run) -> RandomSet:
     data = as_intervals(data)
     if (data.is_exact & (data.counts > 0)).any():
         raise ValueError("method='rejection' cannot hit exact values: use method='auto'")
-    problem, shift = _problem(model, data)
-    cells = problem.cells
-    if cells.counts.sum() > MAX_REJECTED_VALUES:
-        raise ValueError("method='rejection' is hopeless with so many values: use method='auto'")
-    cell = np.repeat(np.arange(len(cells.counts)), cells.counts.astype(np.int64))
-
-    def propose(count: int, rng: np.random.Generator) -> Batch:
-        noise = rng.logistic(size=(count, len(cell)))
-        floors = -cells.least_per_edge(-noise, cells.upper[cell])
-        return problem.inverse_images(floors, cells.least_per_edge(noise, cells.lower[cell]))
-
-    batch = keep_non_empty(propose, run, cost=100 * len(cell))
-    return _random_set(model, batch, shift, Weights.independent(run.draws))
-
-
-def _problem(model: Family, data: Intervals) -> tuple[CurvedSampler, float]:
-    """The problem, and what was taken from the data so that a free ``loc`` keeps its digits."""
-    if len(model.names) > 2:
+    _refuse_outside_support(model, data)
+    if same := model.equivalent:
+        sets = _by_equivalent(affine.reject, same, data, run)
+    elif _can_be_traced(model):
+        sets = _centred(reject_curved, model, data, run)
+    else:
         raise ValueError(
-            f"interval data allow one or two free parameters, and {model.distribution.name} has "
-            f"{model.names}: fix some, as in Family(scipy.stats.gamma, loc=0), or give "
-            "randset.exact(values)"
+            "method='rejection' solves for one free parameter, or two with a support that does "
+            f"not move, and {model.distribution.name} has {model.names}: use method='auto'"
         )
+    return sets.derive(sets.focal_sets, domain=model.domain)
+
+
+def _can_be_traced(model: Family) -> bool:
+    return len(model.names) <= 1 + model.has_fixed_support
+
+
+def _refuse_outside_support(model: Family, data: Intervals) -> None:
+    start, end = model.support()
+    outside = np.where(
+        data.is_exact,
+        (data.upper < start) | (data.lower > end),
+        (data.upper <= start) | (data.lower >= end),
+    )
+    where = f"lies outside the support ({start:g}, {end:g}) of {model.distribution.name}"
+    refuse_rows(outside & (data.counts > 0), "data", where, np.c_[data.lower, data.upper])
+
+
+def _by_equivalent(method: Draw, same: Equivalent, data: Intervals, run: Run) -> RandomSet:
+    if same.model.log:
+        data = _shifted(data, same.origin, floor=0)
+    return method(same.model, data, run).map(same.to_family)
+
+
+def _centred(
+    method: Callable[[Family, Intervals, Run], RandomSet], model: Family, data: Intervals, run: Run
+) -> RandomSet:
+    """Data far from zero are moved to it, so that a free ``loc`` keeps its digits."""
     edges = np.r_[data.lower, data.upper]
-    edges, shift = edges[np.isfinite(edges)], 0.0
-    if "loc" in model.names and len(edges):
-        shift = float(exact_origins(edges.min(), edges.max()))
-        data = Intervals(data.lower - shift, data.upper - shift, data.counts, widths=data.widths)
-    kind = LineSampler if len(model.names) == 1 else PlaneSampler
-    return kind(model, Cells.of(model, data)), shift
+    edges = edges[np.isfinite(edges)]
+    is_free = "loc" in model.names and len(edges)
+    if not (shift := float(exact_origins(edges.min(), edges.max())) if is_free else 0.0):
+        return method(model, data, run)
+    sets = method(model, _shifted(data, shift), run)
+    return sets.map({name: name for name in model.names} | {"loc": f"loc + {shift}"})
 
 
-def _random_set(model: Family, batch: Batch, shift: float, weights: Weights) -> RandomSet:
-    if shift:
-        batch = batch.linear_map(np.eye(batch.dim), [shift * (n == "loc") for n in model.names])
-    domain = Domain.box(model.limits[:, 0], model.limits[:, 1], open=True)
-    return RandomSet(batch, model.names, weights, domain)
+def _shifted(data: Intervals, origin: float, floor: float = -np.inf) -> Intervals:
+    lower, upper = (np.maximum(ends - origin, floor) for ends in (data.lower, data.upper))
+    entry = None if data.entry is None else data.entry - origin
+    return Intervals(lower, upper, data.counts, widths=data.widths, entry=entry)

@@ -14,9 +14,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from randset._typing import Bools, Floats, Ints
+from randset.belief import RandomSet, Weights
 from randset.geometry import Batch
 from randset.models.family import MAX_LOGIT, Family
-from randset.samplers.family.axis import ParameterAxis
+from randset.samplers.family.axis import NotTraceable, ParameterAxis
 from randset.samplers.family.cells import Cells, Fit
 from randset.samplers.family.table import Table, chain_through
 from randset.samplers.run import Stream
@@ -25,7 +26,7 @@ BURN_IN = 20
 #: Draws times cells in one step of a chain, which bounds its memory and its time.
 BLOCK = 50_000
 #: The largest share of the sets that may lie beyond the range of floating point.
-MAX_CUT_OFF = 0.005
+MAX_CUT_OFF = 0.001
 #: Where the likelihood is below this share of its highest, the assumptions need not hold.
 NEGLIGIBLE = 1e-4
 
@@ -52,7 +53,7 @@ class CurvedSampler(ABC):
     cells: Cells
     #: The first coordinate, and the places on it between which sets can be followed.
     axis: ParameterAxis
-    rungs: Floats
+    levels: Floats
     #: How much more than usual one set costs.
     effort: float = 1.0
 
@@ -75,6 +76,14 @@ class CurvedSampler(ABC):
     @abstractmethod
     def inverse_images(self, floors: Floats, caps: Floats) -> Batch:
         """The sets, most of them empty, in which the logits (n, edges) keep within bounds."""
+
+    @abstractmethod
+    def random_set(self, batch: Batch, weights: Weights) -> RandomSet:
+        """What `sets_from` or `inverse_images` gave, over the model's parameters."""
+
+    @abstractmethod
+    def spans(self, batch: Batch) -> Floats:
+        """The (low, high) of each of those sets on `axis`."""
 
     def is_folded(self, anchors: Anchors) -> Bools:
         """Whether the Jacobian of some pair of edges has the wrong sign at each point."""
@@ -116,9 +125,9 @@ class CurvedSampler(ABC):
         likelihood = np.concatenate(likelihoods)
         likely = likelihood > np.nanmax(likelihood) + np.log(NEGLIGIBLE)
         if np.concatenate(folded)[likely].any():
-            if table.shares()[table.corners[:, 0] > self.rungs[-1] - np.log(2)].sum() > 0.5:
+            if table.shares()[table.corners[:, 0] > self.levels[-1] - np.log(2)].sum() > 0.5:
                 raise self.axis.out_of_range(self.model)  # only rounding error folds them there
-            raise ValueError(
+            raise NotTraceable(
                 "Theorem 2 assumes that the Jacobian of the CDF at any two edges with respect to "
                 f"{self.model.names} is never zero, but as scipy computes it, it changes sign "
                 "among the values that these data make likely"
@@ -126,9 +135,11 @@ class CurvedSampler(ABC):
         return table
 
     def refuse_if_cut_off(self, batch: Batch) -> None:
-        """Sets wholly beyond the rungs cannot be drawn. About as many lie just short of them."""
-        ends = np.sort(self.axis.free(batch.box()[:, self.model.names.index(self.axis.name)]))
-        near = (ends[:, 1] < self.rungs[0] + np.log(2)) | (ends[:, 0] > self.rungs[-1] - np.log(2))
+        """Sets wholly beyond the levels cannot be drawn. About as many lie just short of them."""
+        ends = self.spans(batch)
+        near = (ends[:, 1] < self.levels[0] + np.log(2)) | (
+            ends[:, 0] > self.levels[-1] - np.log(2)
+        )
         allowed = MAX_CUT_OFF * len(batch)
         if near.sum() > allowed + 4 * np.sqrt(allowed) + 2:
             raise self.axis.out_of_range(self.model)

@@ -7,12 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from randset._typing import Floats
-from randset.models.family import MAX_SCALE, Family
+from randset.models.family import Family
 from randset.numerics.coordinates import Axis
 
 #: How far a shape is followed on that line, and how far a location or a scale.
 SHAPE_REACH = 25.0
 REACH = 600.0
+#: scipy is asked about scales up to this, and down to its inverse: their squares are still floats.
+MAX_SCALE = 1e130
+
+
+class NotTraceable(ValueError):
+    """The family's curves may cross twice, or not be graphs, so its sets cannot be traced."""
 
 
 @dataclass(frozen=True, kw_only=True)

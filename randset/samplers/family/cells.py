@@ -37,9 +37,8 @@ class Cells:
         """Merge equal rows. At most one distinct value may be exact."""
         start, end = model.support()
         seen = data.counts > 0
-        outside = seen & ((data.upper <= start) | (data.lower >= end))
-        where = f"lies outside the support ({start:g}, {end:g}) of {model.distribution.name}"
-        refuse_rows(outside, "data", where, np.column_stack([data.lower, data.upper]))
+        at_end = seen & data.is_exact & np.isin(data.lower, (start, end))
+        refuse_rows(at_end, "data", "is exact and at the end of the support", data.lower)
         lower, upper = data.lower[seen].clip(min=start), data.upper[seen].clip(max=end)
         inside = len(np.unique(np.r_[start, end, lower, upper])) - 2
         if inside < len(model.names):
@@ -54,23 +53,23 @@ class Cells:
         rows = np.empty(len(lower), dtype=complex)
         rows.real, rows.imag = lower, upper
         distinct, cell = np.unique(rows, return_inverse=True)
-        if len(distinct) > MAX_CELLS:
-            raise ValueError(
-                f"data has {len(distinct):,} distinct intervals, and Family's limit is "
-                f"{MAX_CELLS:,}: values that fine can be given as randset.exact(values)"
-            )
+        check_size(len(distinct))
         edges, places = np.unique(np.r_[start, end, distinct.view(float)], return_inverse=True)
         counts = np.bincount(cell, data.counts[seen]).astype(np.float64)
         return cls(edges[1:-1], places[2::2], places[3::2], counts, stand_in)
 
     def middle(self) -> tuple[int, float]:
-        """The index of the edge nearest to the median, and the logit of the share below it."""
+        """The index of an edge in the bulk of every anchor's distribution, and its usual logit.
+
+        That holds between the lowest upper edge and the highest lower one, whichever comes first:
+        there F lies between two noise values. Of those edges it is the nearest to the median.
+        """
         size = len(self.edges) + 2
         below = np.bincount(self.upper, self.counts, size).cumsum()[1:-1] + 0.5
         above = np.bincount(self.lower, self.counts, size)[::-1].cumsum()[-2:0:-1] + 0.5
-        logits = np.log(below / above)
-        index = int(np.argmin(1 / below + 1 / above))
-        return index, float(logits[index])
+        first, last = np.sort([self.upper.min(), self.lower.max()]).clip(1, size - 2)
+        index = first - 1 + int(np.argmin((1 / below + 1 / above)[first - 1 : last]))
+        return index, float(np.log(below[index] / above[index]))
 
     def least_per_edge(self, values: Floats, edge: Ints) -> Floats:
         """For each finite edge, the least of the columns of ``values`` that belong to it."""
@@ -79,6 +78,14 @@ class Cells:
         least = np.full((len(values), len(self.edges) + 2), np.inf)
         least[:, used] = np.minimum.reduceat(values[:, order], starts, axis=1)
         return least[:, 1:-1]
+
+
+def check_size(cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise ValueError(
+            f"data has {cells:,} distinct intervals, and Family's limit is {MAX_CELLS:,}: values "
+            "that fine can be given as randset.exact(values)"
+        )
 
 
 def _lone_value(

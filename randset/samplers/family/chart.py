@@ -14,17 +14,18 @@ from typing import Any
 import numpy as np
 
 from randset._typing import Floats, Ints
-from randset.models.family import MAX_LOGIT, MAX_SCALE, Family
+from randset.models.family import MAX_LOGIT, Family
+from randset.models.pinned import FAR_TAIL
 from randset.numerics.roots import solve_near
-from randset.samplers.family.axis import REACH, SHAPE_REACH, ParameterAxis
+from randset.samplers.family.axis import MAX_SCALE, REACH, SHAPE_REACH, NotTraceable, ParameterAxis
 from randset.samplers.family.cells import Cells
 
-RUNG = 0.25
+LEVEL_STEP = 0.25
 STAGE = 8
 #: The step of finite differences in t and in w.
 STEP = 1e-5
 #: The values of w at which the chart must hold: F from 0.0003 to 0.9997.
-LEVELS = np.array([0.0, 1.0, -8.0, 8.0, STEP])
+CHECKED_LOGITS = np.array([0.0, 1.0, -8.0, 8.0, STEP])
 #: How well each must come back from y: near the middle, well enough to take differences.
 ROUND_TRIP = np.array([STEP / 30, 1e-4, 1e-4, 1e-4, STEP / 30])
 #: A chart whose CDFs differ in steepness by a factor of e to this power needs no rival.
@@ -33,22 +34,20 @@ AMPLE = 7.0
 SETTLED = 1e-5
 #: Logits that have changed by less than this have yet to set out.
 MOVED = 1e-2
-#: Beyond this logit some of scipy's quantile functions lose their digits, or raise.
-FAR_TAIL = 28.0
 #: Beyond this y, scipy's functions underflow or overflow in x / scale, or in its square.
 FAR_SCALE = np.log(MAX_SCALE)
 
 
 @dataclass(frozen=True)
 class PlaneChart:
-    """``rungs`` spans the t that can be followed. There, w = 0 at y = ``centres``, and a unit of
+    """``levels`` spans the t that can be followed. There, w = 0 at y = ``centres``, and a unit of
     w is ``units`` of y."""
 
     model: Family
     steepness: ParameterAxis
     height: ParameterAxis
     middle: float
-    rungs: Floats
+    levels: Floats
     centres: Floats
     units: Floats
     #: The unit where the distribution is about as wide as the data.
@@ -78,7 +77,7 @@ class PlaneChart:
             if coverage > AMPLE:
                 break
         if best is None:
-            raise ValueError(
+            raise NotTraceable(
                 f"{model.distribution.name} cannot be followed on these data: neither of "
                 f"{model.names} takes the CDF steadily from 0 to 1 at every edge. Fix one of "
                 "them, or give the values as randset.exact(values)"
@@ -91,7 +90,7 @@ class PlaneChart:
         return self.height.name in ("loc", "scale") and self.model.has_quantiles
 
     def unit(self, t: Floats) -> Floats:
-        return np.exp(np.interp(t, self.rungs, np.log(self.units)))
+        return np.exp(np.interp(t, self.levels, np.log(self.units)))
 
     def arguments(self, edges: Floats, t: Floats, y: Floats) -> tuple[Floats, dict[str, Floats]]:
         """The edges and the parameters at which to ask scipy for the CDF, with a row for each.
@@ -111,20 +110,13 @@ class PlaneChart:
             self.height.name: self.height.value(y),
         }
 
-    def within_floats(self, y: Floats) -> Floats:
-        """The heights as they are reported: a scale stops at `MAX_SCALE`, or at its inverse."""
-        if self.height.name != "scale":
-            return y
-        ends = self.height.sign * (np.log([1 / MAX_SCALE, MAX_SCALE]) - np.log(self.height.unit))
-        return np.where(np.isinf(y), y, y.clip(ends.min(), ends.max()))
-
     def logits(self, edges: Floats, t: Floats, y: Floats) -> Floats:
         """A row for each (t, y)."""
         return self.model.logits(*self.arguments(edges, t, y))
 
-    def level(self, edges: Floats | float, t: Floats, logits: Floats) -> Floats:
+    def height_at(self, edges: Floats | float, t: Floats, logits: Floats) -> Floats:
         """The y at which each edge has its logit."""
-        edges, y = np.broadcast_to(edges, t.shape), np.interp(t, self.rungs, self.centres)
+        edges, y = np.broadcast_to(edges, t.shape), np.interp(t, self.levels, self.centres)
         reach = {"loc": 1e300, "scale": 1e15}.get(self.height.name, REACH)
         if self.is_explicit:
             y = self._by_quantile(edges, t, logits.clip(-FAR_TAIL, FAR_TAIL))
@@ -146,22 +138,17 @@ class PlaneChart:
         scale = (edges - model.fixed["loc"]) / model.quantiles(logits, {**other, "scale": 1.0})
         return self.height.free(np.where(scale > 0, scale, np.inf)).clip(-REACH, REACH)
 
-    def in_order(self, steep: Floats, high: Floats) -> Floats:
-        """Two coordinates along a last axis, in the order of the model's names."""
-        first = self.model.names[0] == self.steepness.name
-        return np.stack([steep, high] if first else [high, steep], axis=-1)
-
     def _upright(self) -> PlaneChart:
         low, high = self.logits(np.array([self.middle]), np.zeros(2), np.array([-1.0, 1.0]))[:, 0]
         return self if high > low else replace(self, height=replace(self.height, sign=-1.0))
 
     def _survey(self, probes: Floats) -> tuple[PlaneChart, float]:
-        """The chart with its rungs, and the log of how much steeper the last is than the first.
+        """The chart with its levels, and the log of how much steeper the last is than the first.
 
         That is -inf if F does not rise with y at every probe.
         """
         down, up = self._climb(probes, -1), self._climb(probes, 1)
-        rungs, y, logits, sound = (
+        levels, y, logits, sound = (
             np.concatenate([a[:0:-1], b]) for a, b in zip(down, up, strict=True)
         )
         if sound.sum() < STAGE:
@@ -173,7 +160,7 @@ class PlaneChart:
         chart, spread = self, np.ptp(logits[:, 0], axis=1)
         if spread[kept[0]] > spread[kept[-1]]:
             chart = replace(self, steepness=replace(self.steepness, sign=-1.0))
-            rungs, kept = -rungs, kept[::-1]
+            levels, kept = -levels, kept[::-1]
         units, logits = y[:, 1] - y[:, 0], logits[:, 0]
         kept = kept[: _until_settled(logits[kept], units[kept])][::-1]
         kept = kept[: _until_settled(logits[kept], units[kept])][::-1]
@@ -185,24 +172,24 @@ class PlaneChart:
             )
         typical = units[kept[np.argmin(np.abs(np.log(spread[kept] / 4)))]]
         chart = replace(
-            chart, rungs=rungs[kept], centres=y[kept, 0], units=units[kept], typical_unit=typical
+            chart, levels=levels[kept], centres=y[kept, 0], units=units[kept], typical_unit=typical
         )
         return chart, float(np.log(spread[kept[-1]] / max(spread[kept[0]], SETTLED)))
 
     def _climb(self, probes: Floats, way: int) -> list[Any]:
-        """Rungs from t = 0 on, with y and the logits for each of `LEVELS`, and which are sound.
+        """Levels from t = 0 on, with y and the logits at `CHECKED_LOGITS`, and which are sound.
 
         It stops as soon as it can: some of scipy's functions take minutes at absurd shapes.
         """
         stages = []
-        for rungs in way * np.arange(0, SHAPE_REACH + 1, RUNG).reshape(-1, STAGE):
-            t, w = np.repeat(rungs, len(LEVELS)), np.tile(LEVELS, STAGE)
-            y = self.level(self.middle, t, w).reshape(STAGE, -1)
+        for levels in way * np.arange(0, SHAPE_REACH + 1, LEVEL_STEP).reshape(-1, STAGE):
+            t, w = np.repeat(levels, len(CHECKED_LOGITS)), np.tile(CHECKED_LOGITS, STAGE)
+            y = self.height_at(self.middle, t, w).reshape(STAGE, -1)
             logits = self.logits(probes, t, y.ravel()).reshape(*y.shape, -1)
-            sound = (np.abs(logits[..., probes == self.middle][..., 0] - LEVELS) < ROUND_TRIP).all(
-                axis=1
-            )
-            stages.append((rungs, y, logits, sound & np.isfinite(logits).all(axis=(1, 2))))
+            sound = (
+                np.abs(logits[..., probes == self.middle][..., 0] - CHECKED_LOGITS) < ROUND_TRIP
+            ).all(axis=1)
+            stages.append((levels, y, logits, sound & np.isfinite(logits).all(axis=(1, 2))))
             _, y, logits, sound = found = [
                 np.concatenate(part) for part in zip(*stages, strict=True)
             ]
@@ -217,7 +204,7 @@ class PlaneChart:
 
 
 def _until_settled(logits: Floats, units: Floats) -> int:
-    """How many of these rungs it takes to reach the family's limit; all, if nothing moves."""
+    """How many of these levels it takes to reach the family's limit; all, if nothing moves."""
     distances = np.abs(logits - logits[-1]).max(axis=1)
     if distances.max() < MOVED:
         return len(logits)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from randset._typing import Bools, Floats, Ints
+from randset.belief import RandomSet, Weights
 from randset.geometry import Batch, IntervalPieces
 from randset.models.family import Family
 from randset.numerics.roots import solve_near
 from randset.samplers.family.anchors import Anchors, CurvedSampler, choose_columns
-from randset.samplers.family.axis import SHAPE_REACH, ParameterAxis
+from randset.samplers.family.axis import SHAPE_REACH, NotTraceable, ParameterAxis
 from randset.samplers.family.cells import Cells, Fit
 from randset.samplers.family.crossing import TINY, Bounds, first_crossing
 
@@ -25,16 +26,16 @@ class LineSampler(CurvedSampler):
             model, model.names[0], cells.edges, cells.edges[cells.middle()[0]]
         )
         near = np.arange(-SHAPE_REACH, SHAPE_REACH + 1)
-        rungs = np.unique(np.r_[near, np.linspace(-1, 1, 11) * self.axis.reach])
-        logits = self._logits(rungs, cells.edges)
+        levels = np.unique(np.r_[near, np.linspace(-1, 1, 11) * self.axis.reach])
+        logits = self._logits(levels, cells.edges)
         sound = np.flatnonzero(np.isfinite(logits).all(axis=1))
-        self.rungs, logits = rungs[sound], logits[sound]
+        self.levels, logits = levels[sound], logits[sound]
         change = logits[-1] - logits[0]
         self.signs = np.sign(change) * (np.abs(change) > 1e-9)
-        moves = np.diff(logits[np.abs(self.rungs) <= 10], axis=0)
+        moves = np.diff(logits[np.abs(self.levels) <= 10], axis=0)
         turning = np.where(self.signs, self.signs * moves, -np.abs(moves)).min(axis=0) < -1e-6
         if turning.any() or not self.signs.any():
-            raise ValueError(
+            raise NotTraceable(
                 f"Theorem 2 assumes that the CDF at each edge is a one-to-one function of "
                 f"{self.axis.name}, and at {cells.edges[turning.argmax()]:g} it is not"
             )
@@ -43,7 +44,7 @@ class LineSampler(CurvedSampler):
         return self.model.logits(edges, {self.axis.name: self.axis.value(t[:, None])})
 
     def grid(self) -> list[Floats]:
-        """The rungs, and the places where some edges have the middle edge's share below them."""
+        """The levels, and the places where some edges have the middle edge's share below them."""
         index, logit = self.cells.middle()
         some = np.unique(np.r_[index, np.linspace(0, len(self.signs) - 1, 32).astype(int)])
         edges, signs = self.cells.edges[some, None], self.signs[some]
@@ -51,9 +52,9 @@ class LineSampler(CurvedSampler):
         def excess(t: Floats, which: Ints) -> Floats:
             return signs[which] * (self._logits(t, edges[which])[:, 0] - logit)
 
-        limits = self.rungs[0], self.rungs[-1]
+        limits = self.levels[0], self.levels[-1]
         found = solve_near(excess, np.zeros(len(some)), limits, 1e-3).clip(*limits)
-        return [np.r_[self.rungs, found]]
+        return [np.r_[self.levels, found]]
 
     def anchors(self, points: Floats, on_face: Bools) -> Anchors:
         values = {self.axis.name: self.axis.value(points)}
@@ -100,13 +101,19 @@ class LineSampler(CurvedSampler):
     def inverse_images(self, floors: Floats, caps: Floats) -> Batch:
         """Come down from the top of the range for the lower end, and up for the upper."""
         ends = []
-        for way, t in ((-1.0, self.rungs[-1]), (1.0, self.rungs[0])):
+        for way, t in ((-1.0, self.levels[-1]), (1.0, self.levels[0])):
             start = np.full(len(caps), t)
             logits = np.broadcast_to(self._logits(start[:1], self.cells.edges), caps.shape)
             ends.append(self._advance(floors, caps, start, logits, -way * start, way))
         inside = self._logits((ends[0] + ends[1]) / 2, self.cells.edges)
         kept = (ends[0] < ends[1]) & ((floors <= inside) & (inside <= caps)).all(axis=1)
         return Batch(self._intervals(ends[0][kept], ends[1][kept]), np.r_[0, kept.cumsum()])
+
+    def random_set(self, batch: Batch, weights: Weights) -> RandomSet:
+        return RandomSet(batch, self.model.names, weights, self.model.domain)
+
+    def spans(self, batch: Batch) -> Floats:
+        return np.sort(self.axis.free(batch.box()[:, 0]))
 
     def _advance(
         self,
@@ -124,13 +131,13 @@ class LineSampler(CurvedSampler):
             np.broadcast_to(way * self.signs, caps.shape),
             (way * start, logits),
             step,
-            (way * self.rungs).max(),
+            (way * self.levels).max(),
         )
         return way * t
 
     def _intervals(self, start: Floats, end: Floats) -> IntervalPieces:
-        """A set that reaches the last rung reaches the end of the parameter's range."""
-        low = np.where(start <= self.rungs[0], self.axis.low, self.axis.value(start))
-        high = np.where(end >= self.rungs[-1], self.axis.high, self.axis.value(end))
+        """A set that reaches the last level reaches the end of the parameter's range."""
+        low = np.where(start <= self.levels[0], self.axis.low, self.axis.value(start))
+        high = np.where(end >= self.levels[-1], self.axis.high, self.axis.value(end))
         origins = np.where(np.isfinite(low), low, np.where(np.isfinite(high), high, 0.0))
         return IntervalPieces(origins[:, None], np.column_stack([low - origins, high - origins]))

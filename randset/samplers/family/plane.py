@@ -9,6 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from randset._typing import Bools, Floats, Ints
+from randset.belief import RandomSet, Weights
 from randset.geometry import Batch, Pieces, PointPieces, PolyhedronPieces
 from randset.models.family import Family
 from randset.numerics.roots import solve
@@ -16,36 +17,36 @@ from randset.samplers.family.anchors import Anchors, CurvedSampler, choose_colum
 from randset.samplers.family.cells import Cells, Fit
 from randset.samplers.family.chart import STEP, PlaneChart
 from randset.samplers.family.crossing import TINY, Bounds
-from randset.samplers.family.outline import outline
-from randset.samplers.family.sides import levels, outermost, trace
+from randset.samplers.family.outline import outer_cover
+from randset.samplers.family.sides import bound_heights, outermost, trace
 
 #: On a set shorter than this in t, the tangents at the anchor tell which bounds can matter.
 SHORT = 0.05
 
 
 class PlaneSampler(CurvedSampler):
-    """Points are the chart's (t, w)."""
+    """Anchors are in the chart's (t, w), and sets in its (t, y)."""
 
     def __init__(self, model: Family, cells: Cells) -> None:
         self.model, self.cells, self.chart = model, cells, PlaneChart.of(model, cells)
         self.middle, self.share = cells.middle()
-        self.axis, self.rungs = self.chart.steepness, self.chart.rungs
+        self.axis, self.levels = self.chart.steepness, self.chart.levels
         self.effort = 1 if self.chart.is_explicit else 8
 
     def grid(self) -> list[Floats]:
         steps = np.array([1, 3, 8, 22])
         return [
-            np.r_[self.chart.rungs[::8], self.chart.rungs[-1]],
+            np.r_[self.chart.levels[::8], self.chart.levels[-1]],
             self.share + np.r_[-steps, 0, steps],
         ]
 
     def anchors(self, points: Floats, on_face: Bools) -> Anchors:
         chart, edges, (t, w) = self.chart, self.cells.edges, points.T
-        y = chart.level(chart.middle, t, w)
+        y = chart.height_at(chart.middle, t, w)
         fit = Fit.of(self.model, self.cells, *chart.arguments(edges, t, y))
         logits = fit.logits[:, 1:-1]
         up = chart.logits(edges, t, y + STEP * chart.unit(t)) - logits
-        along = chart.logits(edges, t + STEP, chart.level(chart.middle, t + STEP, w)) - logits
+        along = chart.logits(edges, t + STEP, chart.height_at(chart.middle, t + STEP, w)) - logits
         # Measuring both steps at the middle edge cancels the rounding of y.
         up /= up[:, self.middle, None]
         along = (along - along[:, self.middle, None] * up) / STEP
@@ -135,34 +136,40 @@ class PlaneSampler(CurvedSampler):
         floors, caps = (np.take_along_axis(z, kept, 1) for z in (logits - fall, logits + rise))
         bounds = Bounds(self.cells.edges[kept], floors, caps)
         first = (kept[:, None] < tight[..., None]).sum(axis=2)
-        first[face] = outermost(levels(self.chart, bounds.take(face), start[face]))
+        first[face] = outermost(bound_heights(self.chart, bounds.take(face), start[face]))
         return self._curved(bounds, start, first, np.minimum(1.1 * lengths, 1))
 
     def _curved(self, bounds: Bounds, start: Floats, first: Ints, steps: Floats) -> Batch:
-        return outline(
-            self.chart, trace(self.chart, bounds, start, first, steps), self.cells.stand_in > 0
-        )
+        nodes = trace(self.chart, bounds, start, first, steps)
+        return outer_cover(self.chart, nodes, self.cells.stand_in > 0)
 
     def _straight(self, tangents: Pieces, points: Floats) -> Batch:
-        """Tiny sets, carried from (t, w) to the parameters by the derivative at the anchor."""
-        chart = self.chart
+        """Tiny sets, carried from (t, w) to (t, y) by the derivative at the anchor."""
 
-        def parameters(t: Floats, w: Floats) -> Floats:
-            y = chart.within_floats(chart.level(chart.middle, t, w))
-            return chart.in_order(chart.steepness.value(t), chart.height.value(y))
+        def charted(t: Floats, w: Floats) -> Floats:
+            return np.column_stack([t, self.chart.height_at(self.chart.middle, t, w)])
 
-        origins = parameters(*points.T)
-        moved = np.stack([parameters(*(points + step).T) for step in STEP * np.eye(2)], axis=2)
+        origins = charted(*points.T)
+        moved = np.stack([charted(*(points + step).T) for step in STEP * np.eye(2)], axis=2)
         return Batch(tangents.linear_map((moved - origins[..., None]) / STEP, origins))
+
+    def random_set(self, batch: Batch, weights: Weights) -> RandomSet:
+        """The images of sets in (t, y), which need no scale to be a float."""
+        axes = {"t": self.chart.steepness, "y": self.chart.height}
+        texts = {axis.name: axis.text(free) for free, axis in axes.items()}
+        return RandomSet(batch, tuple(axes), weights).map({n: texts[n] for n in self.model.names})
+
+    def spans(self, batch: Batch) -> Floats:
+        return batch.box()[:, 0]
 
     def inverse_images(self, floors: Floats, caps: Floats) -> Batch:
         """Find the least t at which every cap clears every later floor, and test the rest there."""
-        chart, (first, last) = self.chart, self.chart.rungs[[0, -1]]
+        chart, (first, last) = self.chart, self.chart.levels[[0, -1]]
         kept = np.flatnonzero((np.maximum.accumulate(floors, axis=1) <= caps).all(axis=1))
         bounds = Bounds(np.broadcast_to(self.cells.edges, caps.shape), floors, caps).take(kept)
 
         def clearance(t: Floats, which: Ints) -> Floats:
-            over, under = levels(chart, bounds.take(which), t)
+            over, under = bound_heights(chart, bounds.take(which), t)
             gaps = np.minimum.accumulate(over, axis=1)[:, :-1] - under[:, 1:]
             return np.arcsinh(gaps.min(axis=1).clip(max=1e300) / chart.unit(t)).clip(max=700)
 
@@ -171,7 +178,7 @@ class PlaneSampler(CurvedSampler):
         start = np.where(
             ends[0][1] > 0, first, solve(clearance, ends[0], ends[1], (first, last), 1e-10)
         )
-        over, under = found = levels(chart, bounds, start)
+        over, under = found = bound_heights(chart, bounds, start)
         fits = np.flatnonzero(over.min(axis=1) - under.max(axis=1) > -1e-8 * chart.unit(start))
         starts = np.searchsorted(kept[fits], np.arange(len(caps) + 1))
         if not len(fits):

@@ -26,28 +26,28 @@ class Nodes:
 
     def heights(self, chart: PlaneChart, t: Floats) -> Floats:
         """The y (n, 2) of each node's cap and floor at ``t``."""
-        return chart.within_floats(_level_or_infinity(chart, self.edges, t, self.logits))
+        return _height_or_infinity(chart, self.edges, t, self.logits)
 
     @property
     def is_last(self) -> Bools:
         return np.diff(self.draws, append=-1) != 0
 
 
-def _level_or_infinity(chart: PlaneChart, edges: Floats, t: Floats, logits: Floats) -> Floats:
+def _height_or_infinity(chart: PlaneChart, edges: Floats, t: Floats, logits: Floats) -> Floats:
     y, real = logits.copy(), np.isfinite(logits)
-    y[real] = chart.level(edges[real], t[np.nonzero(real)[0]], logits[real])
+    y[real] = chart.height_at(edges[real], t[np.nonzero(real)[0]], logits[real])
     return y
 
 
-def levels(chart: PlaneChart, bounds: Bounds, t: Floats) -> Floats:
+def bound_heights(chart: PlaneChart, bounds: Bounds, t: Floats) -> Floats:
     """The y of every cap and of every floor, as (2, n, k)."""
     pair = bounds.caps, bounds.floors
-    return np.stack([_level_or_infinity(chart, bounds.edges, t, logits) for logits in pair])
+    return np.stack([_height_or_infinity(chart, bounds.edges, t, logits) for logits in pair])
 
 
-def outermost(levels: Floats) -> Ints:
+def outermost(heights: Floats) -> Ints:
     """Per draw, the columns of the lowest cap and of the highest floor."""
-    caps, floors = levels
+    caps, floors = heights
     return np.column_stack([caps.argmin(axis=1), floors.shape[1] - 1 - floors[:, ::-1].argmax(1)])
 
 
@@ -57,7 +57,7 @@ def trace(chart: PlaneChart, bounds: Bounds, start: Floats, first: Ints, steps: 
     Along one edge's curve F rises at later edges and falls at earlier ones. So the caps hand on
     to later caps, the floors to earlier floors, and either ends on meeting the other kind.
     """
-    count, end = len(start), chart.rungs[-1]
+    count, end = len(start), chart.levels[-1]
     own_logits = np.stack([bounds.caps, bounds.floors], axis=1)
     draw, side = np.divmod(np.arange(2 * count), 2)
     column, t, last = first.ravel(), start[draw], np.full(count, end)
@@ -75,7 +75,7 @@ def trace(chart: PlaneChart, bounds: Bounds, start: Floats, first: Ints, steps: 
         def paths(
             t: Floats, which: Ints, edges: Floats, edge: Floats = edge, logit: Floats = logit
         ) -> Floats:
-            return chart.logits(edges, t, chart.level(edge[which], t, logit[which]))
+            return chart.logits(edges, t, chart.height_at(edge[which], t, logit[which]))
 
         logits = paths(t, np.arange(len(t)), near.edges) if logits is None else logits[walking]
         signs = np.sign(np.arange(near.edges.shape[1]) - column[:, None]).astype(float)

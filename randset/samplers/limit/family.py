@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from randset._typing import Bools, Floats, Ints
 from randset.belief import RandomSet
 from randset.data import Intervals
 from randset.models.family import Family
+from randset.models.pinned import PinnedCoordinates
+from randset.models.starts import matched_starts
 from randset.numerics.coordinates import Coordinates
 from randset.numerics.differences import partial_slopes
 from randset.samplers.limit.points import draw_points
@@ -20,7 +23,8 @@ from randset.samplers.run import Run
 
 #: A sampler estimates the Jacobian of more than twice this many values from about this many.
 _KEPT_ROWS = 400
-_SHAPES_TRIED = 24
+#: The error of a difference is about the square of this.
+_PINNED_STEP = 1e-3
 #: The largest relative error of the Jacobian at the mode. It is far larger in the tails.
 _MAX_BLUR = 2e-3
 
@@ -38,6 +42,7 @@ class FamilyEquation(GeneralEquation):
     def __init__(self, model: Family, data: Intervals) -> None:
         self.names, self.coordinates = model.names, Coordinates.within(model.limits)
         self._law, self._fixed = model.distribution, dict(model.fixed)
+        self._overrides = model.overrides
         exact = np.flatnonzero(data.is_exact & (data.counts > 0))
         self.rows, self.counts = _merge(data.lower, data.widths, data.counts, exact)
         self.values, self.widths = data.lower[self.rows], data.widths[self.rows]
@@ -52,7 +57,11 @@ class FamilyEquation(GeneralEquation):
         cells, self._cell_counts = _merge(data.lower, data.upper, data.counts, others)
         self._lower, self._upper = data.lower[cells], data.upper[cells]
         with np.errstate(all="ignore"):
-            self.starts = self._matched_starts()
+            self.starts = matched_starts(model, self.values, self.counts)
+            values, first = np.unique(self.values, return_index=True)
+            pinned = PinnedCoordinates.at(model, values, np.add.reduceat(self.counts, first))
+            if pinned and len(self.names) > 2 and "loc" in self.names:
+                self.coordinates, self.starts = pinned[0], np.r_[self.starts, pinned[1]]
             self._refuse_ends()
 
     def _refuse_ends(self) -> None:
@@ -100,7 +109,9 @@ class FamilyEquation(GeneralEquation):
         arguments, room = self._arguments(points), self.coordinates.room(points)
         columns = np.ones((len(points), len(self.names), len(values)))
         if "scale" in self.names:
-            standard = (values - arguments.get("loc", 0)) / arguments["scale"]
+            # A free loc's column may be added to this one, which then keeps its digits.
+            centre = values[len(values) // 2] if "loc" in self.names else self._fixed["loc"]
+            standard = (values - centre) / arguments["scale"]
             columns[:, self.names.index("scale")] = standard
         shapes = [index for index, name in enumerate(self.names) if name not in ("loc", "scale")]
         if not shapes:
@@ -111,11 +122,15 @@ class FamilyEquation(GeneralEquation):
 
         below, above = self._log_tails(points, values)
         centre, factor = _logit(below, above), -np.exp(below + above - log_densities)
-        for index in shapes:
-            columns[:, index] = factor * partial_slopes(
-                logits, points, centre, room[:, index], index
-            )
+        if isinstance(self.coordinates, PinnedCoordinates):
+            found = _pinned_slopes(self.coordinates, logits, points)
+        else:
+            found = partial_slopes(logits, points, centre, room[:, shapes])
+        columns[:, shapes] = factor[:, None] * found
         return columns
+
+    def likely_points(self, starts: Floats, sizes: Floats) -> Floats:
+        return starts[:4]
 
     def _log_tails(self, points: Floats, values: Floats) -> tuple[Floats, Floats]:
         """log F and log(1 - F). scipy's careful forms are slow, so they serve only where needed."""
@@ -132,15 +147,19 @@ class FamilyEquation(GeneralEquation):
 
         below, above = np.log(cdf), np.log1p(-cdf)
         above[cdf > 0.9999] = np.log(where(law.sf, cdf > 0.9999))
-        for logs, method in ((below, law.logcdf), (above, law.logsf)):
-            logs[logs < -690] = where(method, logs < -690)
+        for logs, name in ((below, "logcdf"), (above, "logsf")):
+            if self._overrides(f"_{name}"):  # scipy's fall-back is slow, and gains nothing
+                logs[logs < -690] = where(getattr(law, name), logs < -690)
         return below, above
 
     def check_identified(self, point: Floats) -> None:
         """A shape's column holds the density's rounding, which nearly equal columns magnify."""
         law, arguments = self._law, self._arguments(point[None])
         size = np.abs(self.values - arguments.get("loc", 0)).max()
-        if set(self.names) <= {"loc", "scale"} or np.ptp(self.values) > 1e-2 * size:
+        is_exact = set(self.names) <= {"loc", "scale"} or isinstance(
+            self.coordinates, PinnedCoordinates
+        )
+        if is_exact or np.ptp(self.values) > 1e-2 * size:
             return
 
         def condition(values: Floats) -> float:
@@ -207,27 +226,22 @@ class FamilyEquation(GeneralEquation):
         chances = np.minimum(_KEPT_ROWS * weights / weights.sum() + 10 / from_end, 1)
         return np.where(rng.random(count) < chances, weights / chances, 0)
 
-    def _matched_starts(self) -> Floats:
-        """Random shapes, each with the loc and scale that match two of the data's quantiles."""
-        free = np.random.default_rng(0).normal(0.3, 1.2, (_SHAPES_TRIED, len(self.names)))
-        points = self.coordinates.points(free)
-        if not {"loc", "scale"} & set(self.names):
-            return points
-        total, starts = self.counts.sum(), []
-        standard = self._arguments(points) | {"loc": 0 * points[:, :1], "scale": 1}
-        for tail in (0.25, 1 / (total + 1)):  # matching the extremes keeps all in the support
-            levels = np.array([tail, 1 - tail])
-            seen = self.values[np.searchsorted(np.cumsum(self.counts), levels * total)]
-            expected = self._law.ppf(levels, **standard)
-            if "loc" in self.names:
-                scale = self._fixed.get("scale") or np.diff(seen) / np.diff(expected)
-                matched = {"scale": scale, "loc": seen[0] - scale * expected[:, :1]}
-            else:
-                ratios = np.abs(seen - self._fixed.get("loc", 0)).sum() / np.abs(expected).sum(1)
-                matched = {"scale": ratios[:, None]}
-            chosen = self._arguments(points) | matched
-            starts.append(np.hstack([chosen[name] for name in self.names]))
-        return np.unique(np.concatenate(starts), axis=0)
+
+def _pinned_slopes(
+    coordinates: PinnedCoordinates, logits: Callable[[Floats], Floats], points: Floats
+) -> Floats:
+    """The derivatives by each shape, with loc and scale following so that the pins stay put.
+
+    That adds their columns to the shape's, which changes no minor. Far along a ridge the three are
+    all but dependent, and only this way is what tells them apart not lost in rounding.
+    """
+    rows, (count, p) = coordinates.unpinned(points), points.shape
+    room = coordinates.room(points)[:, :-2]
+    steps = _PINNED_STEP * np.where(np.isfinite(room), room, np.maximum(np.abs(rows[:, :-2]), 1))
+    moves = steps[:, :, None] * np.eye(p - 2, p)
+    moved = np.stack([rows[:, None] + moves, rows[:, None] - moves]).reshape(-1, p)
+    up, down = logits(coordinates.pinned(moved)).reshape(2, count, p - 2, -1)
+    return (up - down) / (2 * steps[:, :, None])
 
 
 def _logit(log_below: Floats, log_above: Floats) -> Floats:

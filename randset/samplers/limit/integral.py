@@ -62,6 +62,7 @@ def _on_lattice(target: Target, mode: Mode) -> tuple[float, float]:
     return value, error
 
 
+@np.errstate(invalid="ignore")
 def _by_importance(target: Target, modes: list[Mode]) -> tuple[float, float]:
     """Scrambled Sobol points from a mixture; independent scramblings give the error."""
     rng = np.random.default_rng(0)
@@ -69,16 +70,27 @@ def _by_importance(target: Target, modes: list[Mode]) -> tuple[float, float]:
     mixture = StudentMixture.around(modes).blend(
         StudentMixture.around(modes, widen=1.5, freedom=1.5), 0.05
     )
-    trial = mixture.draw(256, rng)
+    trial, ridge = mixture.draw(256, rng), None
     share = effective_share(target.free_log_density(trial, rng) - mixture.log_density(trial))
     if share < 0.7 or target.equation.cost < 1_000:
-        mixture = tune(target, rng, modes).mixture
+        tuned = tune(target, rng, modes)
+        mixture, ridge = tuned.mixture, tuned.ridge
     engines = [scipy.stats.qmc.Sobol(target.dim + 2, rng=rng) for _ in range(_REPLICATES)]
     sums, count, size = np.full(_REPLICATES, -np.inf), 0, 64
     budget = min(6e6 / target.dim / (target.equation.cost + target.extra_cost), 131_072)
+    budget /= 1 if ridge is None else 8
     while True:
         points = _transform(mixture, np.concatenate([engine.random(size) for engine in engines]))
-        weights = target.free_log_density(points) - mixture.log_density(points)
+        offered = mixture.log_density(points)
+        if ridge is not None:  # half of the points come from each proposal
+            swapped = rng.random(len(points)) < 0.5
+            points[swapped] = ridge.draw(int(swapped.sum()), rng)[0]
+            offered = np.logaddexp(mixture.log_density(points), ridge.log_density(points)) - np.log(
+                2
+            )
+        weights = np.nan_to_num(
+            target.free_log_density(points) - offered, nan=-np.inf, neginf=-np.inf
+        )
         sums = np.logaddexp(sums, scipy.special.logsumexp(weights.reshape(_REPLICATES, -1), axis=1))
         size = count = count + size
         error = float(scipy.stats.sem(_REPLICATES * scipy.special.softmax(sums)))

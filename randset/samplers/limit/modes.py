@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from randset._typing import Floats
-from randset.numerics.coordinates import Axis, Coordinates
+from randset.numerics.coordinates import Axis
 from randset.numerics.modes import LogDensity, Mode, mode_near
 from randset.numerics.simplex import OUTSIDE, Cost, descend, height_of
+from randset.samplers.limit.ridges import output_map
 from randset.samplers.limit.target import Target
 
 MAX_PARAMETERS = 50
@@ -15,6 +16,8 @@ MAX_PARAMETERS = 50
 _NEGLIGIBLE = 25.0
 #: So many rival modes, each reached from one start only, mean that there are more.
 _CROWD = 6
+#: A point within this many deviations of a mode belongs to it.
+_NEAR = 3.0
 
 
 def find_modes(target: Target) -> list[Mode]:
@@ -35,15 +38,18 @@ def find_modes(target: Target) -> list[Mode]:
     starts = _starts(target, cost)
     units = np.median(np.abs(starts), axis=0)
     units[target.coordinates.logarithmic | (units == 0)] = 1
-    points, costs = descend(cost, starts, units)
-    if costs.min() >= OUTSIDE:
-        raise target.nowhere(target.coordinates.points(points))
-    target.equation.check_identified(target.coordinates.points(points)[costs.argmin()])
-    modes = _with_modes_at([], target, log_density, points, costs, units)
-    if not target.equation.starts_suffice:
-        further, costs = descend(cost, _lookouts(target, cost, modes[0]), units)
-        modes = _with_modes_at(modes, target, log_density, further, costs, units)
-        points = np.concatenate([points, further])
+    points = target.equation.likely_points(starts, units)
+    modes = [] if points is None else _climbed_from(points, target, log_density, units)
+    if points is None or not modes:
+        points, costs = descend(cost, starts, units)
+        if costs.min() >= OUTSIDE:
+            raise target.nowhere(target.coordinates.points(points))
+        target.equation.check_identified(target.coordinates.points(points)[costs.argmin()])
+        modes = _with_modes_at([], target, log_density, points, costs, units)
+        if not target.equation.starts_suffice:
+            further, costs = descend(cost, _lookouts(target, cost, modes[0]), units)
+            modes = _with_modes_at(modes, target, log_density, further, costs, units)
+            points = np.concatenate([points, further])
     _refuse_collapsed(target, cost, modes[0])
     _refuse_crowded(target, log_density, modes, points)
     return [mode for mode in modes if mode.log_mass > modes[0].log_mass - _NEGLIGIBLE]
@@ -57,7 +63,7 @@ def stretched(target: Target, modes: list[Mode]) -> tuple[Target, list[Mode]]:
     top, plain = modes[0], target.coordinates
     spreads = np.linalg.norm(top.axes, axis=1)
     inflation = np.linalg.norm(np.linalg.inv(top.axes / spreads[:, None]), axis=0)
-    coordinates = Coordinates(
+    coordinates = plain.with_axes(
         Axis(centre=centre, unit=4 * spread, stretched=True) if is_alone else axis
         for axis, centre, spread, is_alone in zip(
             plain.axes, top.centre, spreads, ~plain.logarithmic & (inflation < 2), strict=True
@@ -70,6 +76,41 @@ def stretched(target: Target, modes: list[Mode]) -> tuple[Target, list[Mode]]:
         Mode(centre, mode.axes / np.exp(logs)[:, None], mode.height + logs.sum())
         for mode, centre, logs in zip(modes, centres, stretches, strict=True)
     ]
+
+
+def _climbed_from(
+    points: Floats, target: Target, log_density: LogDensity, units: Floats
+) -> list[Mode]:
+    """The modes near ``points``, or none if Newton's method does not serve for the first."""
+    points = points[np.isfinite(log_density(points))]
+    if not len(points) or (top := mode_near(log_density, points[0], units)).is_degenerate:
+        return []
+    outputs = output_map(target, top)
+    if not top.is_settled and (outputs is None or np.isinf(_surroundings(log_density, top)).any()):
+        return []
+    target.equation.check_identified(target.coordinates.points(top.centre[None])[0])
+    if outputs is not None:  # points on the first one's own ridge are no new modes
+        natural = target.coordinates.points(points)
+        phi = outputs.forward(natural)[0]
+        is_new = ~(outputs.reaches(natural, phi) & (np.linalg.norm(phi, axis=1) < _NEAR))
+        points = points[is_new]
+    modes, tried = [top], [top]
+    for point in points:
+        if any(mode.distance(point) < _NEAR for mode in tried):
+            continue
+        mode = mode_near(log_density, point, units)
+        if mode.is_degenerate:
+            continue
+        # Far more mass than the first has is only the rounding error of a spike.
+        is_known = any(_is_on_slope(other, mode.centre, mode.height) for other in modes)
+        if not is_known and (mode.is_settled or mode.log_mass < top.log_mass + _NEAR):
+            modes.append(mode)
+        tried.append(mode)
+    return sorted(modes, key=lambda mode: -mode.log_mass)
+
+
+def _surroundings(log_density: LogDensity, mode: Mode) -> Floats:
+    return log_density(mode.centre + 2 * np.concatenate([mode.axes.T, -mode.axes.T]))
 
 
 def _with_modes_at(

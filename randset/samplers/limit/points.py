@@ -14,7 +14,7 @@ from randset.samplers.limit.line import Line
 from randset.samplers.limit.modes import find_modes, stretched
 from randset.samplers.limit.target import Equation, Rng
 from randset.samplers.limit.walkers import tune
-from randset.samplers.run import Run, Stream
+from randset.samplers.run import CHAINS, Run, Stream
 
 _BLOCK = 50_000
 
@@ -33,7 +33,10 @@ def draw_points(equation: Equation, run: Run) -> RandomSet:
         points, weights = np.concatenate(run.in_parallel(stream)), Weights.independent(run.draws)
     else:
         target, modes = stretched(target, find_modes(target))
-        free = np.concatenate(run.in_parallel(partial(tune(target, run.rng, modes).stream, target)))
+        steps = run.in_lockstep(partial(tune(target, run.rng, modes).paths, target, run.draws))
+        # A chain is a quarter of the walkers' paths, laid end to end.
+        chains = np.stack(steps, axis=1).reshape(CHAINS, -1, target.dim)
+        free = np.concatenate([chain[:n] for chain, n in zip(chains, run.lengths, strict=False)])
         points, weights = target.coordinates.points(free), Weights.chains(run.lengths)
         weights.warn_if_unconverged(free)
     domain = Domain.box(coordinates.low, coordinates.high, open=np.ones(target.dim, dtype=bool))

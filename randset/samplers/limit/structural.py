@@ -7,15 +7,18 @@ import numpy as np
 from randset._native import minors
 from randset._typing import Bools, Floats, Ints
 from randset.data import Intervals
-from randset.models.functions import Batched, Function, exact_rows
+from randset.models.functions import Function, exact_rows
 from randset.models.structural import Structural
 from randset.numerics.coordinates import Coordinates
 from randset.numerics.differences import STEP, partial_slopes, slopes
+from randset.numerics.outputs import maximise_by_scoring
 from randset.samplers.limit.target import GeneralEquation, beyond
 
 #: Where a noise value depends on several values: the most values, and the most entries in the
 #: bands of du/dx.
 MAX_DEPENDENT_VALUES, MAX_BAND_ENTRIES = 20_000, 500_000
+#: A maximum whose log mass is this far below the greatest is dropped.
+NEGLIGIBLE_LOG_MASS = 15.0
 
 
 class StructuralEquation(GeneralEquation):
@@ -35,15 +38,16 @@ class StructuralEquation(GeneralEquation):
                 f"data have no proper limit: {len(self.names)} parameters need as many values, "
                 f"and there are {len(self.rows)}"
             )
+        self._inverse = model.inverses
         self._size = np.maximum(np.abs(self.values), np.std(self.values)) + (self.values == 0).all()
         with np.errstate(all="ignore"):
             for count in (64, 64 + 1_000_000 // (250 + len(self.rows))):
                 scattered = self.coordinates.points(self.scatter(count, np.random.default_rng(0)))
                 tried = np.concatenate([self.starts, scattered[self.coordinates.inside(scattered)]])
-                self._inverse = Batched(model.inverse, "inverse", self.values, tried)
-                if len(self._inverse.probes) > 2:
+                if len(probes := self._inverse.probe(self.values, tried)) > 2:
                     break
-            self._below, self._width = self._find_bands(self._inverse.probes)
+            self._below, self._width = self._find_bands(probes)
+        self.has_outputs = self._width == 1 and model.has_scalar_noise
 
     @property
     def cost(self) -> float:
@@ -54,6 +58,37 @@ class StructuralEquation(GeneralEquation):
 
     def _noise(self, points: Floats) -> Floats:
         return self._inverse(self.values, points)
+
+    def outputs(self, points: Floats) -> Floats:
+        return self.model.noise_scores(self._noise(points))
+
+    def likely_points(self, starts: Floats, sizes: Floats) -> Floats | None:
+        """Maxima of the likelihood. Unlike the density's, they do not depend on the coordinates."""
+        if not self.has_outputs:
+            return None
+        nudges = STEP * self._size / 100
+
+        def noise_and_rates(free: Floats) -> tuple[Floats, Floats]:
+            points = self.coordinates.points(free)
+            noise = self._noise(points)
+            return noise, np.log(
+                np.abs(self._inverse(self.values + nudges, points) - noise) / nudges
+            )
+
+        def log_likelihood(free: Floats) -> Floats:
+            noise, log_rates = noise_and_rates(free)
+            total = (self.model.noise_log_density(noise) + log_rates).sum(axis=1)
+            return np.where(np.isfinite(total), total, -np.inf)
+
+        def outputs(free: Floats) -> Floats:
+            noise, log_rates = noise_and_rates(free)
+            return np.hstack([self.model.noise_scores(noise), log_rates])
+
+        ends, heights = maximise_by_scoring(log_likelihood, outputs, starts, sizes)
+        # The Jacobian takes the place of p of the n densities.
+        log_masses = heights * (1 - len(self.names) / (len(self.values) + 1))
+        order = np.argsort(-log_masses)
+        return ends[order[log_masses[order] > log_masses.max() - NEGLIGIBLE_LOG_MASS]]
 
     def log_likelihood(self, points: Floats, values: Floats) -> Floats:
         noise = self._inverse(values, points)
@@ -91,9 +126,7 @@ class StructuralEquation(GeneralEquation):
                 _given(self.model.du_dtheta, "du_dtheta", self.values, at, shape) for at in points
             ]
             return np.ascontiguousarray(np.transpose(given, (0, 2, 1)))
-        room = self.coordinates.room(points).T
-        columns = [partial_slopes(self._noise, points, noise, room[k], k) for k in range(len(room))]
-        return np.stack(columns, axis=1)
+        return partial_slopes(self._noise, points, noise, self.coordinates.room(points))
 
     def _bands(self, points: Floats, values: Floats, noise: Floats) -> Floats:
         """(m, width, n): entry [b, i] is du_i / dx_(i + b - below)."""

@@ -33,6 +33,8 @@ class Equation(ABC):
     starts: Floats
     #: Whether `starts` lie near every mode that matters.
     starts_suffice = False
+    #: Whether there are `outputs`.
+    has_outputs = False
     #: The log of the integral of likelihood × Jacobian, where there is a formula for it.
     log_integral: float | None = None
 
@@ -55,6 +57,14 @@ class Equation(ABC):
 
     def check_identified(self, point: Floats) -> None:  # noqa: B027 (most know when they are built)
         """Raise if the data do not determine every parameter near the highest ``point``."""
+
+    def outputs(self, points: Floats) -> Floats:
+        """(m, n): each value's noise, on a scale where a unit is about a deviation."""
+        raise NotImplementedError
+
+    def likely_points(self, starts: Floats, sizes: Floats) -> Floats | None:
+        """Free coordinates near the modes, the heaviest first, if there is a quick way to them."""
+        return None
 
     def condensed(self) -> Equation:
         """An equation with far fewer rows and nearly the same density, if there is one."""
@@ -127,8 +137,9 @@ class Target:
 
     def free_log_density(self, free: Floats, rng: Rng | None = None) -> Floats:
         """The density of the free coordinates."""
-        return self.log_density(self.coordinates.points(free), rng) + self.coordinates.log_slope(
-            free
+        heights = self.log_density(self.coordinates.points(free), rng)
+        return heights + np.nan_to_num(
+            self.coordinates.log_slope(free), nan=-np.inf, neginf=-np.inf
         )
 
     def violation(self, points: Floats) -> Floats:

@@ -16,11 +16,14 @@ import scipy
 from randset._typing import Floats
 from randset.numerics.mixture import StudentMixture
 from randset.numerics.modes import Mode
+from randset.samplers.limit.ridges import RidgeProposal, missed_ridge
 from randset.samplers.limit.target import Rng, Target
-from randset.samplers.run import Stream
+from randset.samplers.run import CHAINS, Stream
 
 POPULATION = 512
-_ROUNDS, _SWEEPS, _MAX_COMPONENTS, _MAX_THINNING = 14, 6, 24, 16
+#: A walker makes at least this many of the draws, so that one that is stuck shows.
+_LEAST_STEPS = 19
+_ROUNDS, _SWEEPS, _MAX_COMPONENTS, _MAX_THINNING = 14, 3, 24, 16
 #: Tuning ends once this share of jumps is accepted, the walkers have stopped spreading, and
 #: hardly any stands where the density exceeds the mixture by more than this factor.
 _GOOD_ACCEPTANCE, _GOOD_EXCESS = 0.6, 3.5
@@ -40,6 +43,12 @@ class Walkers:
         proposed = mixture.draw(len(self.points), rng)
         here, there = mixture.log_density(np.concatenate([self.points, proposed])).reshape(2, -1)
         return self._accept(proposed, here - there, rng)
+
+    def leap(self, ridge: RidgeProposal, rng: Rng) -> float:
+        """A jump by a proposal that is made in the equation's outputs."""
+        proposed, there = ridge.draw(len(self.points), rng)
+        with np.errstate(invalid="ignore"):
+            return self._accept(proposed, ridge.log_density(self.points) - there, rng)
 
     def stroll(self, mixture: StudentMixture, rng: Rng) -> float:
         """A symmetric step, shaped like a component that is chosen by where the walker stands."""
@@ -66,28 +75,24 @@ class Tuned:
     mixture: StudentMixture
     points: Floats
     acceptance: float
+    ridge: RidgeProposal | None
 
-    def stream(self, target: Target, length: int, rng: Rng) -> Stream[Floats]:
-        """One chain: a few walkers' paths, laid end to end."""
-        count = int(np.clip(length // 20, 1, POPULATION))
+    def paths(self, target: Target, draws: int, rng: Rng) -> Stream[Floats]:
+        """Each step of the walkers, as (walkers, p), until there are ``draws`` points."""
+        count = CHAINS * int(np.clip(draws // (CHAINS * _LEAST_STEPS), 1, POPULATION // CHAINS))
         start = rng.choice(self.points, count, replace=False)
-        walkers, steps = (
-            Walkers(target, start, target.free_log_density(start, rng)),
-            -(-length // count),
-        )
+        walkers = Walkers(target, start, target.free_log_density(start, rng))
         # Enough sweeps between draws for about two walkers in three to have jumped.
-        sweeps = int(np.clip(np.ceil(0.65 / max(self.acceptance, 1e-3)), 1, _MAX_THINNING))
-        paths = np.empty((count, steps, target.dim))
-        for step in range(-2, steps):
+        sweeps = int(np.clip(np.ceil(0.6 / max(self.acceptance, 1e-3)), 1, _MAX_THINNING))
+        for step in range(-2, -(-draws // count)):
             for _ in range(sweeps):
+                if self.ridge is not None:
+                    walkers.leap(self.ridge, rng)
                 walkers.jump(self.mixture, rng)
-                if self.acceptance < _GOOD_ACCEPTANCE or step % 4 == 0:
+                if step % 4 == 0 or (self.acceptance < _GOOD_ACCEPTANCE / 2 and self.ridge is None):
                     walkers.stroll(self.mixture, rng)
-                yield 0, paths[0, :0]
-            paths[:, max(step, 0)] = walkers.points
-            if 0 <= step < steps - 1:
-                yield count, paths[0, :0]
-        yield length - count * (steps - 1), paths.reshape(count * steps, -1)[:length]
+                yield 0, start
+            yield count * (step >= 0), walkers.points
 
 
 def tune(target: Target, rng: Rng, modes: list[Mode]) -> Tuned:
@@ -98,15 +103,19 @@ def tune(target: Target, rng: Rng, modes: list[Mode]) -> Tuned:
     walkers = _first_walkers(target, fitted.blend(guard, 0.1), modes[0], rng)
     sweeps = target.affordable(2e3, 2, _SWEEPS)
     history: deque[tuple[Floats, Floats]] = deque(maxlen=2 * sweeps)
-    reach = np.zeros(target.dim)
+    reach, ridge, leaps = np.zeros(target.dim), None, [0.0]
     for done in range(_ROUNDS):
         # Heavy-tailed copies keep the far tails and the small modes within reach.
         tails = replace(fitted, axes=1.5 * fitted.axes, freedom=2.0)
         mixture = fitted.blend(tails, 0.08).blend(guard, 0.04)
+        if done == 2:
+            ridge = missed_ridge(target, modes[0], mixture, rng)
+        if ridge is not None:
+            leaps = [walkers.leap(ridge, rng) for _ in range(2)]
         acceptance = 0.0
+        walkers.stroll(mixture, rng)
         for _ in range(sweeps):
             acceptance += walkers.jump(mixture, rng) / sweeps
-            walkers.stroll(mixture, rng)
             history.append((walkers.points, walkers.heights))
         _refuse_improper(target, walkers.points)
         points, heights = map(np.concatenate, zip(*history, strict=True))
@@ -114,7 +123,8 @@ def tune(target: Target, rng: Rng, modes: list[Mode]) -> Tuned:
         excess = np.exp(np.minimum(excess - np.median(excess), np.log(20)))
         before, reach = reach, np.ptp(np.quantile(points, [0.02, 0.98], axis=0), axis=0)
         is_good = acceptance > _GOOD_ACCEPTANCE and np.quantile(excess, 0.998) < _GOOD_EXCESS
-        if is_good and np.all(reach < 1.2 * before):
+        is_still = np.all(reach < 1.2 * before) and done >= 2 * target.equation.has_outputs
+        if (is_good and is_still) or (done > 3 and leaps[-1] > _GOOD_ACCEPTANCE / 2):
             break
         if done and not is_good:
             most = min(len(points) // (16 * target.dim**2), _MAX_COMPONENTS)
@@ -122,7 +132,7 @@ def tune(target: Target, rng: Rng, modes: list[Mode]) -> Tuned:
         # Where the mixture is too thin, walkers arrive late and then stick: fit those most.
         weights = excess ** min(1, 3 / target.dim)  # in many dimensions the excess is mostly noise
         fitted = fitted.fitted(points, weights / weights.mean())
-    return Tuned(mixture, walkers.points, acceptance)
+    return Tuned(mixture, walkers.points, 1 - (1 - acceptance) * (1 - leaps[-1]), ridge)
 
 
 def _first_walkers(target: Target, mixture: StudentMixture, top: Mode, rng: Rng) -> Walkers:

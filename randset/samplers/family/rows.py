@@ -1,0 +1,176 @@
+"""A family's data as rows for the general chain: logit F(a) < U <= logit F(b), with U logistic."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from randset._typing import Floats, Ints
+from randset.belief import RandomSet
+from randset.data import Intervals, IntervalsLike, as_intervals
+from randset.models.family import MAX_LOGIT, Family
+from randset.models.laws import Law
+from randset.models.pinned import PinnedCoordinates
+from randset.models.starts import matched_starts, typical_values
+from randset.samplers.family.cells import check_size
+from randset.samplers.family.curved import quietly
+from randset.samplers.family.parametrisations import LEAST_XI, Parametrisation
+from randset.samplers.run import Run
+from randset.samplers.smooth import Block, FunctionEdges, Rows, draw_sets
+
+#: A shape's step for differences, as a share of its size. Near a limit, scipy's own rounding error
+#: is large, and a longer step serves.
+_STEP, _STEP_NEAR_LIMIT = 1e-6, 1e-4
+#: A difference of logits below this has lost half of its digits, and the density gives it.
+_NARROW = 1e-7
+_STARTS = 3
+
+
+@quietly()
+def draw_tangent(model: Family, data: Intervals, run: Run) -> RandomSet:
+    """Polyhedra that are tangent to the curved sets, or an error if the difference could show."""
+    parametrisation = Parametrisation.flattest(model)
+    draws = draw_sets(_rows(parametrisation, data), run)
+    return draws.faithful().random_set().map(parametrisation.texts())
+
+
+def family_rows(model: Family, data: IntervalsLike) -> Rows:
+    """The rows in the family's own parameters, as they are pooled with other sources'."""
+    return _rows(Parametrisation(model), as_intervals(data, truncated=True))
+
+
+def _rows(parametrisation: Parametrisation, data: Intervals) -> Rows:
+    model = parametrisation.family
+    edges = _Logits(parametrisation, data)
+    cells = FunctionEdges(edges.values, edges.exact, edges.with_slopes)
+    block = Block(Law("logistic"), edges.counts, cells, model.names)
+    rows = Rows(model.names, [block], model.domain)
+    values, counts = typical_values(data, model.support())
+    with np.errstate(all="ignore"):
+        natural, coordinates = matched_starts(model, values, counts), None
+        if pinned := PinnedCoordinates.at(model, values, counts):
+            natural = np.concatenate([natural, pinned[1]])
+            if _is_held(data, pinned[0].pins):
+                coordinates = _Pinned(parametrisation, pinned[0])
+        starts = parametrisation.from_family(natural)
+        starts = starts[np.isfinite(starts).all(axis=1)]
+        starts = starts[np.argsort(-rows.log_likelihood(starts))[:_STARTS]]
+    start = dict(zip(model.names, starts[0].tolist(), strict=True))
+    return replace(
+        rows, blocks=[replace(block, start=start)], coordinates=coordinates, starts=starts
+    )
+
+
+def _is_held(data: Intervals, pins: Floats) -> bool:
+    """Whether the pins lie inside the support, whatever parameters can give the data."""
+    seen = data.counts > 0
+    return bool(data.upper[seen].min() <= pins[0] and pins[-1] <= data.lower[seen].max())
+
+
+@dataclass(frozen=True)
+class _Pinned:
+    """`PinnedCoordinates` as the chain's `Reparametrisation`."""
+
+    parametrisation: Parametrisation
+    coordinates: PinnedCoordinates
+
+    @np.errstate(all="ignore")
+    def forward(self, points: Floats) -> tuple[Floats, Floats]:
+        phi = self.coordinates.free(self.parametrisation.to_family(points))
+        log_slope = self.parametrisation.log_slope(points) - self.coordinates.log_slope(phi)
+        if self.parametrisation.powers is not None:  # ξ has a shorter tail than its logarithm
+            phi[:, 0] = np.maximum(points[:, 0], LEAST_XI)
+            log_slope += np.log(phi[:, 0])
+        return phi, log_slope
+
+    @np.errstate(all="ignore")
+    def inverse(self, phi: Floats) -> Floats:
+        if self.parametrisation.powers is None:
+            return self.coordinates.points(phi)
+        log_xi = np.log(np.where(phi[:, 0] < LEAST_XI, np.nan, phi[:, 0]))
+        free = np.column_stack([self.parametrisation.powers[0] * log_xi, phi[:, 1:]])
+        return self.parametrisation.from_family(self.coordinates.points(free))
+
+
+class _Logits:
+    """The logits at the distinct cells' edges. After an entry e, F is 1 - S(x) / S(e)."""
+
+    def __init__(self, parametrisation: Parametrisation, data: Intervals) -> None:
+        self._parametrisation, self._model = parametrisation, parametrisation.family
+        entry = np.full(len(data), -np.inf) if data.entry is None else data.entry
+        table = np.c_[np.maximum(data.lower, entry), data.upper, entry, data.widths][
+            data.counts > 0
+        ]
+        table, cell = np.unique(table, axis=0, return_inverse=True)
+        check_size(len(table))
+        self.counts = np.bincount(cell.ravel(), data.counts[data.counts > 0]).astype(np.float64)
+        self.exact = table[:, 0] == table[:, 1]
+        self._widths = np.where(self.exact, table[:, 3], table[:, 1] - table[:, 0])
+        self._edges, places = np.unique(table[:, :3], return_inverse=True)
+        self._lower, self._upper, self._entry = places.reshape(-1, 3).T
+        self._is_truncated = data.entry is not None
+
+    def values(self, points: Floats) -> tuple[Floats, Floats, Floats]:
+        return self._cells(points, with_slopes=False)[:3]
+
+    def with_slopes(self, points: Floats) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+        return self._cells(points, with_slopes=True)
+
+    def _logits(self, points: Floats) -> tuple[Floats, dict[str, Floats]]:
+        given = self._model.columns(self._parametrisation.to_family(points))
+        logits = self._model.logits(self._edges, given)
+        logits[np.abs(logits) == MAX_LOGIT] *= np.inf
+        return logits, given
+
+    @np.errstate(all="ignore")
+    def _cells(
+        self, points: Floats, with_slopes: bool
+    ) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+        model, (logits, given) = self._model, self._logits(points)
+        rates = model.rates(self._edges, given, logits)
+        slopes = self._slopes(points, logits, rates) if with_slopes else logits[:, None, :][:, :0]
+        (low, low_slopes, rate), (high, high_slopes, _) = (
+            self._at(edge, logits, slopes, rates) for edge in (self._lower, self._upper)
+        )
+        width = high - low
+        width = np.where(width < _NARROW, rate * self._widths, width)
+        low[~(width > 0)] = np.nan  # a cell outside the support
+        return low, high, width, low_slopes, high_slopes
+
+    def _slopes(self, points: Floats, logits: Floats, rates: Floats) -> Floats:
+        """(m, p, edges). Only the shapes need differences."""
+        model = self._model
+        slopes = np.empty((len(points), len(model.names), len(self._edges)))
+        at = model.fixed | model.columns(points)
+        for index, name in enumerate(model.names):
+            if name == "loc":
+                slopes[:, index] = -rates
+            elif name == "scale":
+                slopes[:, index] = rates * (at["loc"] - self._edges) / at["scale"]
+            else:
+                here, (low, high) = points[:, index], model.limits[index]
+                moved, room = points.copy(), np.minimum(here - low, high - here)
+                step = _STEP * np.where(np.isfinite(room), room, 1 + np.abs(here))
+                if self._parametrisation.powers is not None:
+                    here = np.maximum(here, LEAST_XI)
+                    step = np.maximum(step, np.minimum(_STEP_NEAR_LIMIT, 1e-8 / here))
+                moved[:, index] = here + step
+                slopes[:, index] = (self._logits(moved)[0] - logits) / (moved[:, index] - here)[
+                    :, None
+                ]
+        slopes[~np.isfinite(slopes)] = 0
+        return slopes
+
+    def _at(
+        self, edge: Ints, logits: Floats, slopes: Floats, rates: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """The logits of one edge of each cell, their slopes, and their rates with x."""
+        if not self._is_truncated:
+            return logits[:, edge], slopes[..., edge], rates[:, edge]
+        hazards, below = np.logaddexp(0, logits), 1 / (1 + np.exp(-logits))
+        gained = hazards[:, edge] - hazards[:, self._entry]
+        share, slopes = -np.expm1(-gained), slopes * below[:, None]
+        slopes = (slopes[..., edge] - slopes[..., self._entry]) / share[:, None]
+        slopes[~np.isfinite(slopes)] = 0
+        return gained + np.log(share), slopes, (rates * below)[:, edge] / share
