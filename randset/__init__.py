@@ -13,6 +13,7 @@ from randset.belief import (
 )
 from randset.belief.aggregation import envelope, mixture
 from randset.belief.agreement import agreement
+from randset.curves import RandomCurves
 from randset.data import Intervals, binned, exact, rounded, survival
 from randset.finite import MassArray, TotalConflictWarning, marginal, singleton
 from randset.propagation import pinching, propagate
@@ -30,6 +31,7 @@ __all__ = [
     "MassArray",
     "MassFunction",
     "Masses",
+    "RandomCurves",
     "RandomSet",
     "ToleranceWarning",
     "TotalConflictWarning",

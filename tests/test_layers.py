@@ -20,6 +20,7 @@ LAYERS = [
     {"montecarlo"},
     {"finite"},
     {"belief"},
+    {"curves"},
     {"storage", "propagation"},
     {"numerics"},
     {"data", "models"},

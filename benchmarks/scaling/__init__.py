@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from benchmarks.harness import figure, table_line
-from benchmarks.scaling import frames, making, programs, propagating, questions, sampling
+from benchmarks.scaling import curves, frames, making, programs, propagating, questions, sampling
 from benchmarks.scaling.growth import Series, measure
 
 LISTS = {
@@ -13,6 +13,7 @@ LISTS = {
     "a `MassFunction`, by focal sets": frames.JOBS,
     "a `MassArray`, by cells": frames.ARRAY_JOBS,
     "propagation": propagating.JOBS,
+    "`RandomCurves`, by observations": curves.JOBS,
     "commands and studies": programs.JOBS,
 }
 

@@ -135,12 +135,14 @@ def parser() -> ArgumentParser:
     _observations(fit)
     _model(fit)
     _saving(_questions(fit))
+    _curves(fit)
     _sampling(fit, draws=10_000)
     _reading(fit)("--skip-missing", None, "leave out rows with a missing value, and say how many")
 
     ask = command("ask", "SAVED ", "put new questions to saved sets")
     ask.add_argument("file", metavar="SAVED", help="a file from --save, or from sets.save()")
     _questions(ask)
+    _curves(ask)
 
     combine = command("combine", "SAVED SAVED ... ", "combine saved sets by Dempster's rule")
     combine.add_argument("files", metavar="SAVED", nargs="+", help="from independent observations")
@@ -198,8 +200,12 @@ def _model(command: ArgumentParser) -> None:
     add("--scale", "S", "the known scale of the error, or its column", type=_positive_or_column)
     add("--scale-by", "NAME", "a column of labels, each with an unknown scale of its own")
     add(
-        "--group", "NAME", "a column with a random effect, or lab:day (repeatable)", action="append"
+        "--group",
+        "NAME",
+        "a random effect, or a curve, for each label; or lab:day (repeatable)",
+        action="append",
     )
+    add("--support", "X", "known limits of nonparametric values: LOW [HIGH]", type=float, nargs="+")
     add("--family", "NAME", "a distribution of scipy.stats, such as gamma")
     add("--fix", "NAME=X", "its known parameters, such as loc=0", type=_assignment, nargs="+")
     add("--trials", "N", "trials per row, or their column (default: 1)", type=_positive_or_column)
@@ -239,6 +245,13 @@ def _questions(command: ArgumentParser) -> Callable[..., None]:
 def _saving(add: Callable[..., None]) -> None:
     add("--save", "FILE", "keep the sets for `randset ask` and `randset combine`")
     add("--evidence", None, "keep the data in that file too, so that it can be pooled exactly")
+
+
+def _curves(command: ArgumentParser) -> None:
+    add = _options(command, "answers of a nonparametric model")
+    add("--at", "T", "times for the survival probability S", type=_finite, nargs="+")
+    add("--quantile", "P", "levels for the quantile q (default: 0.5)", type=_level, nargs="+")
+    add("--up-to", "T", "limits for the restricted mean", type=_finite, nargs="+")
 
 
 def _sampling(command: ArgumentParser, draws: int) -> None:

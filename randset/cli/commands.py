@@ -12,10 +12,11 @@ import numpy as np
 
 import randset as rs
 from randset._files import replacing
+from randset.cli import curves
 from randset.cli.answers import Answers, about_labels, about_sets, about_sources
 from randset.cli.arguments import UsageError
-from randset.cli.figure import draw, figure_format
-from randset.cli.models import Kind
+from randset.cli.figure import draw, draw_curves, figure_format
+from randset.cli.models import Kind, Nonparametric
 from randset.cli.request import prepare
 from randset.rules import as_rule
 
@@ -24,6 +25,9 @@ def fit(options: Namespace) -> Answers:
     _check_outputs(options, options.save, options.plot)
     as_rule(options.rule)  # a misspelt name should not wait for the sampler
     kind = prepare(options)
+    if isinstance(kind, Nonparametric):
+        return _fit_curves(kind, options)
+    curves.refuse_questions(options)
     try:
         data, model = kind.data(), kind.model()
         sets = rs.sample(model, data, options.draws, options.seed, options.workers)
@@ -35,9 +39,27 @@ def fit(options: Namespace) -> Answers:
     return described | {"labels": kind.labels()} | _answer(sets, options)
 
 
+def _fit_curves(kind: Nonparametric, options: Namespace) -> Answers:
+    rows = kind.groups()
+    paths = curves.saved_paths(options.save, rows)
+    _check_outputs(options, options.plot, *paths.values())
+    try:
+        data, model = kind.data(), kind.model()
+        groups = curves.sample(model, data, rows, options)
+    except ValueError as error:
+        raise ValueError(_with_line(str(error), kind)) from error
+    for label, path in paths.items():
+        groups[label].save(path)
+    described = {"data": _describe(kind, data), "model": repr(model).strip("<>")}
+    return described | _answer(groups, options)
+
+
 def ask(options: Namespace) -> Answers:
     _check_outputs(options, options.plot)
     saved = rs.load(options.file)
+    if isinstance(saved, rs.RandomCurves):
+        return _answer({"": saved}, options)
+    curves.refuse_questions(options)
     if isinstance(saved, rs.MassArray):
         raise ValueError(
             f"{options.file} holds an array of mass functions: ask it in Python, or save one cell"
@@ -52,6 +74,8 @@ def combine(options: Namespace) -> Answers:
         raise UsageError("name two or more saved files, each once: evidence must not count twice")
     _check_outputs(options, options.save, options.plot)
     sources: list[Any] = [rs.load(path) for path in options.files]
+    if any(isinstance(source, rs.RandomCurves) for source in sources):
+        raise ValueError("saved curves cannot be combined: fit all of their observations at once")
     if not all(isinstance(source, rs.RandomSet) for source in sources):
         if options.shared or options.evidence:
             raise UsageError("--shared and --evidence are for random sets, not mass functions")
@@ -131,11 +155,16 @@ def _describe(kind: Kind, data: Any) -> Answers:
     return described
 
 
-def _answer(sets: rs.RandomSet, options: Namespace) -> Answers:
-    answers = about_sets(sets, options)
+def _answer(sets: rs.RandomSet | curves.Groups, options: Namespace) -> Answers:
+    answers = (
+        curves.about_curves(sets, options) if isinstance(sets, dict) else about_sets(sets, options)
+    )
     if options.plot:
         try:
-            draw(sets, options.assertions or [], options.intervals or [], options.plot)
+            if isinstance(sets, dict):
+                draw_curves(sets, options.level, options.plot)
+            else:
+                draw(sets, options.assertions or [], options.intervals or [], options.plot)
         except (ValueError, OSError, RuntimeError) as error:  # the answers may have taken long
             answers["error"] = f"{options.plot} was not drawn: {error}"
     return answers

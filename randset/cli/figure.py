@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from randset import plots
 from randset._checks import import_extra
 from randset._files import replacing
 from randset.belief import RandomSet
+from randset.curves import RandomCurves
 from randset.expressions import Expression, parse_assertion
 from randset.sets.regions import as_tree
 
@@ -42,6 +43,17 @@ def draw(sets: RandomSet, assertions: Sequence[str], intervals: Sequence[str], p
         plots.sets(sets, *_axes(sets.names, assertion), assertion=assertion, ax=ax)
     for expression, ax in zip(curves, axes[len(shown) :], strict=True):
         plots.belief_curves(sets, expression, ax=ax)
+    with replacing(path) as file:
+        figure.savefig(file, format=figure_format(path), dpi=130)
+
+
+def draw_curves(groups: Mapping[str, RandomCurves], level: float, path: str) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7, 5), layout="constrained")
+    ax = figure.add_subplot()
+    ax.spines[["top", "right"]].set_visible(False)
+    plots.survival_curves(groups.get("", groups), level, ax=ax)
     with replacing(path) as file:
         figure.savefig(file, format=figure_format(path), dpi=130)
 

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 #: Some models take one row for each observation, so counts are written out.
 MAX_WRITTEN_ROWS = 10_000_000
+#: Every two groups of a nonparametric model are compared.
+MAX_CURVES = 12
 #: The models that options cannot describe.
 NEED_FUNCTIONS = ("structural", "pivotal")
 _Regression = TypeVar("_Regression", bound=Regression)
@@ -164,6 +166,33 @@ class Family(Kind):
         return models.Family(known[name], **dict(self.options.fix or ()))
 
 
+class Nonparametric(Kind):
+    takes = (*_MEASURED, "group", "support")
+
+    def model(self) -> models.Nonparametric:
+        limits = self.options.support or [None]
+        if len(limits) > 2:
+            raise ValueError("--support takes a lower limit, and perhaps an upper one")
+        return models.Nonparametric((limits[0], limits[1] if len(limits) == 2 else None))
+
+    def groups(self) -> dict[str, Ints]:
+        """The rows of each combination of the labels in --group."""
+        if not self.options.factors:
+            return {"": np.arange(len(self.repeats))}
+        import pandas as pd
+
+        labels = pd.DataFrame({name: self.table[name].labels() for name in self.options.factors})
+        found = labels[self.repeats > 0].groupby(list(labels))
+        if found.ngroups > MAX_CURVES:
+            raise ValueError(
+                f"--group gives {found.ngroups:,} groups, and the limit is {MAX_CURVES}"
+            )
+        return {
+            ":".join(x if isinstance(x, str) else f"{x:.15g}" for x in key): rows.index.to_numpy()
+            for key, rows in found
+        }
+
+
 class Multivariate(Kind):
     takes = ("columns", "exact", "triangle")
 
@@ -284,7 +313,7 @@ class Ordinal(Kind):
         return 0 if self.options.levels else int(self.outcomes().min())
 
 
-_OF_MEASUREMENTS = (Continuous, Nonlinear, Mixed, Family, Multivariate)
+_OF_MEASUREMENTS = (Continuous, Nonlinear, Mixed, Family, Nonparametric, Multivariate)
 _OF_COUNTS = (Binomial, Poisson, Categorical, Binary, Ordinal)
 KINDS: dict[str, type[Kind]] = {
     kind.__name__.lower(): kind for kind in (*_OF_MEASUREMENTS, *_OF_COUNTS)

@@ -30,6 +30,8 @@ def _strict(value: Any) -> Any:
 
 def as_text(answers: Answers) -> str:
     sections = ["\n".join(_heading(answers))]
+    sections += [_table(list(_band_rows(label, answers))) for label in answers.get("bands", ())]
+    sections.append("\n".join(map(_comparison, answers.get("comparisons", ()))))
     if "parameters" in answers:
         sections.append(_table(list(_parameter_rows(answers))))
     if answers["assertions"]:
@@ -78,6 +80,25 @@ def _parameter_rows(answers: Answers) -> Iterator[list[str]]:
             outer,
             *diagnostics,
         ]
+
+
+def _band_rows(label: str, answers: Answers) -> Iterator[list[str]]:
+    level = f"{100 * answers['level']:.10g}%"
+    time = f"time ({label})" if label else "time"
+    yield [time, "at risk", "survival", f"{level} interval", f"{level} outer interval"]
+    for row in answers["bands"][label]:
+        intervals = (
+            _interval([row[end] for end in ends], [row[f"{end}_se"] for end in ends])
+            for ends in (("low", "high"), ("outer_low", "outer_high"))
+        )
+        median = rounded(row["median"], row["median_se"])
+        yield [f"{row['time']:.12g}", f"{row['at_risk']:,}", median, *intervals]
+
+
+def _comparison(test: Answers) -> str:
+    p, error = test["p_value"], test["p_value_se"]
+    shown = f"= {rounded(p, error)}" if p else f"< {3 * error:.1g}"
+    return f"test of equal curves for {' and '.join(test['groups'])}: p {shown}"
 
 
 def _interval(ends: Sequence[float], errors: Sequence[float]) -> str:

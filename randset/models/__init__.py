@@ -7,6 +7,7 @@ from randset.models.linear import Linear, Location, LocationScale
 from randset.models.mixed import Mixed
 from randset.models.multivariate import MultivariateNormal
 from randset.models.nonlinear import Nonlinear
+from randset.models.nonparametric import Nonparametric
 from randset.models.ordinal import Binary, Ordinal
 from randset.models.pivotal import Pivotal
 from randset.models.poisson_regression import PoissonRegression
@@ -24,6 +25,7 @@ __all__ = [
     "Model",
     "MultivariateNormal",
     "Nonlinear",
+    "Nonparametric",
     "Ordinal",
     "Pivotal",
     "Poisson",

@@ -7,5 +7,15 @@ from randset.plots.curves import belief_curves, contour
 from randset.plots.fitted import curve
 from randset.plots.focal_sets import selection, sets
 from randset.plots.studies import coverage
+from randset.plots.survival import survival_curves
 
-__all__ = ["belief_curves", "contour", "coverage", "curve", "pinching", "selection", "sets"]
+__all__ = [
+    "belief_curves",
+    "contour",
+    "coverage",
+    "curve",
+    "pinching",
+    "selection",
+    "sets",
+    "survival_curves",
+]

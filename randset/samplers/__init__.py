@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
 from randset._checks import as_integer
 from randset._typing import Seed
 from randset.belief.evidence import Evidence, EvidenceRecord, restore
+from randset.curves import RandomCurves
 from randset.models.base import Model
+from randset.models.nonparametric import Nonparametric
 from randset.samplers.registry import register_sampler, sampler_for
 from randset.samplers.run import Run
 
@@ -22,6 +24,28 @@ __all__ = ["Run", "register_sampler", "sample"]
 MAX_DRAWS = 100_000_000
 
 
+@overload
+def sample(
+    model: Nonparametric,
+    data: Any,
+    draws: int = ...,
+    rng: Seed = ...,
+    workers: int | None = ...,
+    method: Literal["auto", "rejection"] = ...,
+) -> RandomCurves: ...
+
+
+@overload
+def sample(
+    model: Model,
+    data: Any,
+    draws: int = ...,
+    rng: Seed = ...,
+    workers: int | None = ...,
+    method: Literal["auto", "rejection"] = ...,
+) -> RandomSet: ...
+
+
 def sample(
     model: Model,
     data: Any,
@@ -29,12 +53,13 @@ def sample(
     rng: Seed = None,
     workers: int | None = None,
     method: Literal["auto", "rejection"] = "auto",
-) -> RandomSet:
+) -> RandomSet | RandomCurves:
     """Draw the fiducial random set: the parameters that give ``data`` from fresh noise.
 
     The draws are conditional on the set not being empty (Hannig 2013, equation 2.3).
     One ``rng`` gives one result, whatever the number of threads, ``workers`` (default: all
     cores). ``method="rejection"`` applies the definition directly, which suits tiny inputs only.
+    A `randset.models.Nonparametric` model has no parameters, and gives `RandomCurves`.
     """
     if not isinstance(model, Model):
         raise TypeError(f"model must be like randset.models.LocationScale(), not {model!r}")
@@ -58,6 +83,8 @@ def sample(
     if draw is None:
         raise ValueError(f"{type(model).__name__} has no rejection sampler: use method='auto'")
     sets = draw(model, data, run)
+    if isinstance(sets, RandomCurves):
+        return sets
     sets.model, sets.evidence = model.description, evidence_of(model, data, sampler, run)
     return sets
 

@@ -1,6 +1,7 @@
 """The samplers that come with randset, by the class of model that each serves."""
 
 from randset import models
+from randset.models.nonparametric import CurveStudy
 from randset.samplers import (
     affine,
     counts,
@@ -9,12 +10,15 @@ from randset.samplers import (
     mixed,
     multivariate,
     nonlinear,
+    nonparametric,
     pivotal,
     structural,
 )
 from randset.samplers.registry import Sampler
 
 SAMPLERS: dict[type[models.Model], Sampler] = {
+    models.Nonparametric: Sampler(nonparametric.draw, nonparametric.reject),
+    CurveStudy: Sampler(nonparametric.answer),
     models.Linear: Sampler(linear.draw, affine.reject),
     models.Nonlinear: Sampler(nonlinear.draw, rows=nonlinear.rows),
     models.Binary: Sampler(affine.draw, affine.reject),

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from randset.belief import RandomSet
+from randset.curves import RandomCurves
 from randset.models import Model
 from randset.samplers.run import Run
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 #: A function of the model, the data as the user gave them, and the run.
 Draw: TypeAlias = Callable[[Any, Any, Run], RandomSet]
+DrawCurves: TypeAlias = Callable[[Any, Any, Run], RandomCurves]
 
 
 class Sampler(NamedTuple):
@@ -22,8 +24,8 @@ class Sampler(NamedTuple):
     With ``rows(model, data)``, which may give None, the sets hold their evidence.
     """
 
-    draw: Draw
-    reject: Draw | None = None
+    draw: Draw | DrawCurves
+    reject: Draw | DrawCurves | None = None
     rows: Callable[[Any, Any], Rows | None] | None = None
 
 

@@ -11,21 +11,23 @@ import numpy as np
 from randset import _files
 from randset.belief import RandomSet
 from randset.belief.evidence import EvidenceRecord
+from randset.curves import RandomCurves
 from randset.finite import MassArray, MassFunction
-from randset.storage import archive, finite, version1, version2
+from randset.storage import archive, curves, finite, version1, version2
 
-CODECS = {1: version1.CODECS, 2: version2.CODECS | finite.CODECS}
+CODECS = {1: version1.CODECS, 2: version2.CODECS | finite.CODECS | curves.CODECS}
 _WRITTEN = {codec.kind: (tag, codec) for tag, codec in CODECS[archive.VERSION].items()}
 #: Records may be shared, so a short file could describe a huge tree. This bounds it, unfolded.
 MAX_UNFOLDED = 10_000_000
 
 
 @_files.save.register(RandomSet)
+@_files.save.register(RandomCurves)
 @_files.save.register(MassFunction)
 @_files.save.register(MassArray)
 @_files.save.register(EvidenceRecord)
 def save(
-    source: RandomSet | MassFunction | MassArray | EvidenceRecord[RandomSet],
+    source: RandomSet | RandomCurves | MassFunction | MassArray | EvidenceRecord[RandomSet],
     path: str | os.PathLike[str],
 ) -> None:
     """Write ``source`` to exactly ``path``. An existing file is replaced whole or not at all."""
@@ -35,7 +37,7 @@ def save(
         archive.write(file, writer.records, writer.arrays)
 
 
-def load(path: str | os.PathLike[str]) -> RandomSet | MassFunction | MassArray:
+def load(path: str | os.PathLike[str]) -> RandomSet | RandomCurves | MassFunction | MassArray:
     """Read what ``save`` wrote, with this release or any earlier one.
 
     Parameters
@@ -45,7 +47,7 @@ def load(path: str | os.PathLike[str]) -> RandomSet | MassFunction | MassArray:
 
     Returns
     -------
-    RandomSet, MassFunction or MassArray
+    RandomSet, RandomCurves, MassFunction or MassArray
         The same sets, weights, domain, conflict and standard errors.
 
     Raises
@@ -111,9 +113,9 @@ class _Reader:
             self._sizes.append(1)
             self._parts["record"].append(self._build(record["kind"], record["fields"]))
 
-    def root(self) -> RandomSet | MassFunction | MassArray:
+    def root(self) -> RandomSet | RandomCurves | MassFunction | MassArray:
         last = self._parts["record"][-1]
-        if not isinstance(last, RandomSet | MassFunction | MassArray):
+        if not isinstance(last, RandomSet | RandomCurves | MassFunction | MassArray):
             raise ValueError("it holds neither a random set nor a mass function")
         return last
 

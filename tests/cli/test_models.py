@@ -138,7 +138,8 @@ EVERY_MODEL = {
 }
 
 
-@pytest.mark.parametrize("name", [name for name in models.__all__ if name != "Model"])
+# Curves have no parameters, and are tested in tests/curves.
+@pytest.mark.parametrize("name", sorted(set(models.__all__) - {"Model", "Nonparametric"}))
 def test_every_model_is_fitted_asked_and_studied_or_says_why_not(command, name):
     if name not in EVERY_MODEL:
         for line in ("fit data.csv --column y", "study --truth mu=0 --n 5"):

@@ -61,6 +61,16 @@ EXAMPLES = {
 }
 
 
+CURVES = {
+    "seeded_curves": lambda: _sampled(
+        rs.models.Nonparametric((0, None)), rs.survival([1, 2, 3, 4], [1, 0, 1, 0], [2, 3, 50, 9])
+    ).interpolate(),
+    "stored_curves": lambda: _sampled(
+        rs.models.Nonparametric(), rs.Intervals([0, 1, 2, 2], [2, 3, 2, np.inf])
+    ),
+}
+
+
 def _pooled():
     """Saved with its evidence, which has a hidden parameter and a prior."""
     prior = rs.RandomSet.from_intervals([[-9, 9]], name="mu")
@@ -71,6 +81,8 @@ def answers(source):
     """Figures that any later version must find again in the kept file."""
     if isinstance(source, rs.MassFunction | rs.MassArray):
         return np.ravel([source.conflict, *source.contour().values()]).tolist()
+    if isinstance(source, rs.RandomCurves):
+        return source.bounds([0.5, 1, 2, 2.5, 3]).ravel().tolist()
     bounds = np.clip([source.bounds(name) for name in source.names], -1e9, 1e9)
     return [float(source.conflict), *source.weights.tolist(), *bounds.ravel().tolist()]
 
@@ -78,7 +90,7 @@ def answers(source):
 def main():
     folder = FOLDER / f"version{VERSION}"
     folder.mkdir(exist_ok=True)
-    for name, make in (EXAMPLES | {"evidence": _pooled}).items():
+    for name, make in (EXAMPLES | CURVES | {"evidence": _pooled}).items():
         path = folder / f"{name}.rset"
         if not path.exists():
             source = make()

@@ -67,6 +67,7 @@ class Source:
 
     def draw(self, run: Run) -> RandomSet:
         sets = self.sampler.draw(self.model, self.data, run)
+        assert isinstance(sets, RandomSet)  # curves hold no evidence
         return sets.rename(dict(zip(sets.names, self.names, strict=True)))
 
     # Rows
