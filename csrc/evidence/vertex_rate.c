@@ -7,6 +7,10 @@
 
 /* A unit row that is nearer than this to a span lies in it. */
 #define IN_SPAN 1e-9
+/* Evening out stops at an axis this near the mean length, or with this share of the mean rate. */
+#define EVEN_ENOUGH 0.8
+#define LEAST_SHARE 1e-10
+#define MAX_ROUNDS 12
 
 typedef struct {
     int64_t dim, cells, rows;
@@ -52,29 +56,76 @@ static void find_lengths(const Work *work, double *matrix, double *restrict leng
     for (int64_t j = 0; j < work->rows; j++) lengths[j] = sqrt(lengths[j]);
 }
 
-/* Rows of length one, whose rates take up their lengths. An exact value's two rows are one, which
- * may face either way. */
+/* An exact value's two rows are one, which may face either way. */
 static void load(Work *work, const RatedRows *rows, int64_t point) {
     const int64_t count = work->rows;
     for (int64_t k = 0; k < work->dim; k++) {
         double *values = line(work, work->table, k);
         memcpy(values, rows->normals + (point * work->dim + k) * count, count * sizeof(double));
-        values[count] = random_standard_normal(work->rng);
+        values[count] = rows->lean[k] + random_standard_normal(work->rng);
     }
-    find_lengths(work, work->table, work->steps);
-    for (int64_t j = 0; j < count; j++) {
-        work->rates[j] = rows->rates[point * count + j] * work->steps[j];
-        work->steps[j] = 1 / larger(work->steps[j], 1e-300);
-    }
+    memcpy(work->rates, rows->rates + point * count, count * sizeof(double));
     for (int64_t i = 0; i < work->cells; i++) {
         work->loose[i] = work->loose[work->cells + i] = rows->counts[i];
         if (rows->exact[i]) work->rates[work->cells + i] = 0;
     }
+}
+
+/* Rows of length one, whose rates take up their lengths. */
+static void normalise(Work *work) {
+    double *restrict factors = work->steps;
+    find_lengths(work, work->table, factors);
+    for (int64_t j = 0; j < work->rows; j++) {
+        work->rates[j] *= factors[j];
+        factors[j] = 1 / larger(factors[j], 1e-300);
+    }
     for (int64_t k = 0; k < work->dim; k++) {
         double *restrict values = line(work, work->table, k);
-        for (int64_t j = 0; j < count; j++) values[j] *= work->steps[j];
+        for (int64_t j = 0; j < work->rows; j++) values[j] *= factors[j];
     }
-    memcpy(work->rest, work->table, work->dim * (count + 1) * sizeof(double));
+}
+
+/* Exact values' rates are in a unit of their own. Make them as large in all as the others, and
+ * return the logarithm of the factor. */
+static double match_exact_rates(Work *work, const uint8_t *exact) {
+    double totals[2] = {0, 0};
+    for (int64_t i = 0; i < work->cells; i++)
+        totals[exact[i] != 0] += work->loose[i] * (work->rates[i] + work->rates[work->cells + i]);
+    const double factor = totals[0] / totals[1];
+    if (!(factor > 0 && factor < INFINITY)) return 0;
+    for (int64_t i = 0; i < work->cells; i++) work->rates[i] *= exact[i] ? factor : 1;
+    return log(factor);
+}
+
+/* Change coordinates until the rows' rates are spread about evenly over all directions, so that no
+ * order of choosing them is favoured. Each round is Gram-Schmidt on the coordinates, under the
+ * rates. Returns the logarithm of the factor by which determinants have shrunk. */
+static double even_out(Work *work) {
+    const int64_t count = work->rows;
+    double log_factor = 0, *restrict weighted = work->shares;
+    for (int round = 0; round < MAX_ROUNDS && work->dim > 1; round++) {
+        const double total = long_dot(work->rates, work->loose, count) / work->dim;
+        double least = INFINITY;
+        if (!(total > 0 && total < INFINITY)) break;
+        for (int64_t k = 0; k < work->dim; k++) {
+            double *restrict own = line(work, work->table, k);
+            for (int64_t j = 0; j < count; j++)
+                weighted[j] = work->rates[j] * work->loose[j] * own[j];
+            /* The floor keeps rounding error from being stretched into a direction of its own. */
+            const double square = larger(long_dot(weighted, own, count), LEAST_SHARE * total);
+            for (int64_t i = k + 1; i < work->dim; i++) {
+                double *restrict values = line(work, work->table, i);
+                const double part = long_dot(weighted, values, count) / square;
+                for (int64_t j = 0; j <= count; j++) values[j] -= part * own[j];
+            }
+            const double size = sqrt(square / total);
+            for (int64_t j = 0; j <= count; j++) own[j] *= 1 / size;
+            log_factor += log(size), least = smaller(least, size);
+        }
+        normalise(work);
+        if (least > EVEN_ENOUGH || least < 2 * sqrt(LEAST_SHARE)) break;
+    }
+    return log_factor;
 }
 
 /* Take a row's direction out of every row's rest. */
@@ -98,6 +149,7 @@ static void project_out(Work *work, int64_t row, double length) {
  * Exact values go first, since their limit keeps only the tuples with most of them. */
 static double choose_rows(Work *work, const uint8_t *exact) {
     double log_sum = 0, *restrict shares = work->shares, *restrict lengths = work->steps;
+    memcpy(work->rest, work->table, work->dim * (work->rows + 1) * sizeof(double));
     work->rank = 0;
     for (int64_t k = 0; k < work->dim; k++) {
         find_lengths(work, work->rest, lengths);
@@ -151,16 +203,16 @@ static void use_chosen_basis(Work *work) {
 /* The direction is in the cone if its weights on the tight rows are all positive. They are made so
  * one at a time: place k's row is drawn again, among those that keep the earlier weights positive
  * and make its own so. The shares of such rows multiply to an estimate of the chance. */
-static double enter_cone(Work *work) {
+static double enter_cone(Work *work, int is_symmetric) {
     const int64_t count = work->rows, first = work->rank;
     double *restrict shares = work->shares, *restrict steps = work->steps;
     if (first == work->dim) return 0;
     use_chosen_basis(work);
-    /* The direction's law is symmetric, which settles the first weight. */
-    const double sign = line(work, work->table, first)[count] < 0 ? -1 : 1;
+    /* A direction that is as likely as its opposite settles the first weight. */
+    const double sign = is_symmetric && line(work, work->table, first)[count] < 0 ? -1 : 1;
     for (int64_t k = 0; k < work->dim; k++) line(work, work->table, k)[count] *= sign;
-    double log_chance = -LN2;
-    for (int64_t k = first + 1; k < work->dim; k++) {
+    double log_chance = is_symmetric ? -LN2 : 0;
+    for (int64_t k = first + is_symmetric; k < work->dim; k++) {
         const double *restrict own = line(work, work->table, k);
         change_loose(work, work->tight[k], 1);
         for (int64_t j = 0; j < count; j++) {
@@ -190,14 +242,19 @@ int64_t log_vertex_rates(const RatedRows *rows, bitgen_t *rng, double *logs) {
     Work work = {.dim = dim, .cells = rows->cells, .rows = count, .rng = rng};
     work.table = malloc((2 * dim * (count + 1) + 4 * count + dim) * sizeof(double));
     work.tight = malloc(dim * sizeof(int64_t));
+    const int is_symmetric = dot(rows->lean, rows->lean, dim) == 0;
     int64_t rank = work.table && work.tight ? 0 : OUT_OF_MEMORY;
     for (int64_t point = 0; rank >= 0 && point < rows->points; point++) {
         work.rest = work.table + dim * (count + 1), work.rates = work.rest + dim * (count + 1);
         work.loose = work.rates + count, work.shares = work.loose + count;
         work.steps = work.shares + count, work.axis = work.steps + count;
         load(&work, rows, point);
-        logs[point] = choose_rows(&work, rows->exact);
-        if (logs[point] > -INFINITY) logs[point] += enter_cone(&work);
+        normalise(&work);
+        const double log_match = match_exact_rates(&work, rows->exact);
+        logs[point] = even_out(&work);
+        logs[point] += choose_rows(&work, rows->exact);
+        logs[point] -= work.rank * log_match;
+        if (logs[point] > -INFINITY) logs[point] += enter_cone(&work, is_symmetric);
         rank = work.rank > rank ? work.rank : rank;
     }
     free(work.table), free(work.tight);

@@ -4,7 +4,7 @@
  *     P(the set is not empty) = ∫ L(θ) J(θ) dθ,
  *     J(θ) = Σ_B P(d is in the cone of the rows B) |det A_B| Π_(j in B) rate_j,
  * where L is the likelihood, A holds the rows' normals, and a row's rate is how densely its cell's
- * noise values lie at its edge. Here d is standard normal.
+ * noise values lie at its edge. Here d is normal, with unit variances.
  */
 #ifndef RANDSET_VERTEX_RATE_H
 #define RANDSET_VERTEX_RATE_H
@@ -21,6 +21,7 @@ typedef struct {
     const double *rates;   /* points × 2 cells, for one noise value */
     const double *counts;  /* per cell */
     const uint8_t *exact;  /* per cell */
+    const double *lean;    /* dim: the direction's mean */
 } RatedRows;
 
 /* Write the logarithm of an unbiased estimate of J at each point. Returns the rank of the exact

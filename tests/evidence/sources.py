@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+import pytest
 from scipy import stats
 
 import randset as rs
@@ -50,6 +51,15 @@ PAIRS = {
         (NORMAL, readings(0, 1, 2), only("mu")),
         (NORMAL, readings(1, 2, 4), only("mu")),
     ],
+    "a group of equal readings": [
+        (NORMAL, readings(0, 1, 3), only("mu")),
+        (NORMAL, readings(1, 1, 1), only("mu")),
+    ],
+    "a group of one": [(NORMAL, readings(0, 1, 3), only("mu")), (NORMAL, readings(2), only("mu"))],
+    "a censored group": [
+        (NORMAL, readings(0, 1, 3), only("mu")),
+        (NORMAL, rs.Intervals([2, 1.2, -INF], [INF, INF, 3]), only("mu")),
+    ],
     "a mean each": [
         (NORMAL, readings(0, 1, 2), only("sigma")),
         (NORMAL, readings(5, 8, 6), only("sigma")),
@@ -84,7 +94,12 @@ PAIRS = {
 }
 
 
-def sampled(case, draws=4000):
+def cases(*quick):
+    """All of `PAIRS`, of which only those named run by default."""
+    return [pytest.param(case, marks=() if case in quick else pytest.mark.long) for case in PAIRS]
+
+
+def sampled(case, draws=2500):
     sources = []
     for seed, (model, data, *steps) in enumerate(PAIRS[case]):
         sets = rs.sample(model, data, draws, rng=seed)

@@ -23,7 +23,7 @@ def typical_points(sets, count=12):
 def test_the_contour_agrees_with_counting(case):
     pooled = rs.combine(*sampled(case, 100), draws=6000)
     points = typical_points(pooled)
-    assert pooled.evidence.contour(points) is not None or case in ("a scale each", "a mean each")
+    assert pooled.evidence.contour(points) is not None or pooled.evidence.hidden
     assert_close(pooled.contour(points), pooled[:].contour(points))
 
 

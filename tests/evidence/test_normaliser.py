@@ -24,7 +24,7 @@ def counted(model, data, seed, draws=20_000):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(20), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(20, 200))]
+    "seed", [*range(12), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(12, 200))]
 )
 def test_random_tiny_problems(seed):
     model, data = random_problem(seed)
@@ -46,7 +46,7 @@ def test_a_wrong_count_of_tight_rows_does_not_agree(monkeypatch):
         assert_close(estimated(model, data, 1), counted(model, data, 1))
 
 
-@pytest.mark.parametrize("groups", [2, 6, 25])
+@pytest.mark.parametrize("groups", [2, 8, pytest.param(25, marks=pytest.mark.long)])
 def test_many_parameters_have_the_product_of_their_parts(groups):
     """A mean for each group, written in a mixed-up basis. Fine readings have a closed form."""
     rng, n, step = np.random.default_rng(groups), 5, 1e-6

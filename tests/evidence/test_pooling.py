@@ -95,6 +95,29 @@ def test_exact_values_pool_though_their_points_never_meet():
     assert both.conflict == 1 and both.weight_of_conflict == np.inf
 
 
+@pytest.mark.parametrize("unit", [1e-20, 1e20])
+def test_exact_and_rounded_values_conflict_alike_in_any_unit(unit):
+    def weight(unit):
+        flat = rs.Intervals(unit * np.array([0, 0.5]), unit * np.array([0, 1.5]))
+        data = flat, rs.rounded(unit * np.array([0, 1]), unit)
+        return rs.combine(
+            *(rs.sample(NORMAL, each, 1000, rng=1) for each in data)
+        ).weight_of_conflict
+
+    assert_close(weight(unit), weight(1))
+
+
+@pytest.mark.long
+def test_many_groups_of_equal_readings_beside_precise_ones():
+    """Most vertices have some sigma at zero, and the rows' rates differ widely."""
+    values = np.random.default_rng(0).normal(0, 0.1, (3, 8))
+    data = [NORMAL.observe(row, 0.02) for row in values] + [readings(0, 0, 0, 0)] * 6
+    sources = [rs.sample(NORMAL, each, 4000, rng=k).project("mu") for k, each in enumerate(data)]
+    weight = rs.combine(*sources, draws=1000).weight_of_conflict
+    assert_close(weight, paired(*sources).weight_of_conflict)
+    assert weight.se < 0.2
+
+
 def test_the_two_silver_instruments():
     silver = shared_csv("silver_atomic_weight")
     first, second = (
@@ -147,6 +170,7 @@ def test_sources_that_cannot_be_stacked_are_paired():
     assert both.evidence is None and 0 < both.conflict < 1
 
 
+@pytest.mark.long
 def test_too_many_parameters_are_pooled_in_halves(monkeypatch):
     sources = [run.project("mu") for run in michelson_runs()]
     whole = rs.combine(*sources, draws=3000)

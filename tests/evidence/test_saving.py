@@ -8,10 +8,13 @@ from scipy import stats
 
 import randset as rs
 from randset import models
-from tests.evidence.sources import NORMAL, PAIRS, largest_cdf_gap, readings, sampled
+from tests.evidence.sources import NORMAL, cases, largest_cdf_gap, readings, sampled
+
+#: One of each kind of record.
+KINDS = "a scale each", "a scipy law", "binary", "ordinal", "poisson regression", "a condition"
 
 
-@pytest.mark.parametrize("case", PAIRS)
+@pytest.mark.parametrize("case", cases(*KINDS, "binomial", "poisson", "simplex", "flat sets"))
 def test_saved_evidence_pools_as_the_original_does(case, tmp_path):
     first, second = sampled(case, 600)
     first.save(tmp_path / "first.rset", evidence=True)

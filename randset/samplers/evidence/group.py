@@ -91,9 +91,7 @@ class SourceGroup:
             drawn = draw_sets(self.rows, run)
         except ImpossibleData:  # each source's own data were possible
             raise TotalConflict("no parameters can give all the sources' data") from None
-        drawn.require_faithful()
-        sets = drawn.random_set()
-        return RandomSet(sets.batch, self.names, sets.weighting, self.domain)
+        return replace(drawn.faithful(), domain=self.domain).random_set()
 
 
 def connected(lists: Sequence[Sequence[str]]) -> list[list[int]]:

@@ -155,6 +155,6 @@ class Marginal:
         steps = proposal.draw(_RANDOM_POINTS, rng)
         points, slopes = self._points(score[None], steps)
         axes = root * np.exp(np.median(slopes, axis=0))[:, None]
-        logs = log_anchor_density(rows, points, ~self.visible, axes, rng)[0]
+        logs = log_anchor_density(rows, points, ~self.visible, axes, np.zeros(len(axes)), rng)[0]
         logs += slopes.sum(axis=1) - proposal.log_density(steps)
         return log_mean(logs) if logs.max() > -np.inf else (-np.inf, 0.0)

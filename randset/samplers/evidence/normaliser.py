@@ -33,6 +33,8 @@ BLOCK = 100_000
 _FEWEST_ANCHORS = 10
 #: Fewer effective points than this understate their own error.
 _FEWEST_EFFECTIVE = 10
+#: Terms this far below the largest, in logarithms, are all alike.
+_NEGLIGIBLE = 40
 
 
 def log_normaliser(group: SourceGroup, draws: int, seed: int) -> LogProbability:
@@ -61,7 +63,7 @@ def stream_for(group: SourceGroup, seed: int) -> np.random.Generator:
 
 def is_regular(pilot: Pilot) -> bool:
     """Whether the sets are bounded polyhedra that keep clear of the guards."""
-    return bool(pilot.is_convex and pilot.identified.any() and pilot.has_free_anchor.all())
+    return bool(pilot.is_convex and pilot.identified.any() and pilot.is_clear)
 
 
 def _by_counting(pilot: Pilot) -> LogProbability:
@@ -89,7 +91,7 @@ def _by_integral(pilot: Pilot, size: int) -> LogProbability:
     points = pilot.embedded(pilot.coordinates.points(free))
     possible, logs = _is_within(pilot.group.region, points), np.full(size, -np.inf)
     logs[possible], rank = log_anchor_density(
-        rows, points[possible], pilot.identified, pilot.axes, rng
+        rows, points[possible], pilot.identified, pilot.axes, pilot.lean, rng
     )
     value, se = log_mean(logs + pilot.coordinates.log_slope(free) - proposal.log_density(free))
     free_share = pilot.sets.weighting.share(pilot.has_free_anchor)
@@ -129,7 +131,7 @@ def rated_rows(cells: CellValues, columns: Bools, axes: Floats) -> tuple[Floats,
 
 
 def log_anchor_density(
-    rows: Rows, points: Floats, columns: Bools, axes: Floats, rng: np.random.Generator
+    rows: Rows, points: Floats, columns: Bools, axes: Floats, lean: Floats, rng: np.random.Generator
 ) -> tuple[Floats, int]:
     """Estimates of log(L J) over some of the parameters, and the rank of the exact values."""
     logs, rank = np.empty(len(points)), 0
@@ -137,7 +139,7 @@ def log_anchor_density(
     for first in range(0, len(points), step):
         cells = rows.cells(points[first : first + step])
         rated = rated_rows(cells, columns, axes)
-        log_rates, found = log_vertex_rates(*rated, rows.counts, rows.exact, rng)
+        log_rates, found = log_vertex_rates(*rated, rows.counts, rows.exact, lean, rng)
         log_masses = np.where(np.isnan(cells.log_mass), -np.inf, cells.log_mass)
         logs[first : first + step], rank = log_rates + log_masses @ rows.counts, max(rank, found)
     return logs - np.linalg.slogdet(axes)[1], rank
@@ -151,6 +153,6 @@ def log_mean(logs: Floats) -> tuple[float, float]:
     value, se = logs.max() + math.log(terms.mean()), terms.std() / terms.mean() / len(terms) ** 0.5
     if terms.sum() ** 2 < _FEWEST_EFFECTIVE * np.square(terms).sum():
         # The terms that matter were hardly drawn. A log-normal law shows how much they may hold.
-        upper = np.quantile(np.maximum(logs, -1e300), [0.5, 0.977])
-        se = max(se, min(abs(upper[0] + np.diff(upper)[0] ** 2 / 8 - value), abs(value)))
+        upper = np.quantile(np.maximum(logs, logs.max() - _NEGLIGIBLE), [0.5, 0.977])
+        se = max(se, abs(upper[0] + np.diff(upper)[0] ** 2 / 8 - value))
     return float(value), float(se)

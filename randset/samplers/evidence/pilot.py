@@ -20,6 +20,8 @@ from randset.samplers.run import Run
 PILOT_DRAWS = 600
 #: A vertex nearer to a guard than this share of the anchors' spread lies on it.
 _ON_GUARD = 1e-9
+#: The anchor's direction leans this many deviations away from a guard that sets touch.
+_LEAN = 2.0
 #: Points at which the rows are examined keep this share of that spread from every guard.
 _CLEARANCE = 1e-6
 #: The search for the likeliest point, by differential evolution, stops when so many generations
@@ -139,23 +141,45 @@ class Pilot:
 
     @cached_property
     def axes(self) -> Floats:
-        """The coordinates in which the anchor's direction is standard normal."""
+        """The coordinates in which the anchor's direction has unit variances."""
         return _student(self.inside @ self._slide[1].T).axes[0]
 
-    @cached_property
-    def _vertices(self) -> Floats:
-        """Each set's furthest point in a random direction; NaN if it has none, or is on a guard."""
+    def _furthest(self, lean: Floats) -> tuple[Floats, Bools]:
+        """Each set's furthest point in a random direction, or NaN, and the guards that it is on."""
         slide, pieces = self._slide[1], self._first_pieces.pieces
         if not self.identified.all():
             pieces = pieces.linear_map(slide)
-        directions = self.rng.standard_normal((len(pieces), 1, len(slide)))
+        directions = lean + self.rng.standard_normal((len(pieces), 1, len(slide)))
         points = pieces.origins + pieces.furthest(directions @ np.linalg.inv(self.axes))[:, 0]
         normals, offsets = self.group.region.halfspaces
         normals = normals[:, self.identified]
         rounding = 4 * np.spacing(np.abs(offsets))
         least = _ON_GUARD * np.linalg.norm(normals @ self.axes, axis=1) + rounding
-        points[(offsets - points @ normals.T <= least).any(axis=1)] = np.nan
-        return points
+        return points, offsets - points @ normals.T <= least
+
+    @cached_property
+    def _upright(self) -> tuple[Floats, Bools]:
+        return self._furthest(np.zeros(len(self.axes)))
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the sets are bounded and touch no guard."""
+        points, on_guard = self._upright
+        return bool(np.isfinite(points).all() and not on_guard.any())
+
+    @cached_property
+    def lean(self) -> Floats:
+        """The direction's mean, away from the guards that sets touch, so that few anchors do."""
+        touched = self.group.region.halfspaces[0][self._upright[1].any(axis=0)][:, self.identified]
+        touched /= np.linalg.norm(touched, axis=1, keepdims=True)
+        deviations = np.linalg.norm(touched @ np.linalg.inv(self.axes).T, axis=1)
+        return -_LEAN * deviations @ touched @ self.axes
+
+    @cached_property
+    def _vertices(self) -> Floats:
+        """The anchors; NaN for a set that has none, or has it on a guard."""
+        points, on_guard = self._furthest(self.lean) if self.lean.any() else self._upright
+        return np.where(on_guard.any(axis=1, keepdims=True), np.nan, points)
 
     @property
     def has_free_anchor(self) -> Bools:
