@@ -62,8 +62,7 @@ static int64_t scan(IntervalOrder order, const double *ceiling, Stream *shared, 
         /* Rounding must not put a value on the step that it has to exceed. */
         const double rise = larger(room * largest_of(order.counts[g], &stream), DBL_EPSILON);
         const int64_t own = order.right[g], is_top = level + rise > f.tops[own];
-        /* A group that is not the top writes to a spare place, which needs no branch. */
-        f.top_owners[order.rights + ((own - order.rights) & -is_top)] = g;
+        f.top_owners[own] += (g - f.top_owners[own]) & -is_top; /* with no branch */
         f.tops[own] = larger(level + rise, f.tops[own]);
     }
     while (rank < order.rights) steps = settle(f, rank++, steps, &level);

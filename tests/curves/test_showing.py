@@ -74,4 +74,4 @@ def test_the_examples(tmp_path, capsys):
     known = stats.ecdf(stats.CensoredData.right_censored(data.lower, ~data.is_exact)).sf
     limits = known.confidence_interval(0.95, method="log-log")
     found = survival_coverage.greenwood(data, 0.95, on_log_log=True)["S3"]
-    assert found == pytest.approx((limits.low.evaluate(1), limits.high.evaluate(1)))
+    assert found == pytest.approx((float(limits.low.evaluate(1)), float(limits.high.evaluate(1))))
