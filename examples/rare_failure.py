@@ -11,22 +11,15 @@ import randset as rs
 ALLOWED = 1e-5
 
 
-def main(draws: int = 200_000) -> None:
+def main() -> None:
     strength = rs.RandomSet.from_distribution(stats.norm, "strength", loc=(120, 124), scale=6)
     load = rs.RandomSet.from_distribution(stats.norm, "load", loc=(68, 72), scale=8)
-    print("dependence         least  greatest probability of failure")
-    for label, dependence, count in [
-        ("independent", "independent", None),
-        ("correlation -0.8", -0.8, draws),
-        ("unknown", "unknown", None),
-    ]:
-        margin = rs.propagate(
-            "strength - load", strength, load, dependence=dependence, draws=count, rng=1
-        )
+    print("dependence      least and greatest probability of failure")
+    for dependence in ("independent", -0.8, "unknown"):
+        margin = rs.propagate("strength - load", strength, load, dependence=dependence)
         failure = margin.masses("y < 0")
-        verdict = "safe" if failure.plausibility + 3 * failure.se < ALLOWED else "not shown safe"
-        error = f" ± {failure.se:.0e}" if failure.se else ""
-        print(f"{label:17}{failure.belief:8.1e}{failure.plausibility:9.1e}{error:8}  {verdict}")
+        verdict = "safe" if failure.plausibility < ALLOWED else "not shown safe"
+        print(f"{dependence:<14}{failure.belief:9.1e}{failure.plausibility:9.1e}  {verdict}")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,9 @@ int is_falling(const Transport *problem) {
     int64_t rises = 0;
     for (int64_t i = 0; i < problem->rows && !rises; i++) {
         const double *row = problem->table + i * columns, *above = i ? row - columns : row;
+#pragma omp simd reduction(+ : rises)
         for (int64_t j = 1; j < columns; j++) rises += row[j] > row[j - 1];
+#pragma omp simd reduction(+ : rises)
         for (int64_t j = 0; j < columns; j++) rises += row[j] > above[j];
     }
     return !rises;
@@ -21,7 +23,29 @@ static void masses_before(const double *masses, int64_t count, double *before) {
     for (int64_t k = 1; k < count; k++) before[k] = before[k - 1] + masses[k - 1];
 }
 
+static int is_even(const Transport *problem) {
+    const double mass = problem->row_masses[0];
+    int64_t others = problem->rows != problem->columns;
+    for (int64_t k = 0; k < problem->rows && !others; k++)
+        others = problem->row_masses[k] != mass || problem->column_masses[k] != mass;
+    return !others;
+}
+
+/* With equal masses, the pairs of an antidiagonal have the same mass before them. */
+static int64_t even_tail(const Transport *problem, double *values, double *masses) {
+    const int64_t count = problem->rows;
+    for (int64_t k = 0; k < count; k++) values[k] = INFINITY, masses[k] = problem->row_masses[0];
+    for (int64_t i = 0; i < count; i++) {
+        const double *row = problem->table + i * count;
+#pragma omp simd
+        for (int64_t k = i; k < count; k++)
+            values[k] = row[k - i] < values[k] ? row[k - i] : values[k];
+    }
+    return count;
+}
+
 int64_t frechet_tail(const Transport *problem, Poll poll, double *values, double *masses) {
+    if (is_even(problem)) return even_tail(problem, values, masses);
     const int64_t rows = problem->rows, columns = problem->columns;
     double *above = malloc((rows + columns) * sizeof(double));
     int64_t *edge = calloc(rows, sizeof(int64_t)); /* each row's first column below the level */

@@ -32,9 +32,13 @@ def heaviest_tail(const double[:, :] table, double sign, const int64_t[::1] rows
         raise ValueError("there must be a mass for each row and each column")
     result, arranged = np.empty((2, n * m)), np.empty((n, m))
     cdef double[:, ::1] out = result, own = arranged
+    cdef const double *row
+    cdef double *copy
+    cdef int64_t step = table.strides[1] // <int64_t>sizeof(double)
     for i in range(n):
+        row, copy = &table[rows[i], 0], &own[i, 0]
         for j in range(m):
-            own[i, j] = sign * table[rows[i], columns[j]]
+            copy[j] = sign * row[step * columns[j]]
     cdef Transport problem = Transport(&own[0, 0], &row_masses[0], &column_masses[0], n, m)
     cdef const int64_t[::1] order
     if is_falling(&problem):

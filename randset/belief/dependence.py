@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from randset._checks import as_floats
 from randset._typing import Floats, Ints, Seed
-from randset.belief import pbox
+from randset.belief import copula, pbox
 from randset.belief.weighted import WeightedSets
 from randset.montecarlo import tuples
 from randset.montecarlo.lineage import Draws
@@ -59,7 +59,7 @@ def as_dependence(dependence: DependenceLike, sources: Sequence[WeightedSets]) -
         raise ValueError("dependence is no correlation matrix: it must be symmetric, with ones")
     if np.linalg.eigvalsh(matrix)[0] < -_ROUNDING:
         raise ValueError("dependence is no correlation matrix: it has a negative eigenvalue")
-    return matrix
+    return "independent" if np.array_equal(matrix, np.eye(count)) else matrix
 
 
 def count_of_tuples(sources: Sequence[WeightedSets], dependence: str | Floats) -> float:
@@ -68,7 +68,11 @@ def count_of_tuples(sources: Sequence[WeightedSets], dependence: str | Floats) -
     if not all(source.weighting.is_exact for source in sources):
         return math.inf
     if not isinstance(dependence, str):
-        return math.inf if len(varied) > 1 else math.prod(varied)
+        rho = _correlation(sources, dependence)
+        is_quick = (
+            len(varied) == 2 and abs(rho) <= copula.STRONGEST and max(varied) <= copula.MOST_SETS
+        )
+        return math.prod(varied) if is_quick or len(varied) < 2 else math.inf
     return max(sum(varied), 1) if dependence == "comonotone" else math.prod(varied)
 
 
@@ -84,6 +88,8 @@ def coupled(
     varied = [k for k, each in enumerate(weights) if len(each) > 1 or not each.is_exact]
     kind = "independent" if len(varied) < 2 else dependence if isinstance(dependence, str) else ""
     if not varied or (draws is None and count_of_tuples(sources, dependence) <= most):
+        if not isinstance(dependence, str) and not kind:
+            return _gaussian_pairs(sources, _correlation(sources, dependence))
         return _comonotone(sources) if kind == "comonotone" else tuples.every_tuple(weights)
     generator = own_stream(rng, "joint", *weights)
     sampled = [len(each) for each in weights if not each.is_exact]
@@ -140,6 +146,20 @@ def _comonotone(sources: Sequence[WeightedSets]) -> Tuples:
     places = (pbox.spanned(each, *levels, 0)[widths > 0] for each in masses)
     rows = [order[chosen] for order, chosen in zip(orders, places, strict=True)]
     return Tuples(rows, Weights.exact(widths[widths > 0]))
+
+
+def _correlation(sources: Sequence[WeightedSets], matrix: Floats) -> float:
+    """That of the first and the last source with several sets."""
+    varied = [k for k, source in enumerate(sources) if len(source) > 1] or [0]
+    return float(matrix[varied[0], varied[-1]])
+
+
+def _gaussian_pairs(sources: Sequence[WeightedSets], rho: float) -> Tuples:
+    rows = tuples.every_tuple([source.weighting for source in sources]).rows
+    orders = {k: _rising(source) for k, source in enumerate(sources) if len(source) > 1}
+    first, second = (sources[k].weights[order] for k, order in orders.items())
+    rows = [orders[k][own] if k in orders else own for k, own in enumerate(rows)]
+    return Tuples(rows, Weights.exact(copula.gaussian_masses(first, second, rho).ravel()))
 
 
 def _rising(source: WeightedSets) -> Ints:

@@ -79,7 +79,8 @@ class Domain:
         Domain
             A domain with no limits.
         """
-        return cls.box(np.full(dim, -np.inf), np.inf)
+        upper = np.full(dim, np.inf)
+        return cls(-upper, upper, np.zeros(dim, bool), np.empty((0, dim)), np.empty(0))
 
     @classmethod
     def simplex(cls, dim: int) -> Domain:

@@ -32,7 +32,8 @@ def joint(
     """Sources about different parameters, side by side: each set is a product of one from each.
 
     Exact sources give every product, and an exact result. Where that is too many, and under a
-    copula, products are drawn by randomised quasi-Monte Carlo, and answers carry that error.
+    copula of more than two, products are drawn by randomised quasi-Monte Carlo, and answers carry
+    that error.
 
     Parameters
     ----------

@@ -139,10 +139,16 @@ def between(lowers: Sequence[Law], uppers: Sequence[Law], levels: Floats | None 
     It is exact unless ``levels``, from 0 to 1/2, give its steps. Then it is rounded outward.
     """
     masses = [law.masses for law in (*lowers, *uppers)]
+    if levels is None and len(masses) == 2 and _are_equal(*masses):
+        return Steps.of(lowers[0].values, uppers[0].values, masses[0])
     below, above = common_levels(masses) if levels is None else (levels, levels)
     low = np.min([law.values[spanned(law.masses, below, above, 0)] for law in lowers], axis=0)
     high = np.max([law.values[spanned(law.masses, below, above, 1)] for law in uppers], axis=0)
     return Steps.of(low, high, cells(below, above))
+
+
+def _are_equal(a: Floats, b: Floats) -> bool:
+    return len(a) == len(b) and bool((np.abs(a - b) <= _SAME_LEVEL * a).all())
 
 
 def condensed(ends: Floats, masses: Floats | None, count: int) -> Steps:

@@ -29,6 +29,8 @@ _SHAPES, _MANY_SHAPES = 5, {1: 129, 2: 17}
 _TRUSTED_TAIL, _FAR_ERROR = 1e-10, 0.01
 #: Otherwise this many halvings find them to a part in a thousand.
 _HALVINGS = 21
+#: A discrete law with up to this many likely values gets a step for each.
+_MOST_ATOMS = 1000
 #: How far a user's figures may pass a limit by rounding.
 _ROUNDING = 1e-9
 
@@ -67,8 +69,10 @@ class Discretisation:
             return sets.take(rows), names, Weights.independent(draws), domain
         return sets, names, weights, domain
 
-    def parts(self, quantiles: Quantiles, name: str, support: ArrayLike) -> Parts:
-        """The arguments of `RandomSet`."""
+    def parts(
+        self, quantiles: Quantiles, name: str, support: ArrayLike, jumps: Floats | None = None
+    ) -> Parts:
+        """The arguments of `RandomSet`. Default steps also end at any levels of ``jumps``."""
         tail = pbox.LEAST_TAIL if self.tail is None else as_probability(self.tail, "tail")
         if tail >= 0.5:
             raise ValueError(f"tail must be below 0.5, not {tail}")
@@ -79,10 +83,20 @@ class Discretisation:
             ends = np.sort(quantiles(levels, False), axis=1).clip(*limits)
             return from_intervals(ends), (name,), Weights.independent(draws), domain
         levels = pbox.default_levels()
+        if jumps is not None:
+            levels = np.union1d(levels, jumps)
+            levels = levels[np.append(np.diff(levels) > 4 * _ROUNDING * levels[1:], True)]
         if self.steps is not None:
             levels = pbox.even_levels(as_integer(self.steps, "steps", most=MAX_STEPS))
         at = np.maximum(levels, tail)
-        edges = np.concatenate([quantiles(at, False), quantiles(at, True)[::-1]])
+
+        def edges_at(shift: float) -> Floats:
+            upper = quantiles(at * (1 - shift), True)
+            return np.concatenate([quantiles(at * (1 + shift), False), upper[::-1]])
+
+        edges = edges_at(0 if jumps is None else _ROUNDING)
+        if jumps is not None:  # a step starts just after a jump, and ends just before the next
+            edges[:, 1] = edges_at(-_ROUNDING)[:, 1]
         if self.tail is None or not tail:  # a finite end of the support is not cut off
             is_end = np.isfinite(limits) | (tail == 0)
             edges[[0, -1], [0, 1]] = np.where(is_end, limits, edges[[0, -1], [0, 1]])
@@ -159,6 +173,21 @@ class Family:
         wider = np.column_stack([np.fmin.reduce(low, axis=1), np.fmax.reduce(high, axis=1)])
         return self._within_support(wider, levels, from_above)
 
+    @property
+    def jumps(self) -> Floats | None:
+        """The levels, from the nearer tail, at which the bounds of a discrete family jump."""
+        if not (hasattr(self.law, "pmf") and hasattr(self.law, "ppf")):
+            return None
+        far = np.array([_TRUSTED_TAIL])
+        first, last = self(far, False)[0, 0], self(far, True)[0, 1]
+        if hasattr(self.law, "xk"):
+            atoms = np.add.outer(self.law.xk, np.unique(self.ranges.get("loc", 0))).ravel()
+        else:
+            atoms = np.arange(first, last + 1) if last - first < _MOST_ATOMS else np.zeros(0)
+        tails = [self._call(method, atoms[:, None], self._grid(2)) for method in ("cdf", "sf")]
+        levels = np.concatenate([f(tail, axis=1) for tail in tails for f in (np.min, np.max)])
+        return levels[(levels > _TRUSTED_TAIL) & (levels < 0.5)]
+
     def _has_inner_extremes(self, ends: Floats, levels: Floats, from_above: bool) -> bool:
         wider = self._extremes(levels, from_above, _SHAPES)
         return not np.allclose(wider, ends, rtol=_ROUNDING, atol=0)
@@ -206,7 +235,8 @@ class Family:
         with contextlib.suppress(ArithmeticError, RuntimeError, ValueError):
             claimed = self._call(inverse, tails, grid)
             beyond = self._call(forward, np.nextafter(claimed, outwards * np.inf), grid)
-            far = np.where(beyond <= tails * (1 + _FAR_ERROR), claimed, far)
+            is_near = (beyond >= tails * _FAR_ERROR) | np.isfinite(far)
+            far = np.where((beyond <= tails * (1 + _FAR_ERROR)) & is_near, claimed, far)
         if np.isinf(far).any():  # halve the logarithm of the distance from the median
             middle = self._call(inverse, np.array([[0.5]]), grid)
             low, high = np.log([[[np.finfo(float).tiny]], [[np.finfo(float).max / 2]]])

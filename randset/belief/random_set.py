@@ -327,7 +327,7 @@ class RandomSet(WeightedSets):
         """
         family = quantile_bounds.Family(law, parameters)
         how = quantile_bounds.Discretisation(steps, tail, sampled, draws, rng)
-        return cls(*how.parts(family, name, family.support))
+        return cls(*how.parts(family, name, family.support, family.jumps))
 
     @classmethod
     def from_summary(

@@ -25,7 +25,7 @@ def by_sections(
     """The intervals that ``bound`` gives for sources that it takes to be exact, and weights."""
     if all(source.weighting.is_exact for source in sources):
         steps = bound(list(sources))
-        return steps.ends, Weights.exact(steps.masses)
+        return steps.ends, Weights(len(steps.masses), steps.masses / steps.masses.sum())
     parts = [bound(list(each)) for each in zip(*map(_sections, sources), strict=True)]
     longest = max(len(part.masses) for part in parts)
     index = np.concatenate([k * longest + np.arange(len(p.masses)) for k, p in enumerate(parts)])

@@ -188,9 +188,10 @@ class WeightedSets:
 Weighted = TypeVar("Weighted", bound=WeightedSets)
 
 
-def derived_from(sources: Iterable[WeightedSets], result: Weighted) -> Weighted:
-    """The result, which rests on every search that its sources rest on."""
+def derived_from(sources: Sequence[WeightedSets], result: Weighted) -> Weighted:
+    """The result, which rests on every search and approximation that its sources rest on."""
     result.evaluations = sum(source.evaluations for source in sources)
+    result.curvature = max(result.curvature, *(source.curvature for source in sources))
     return result
 
 

@@ -23,7 +23,9 @@ Interval: TypeAlias = tuple[Any, Any]
 Box: TypeAlias = Mapping[int, Interval]
 
 _UNKNOWN: Interval = (np.nan, np.nan)
-#: Other functions, such as those that jump, are left to the compiled search.
+#: Functions that rise by jumps alone.
+_STAIRS = ("floor", "step")
+#: Any function in neither list is left to the compiled search.
 _DERIVATIVES = {
     "sqrt": "0.5 / sqrt(x)",
     "exp": "exp(x)",
@@ -148,7 +150,15 @@ def _apply(node: Node, args: list[Interval]) -> Interval:
         return _power(args[0], node.constant)
     if node.op == "max":
         return reduce(lambda a, b: (np.maximum(a[0], b[0]), np.maximum(a[1], b[1])), args)
-    return _call(node.op, args[0]) if node.op in (*_DERIVATIVES, "abs") else _UNKNOWN
+    if node.op == "where":
+        (always, ever), chosen, otherwise = args
+        either = np.minimum(chosen[0], otherwise[0]), np.maximum(chosen[1], otherwise[1])
+        cases = [always == 1, ever == 0, always < ever]
+        low, high = (
+            np.select(cases, ends, np.nan) for ends in zip(chosen, otherwise, either, strict=True)
+        )
+        return low, high
+    return _call(node.op, args[0]) if node.op in (*_DERIVATIVES, *_STAIRS, "abs") else _UNKNOWN
 
 
 def _partials(node: Node, args: list[Interval]) -> list[Interval]:
@@ -168,6 +178,11 @@ def _partials(node: Node, args: list[Interval]) -> list[Interval]:
         ]
     if node.op == "abs":
         return [(np.where(args[0][0] > 0, 1.0, -1.0), np.where(args[0][1] < 0, -1.0, 1.0))]
+    if node.op == "where":
+        indicator = np.where(args[0][0] == args[0][1], args[0][0], np.nan)
+        return [(slope, slope) for slope in (0 * indicator, indicator, 1 - indicator)]
+    if node.op in _STAIRS:
+        return [(0.0, np.where(np.equal(*_call(node.op, args[0])), 0, np.inf))]
     if node.op not in _DERIVATIVES:
         return [_UNKNOWN] * len(args)
     return [values(_derivative(node.op), {0: args[0]})]

@@ -15,8 +15,8 @@ from randset.propagation.images import NEGLIGIBLE, describe
 
 #: A vectorised call that fails is not taken apart once its points' sets have less mass than this.
 _NOT_WORTH_FINDING = 1e-15
-#: A function of single points is given this many between updates of the progress bar.
-_POINTS_AT_ONCE = 64
+#: Single points update the progress bar about this often while their count doubles.
+_UPDATES = 1000
 #: Each worker gets about this many tasks from one batch, which evens out their times.
 _TASKS_EACH = 4
 _SECONDS_BEFORE_PROGRESS = 2
@@ -50,22 +50,16 @@ class Function:
             raise TypeError(f"the function takes {wanted}, but the sources have {', '.join(names)}")
         return cls(call, used, False)
 
-    def at(self, arguments: Any) -> Floats:
-        with np.errstate(all="ignore"):
-            if self.is_positional:
-                result = np.asarray(self.call(*arguments))
-            else:
-                result = np.asarray(self.call(**dict(zip(self.names, arguments, strict=True))))
-        if result.dtype.kind == "c":
-            return np.where(result.imag == 0, result.real, np.nan)
-        if (
-            result.dtype.kind not in "fiub"
-            and result.ndim == 0
-            and not hasattr(result.item(), "__float__")
-        ):
-            raise TypeError(f"it must return a real number, not {result.item()!r}")
-        return result.astype(float, copy=False)
+    def result(self, arguments: Any) -> Any:
+        if self.is_positional:
+            return self.call(*arguments)
+        return self.call(**dict(zip(self.names, arguments, strict=True)))
 
+    @np.errstate(all="ignore")
+    def at(self, arguments: Any) -> Floats:
+        return _as_real(self.result(arguments))
+
+    @np.errstate(all="ignore")
     def __call__(self, points: Floats, masses: Floats) -> tuple[Floats, Exception | None]:
         """The values at ``points`` (inputs, n), with NaN for failures, and the last exception.
 
@@ -75,7 +69,8 @@ class Function:
         pending = [(0, len(values))] if self.is_vectorized else []
         for k, point in enumerate([] if self.is_vectorized else points.T.tolist()):
             try:
-                values[k] = self.at(point).item()
+                value = self.result(point)
+                values[k] = value if isinstance(value, float) else _as_real(value).item()
             except Exception as caught:
                 error = caught
                 if masses[k] > NEGLIGIBLE:
@@ -95,6 +90,15 @@ class Function:
     def failure(self, point: Floats, error: Exception | None) -> ValueError:
         cause = "it returned NaN" if error is None else f"{type(error).__name__}: {error}"
         return ValueError(f"the function failed at {describe(self.names, point)}: {cause}")
+
+
+def _as_real(value: Any) -> Floats:
+    result = np.asarray(value)
+    if result.dtype.kind == "c":
+        return np.where(result.imag == 0, result.real, np.nan)
+    if result.ndim == 0 and not hasattr(result.item(), "__float__"):
+        raise TypeError(f"it must return a real number, not {value!r}")
+    return result.astype(float, copy=False)
 
 
 class Calls:
@@ -146,7 +150,7 @@ class Calls:
             disable = None if self._progress is None else not self._progress
             delay = 0 if self._progress else _SECONDS_BEFORE_PROGRESS
             self._bar = tqdm(total=self.budget, unit=" evaluations", disable=disable, delay=delay)
-        size = count if self.function.is_vectorized else _POINTS_AT_ONCE
+        size = count if self.function.is_vectorized else max(self.count // _UPDATES, 1)
         size = max(size if workers == 1 else -(count // -(workers * _TASKS_EACH)), 1)
         tasks = [(points[:, k : k + size], masses[k : k + size]) for k in range(0, count, size)]
         results: Any = (self.function(*task) for task in tasks)

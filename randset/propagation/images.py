@@ -9,11 +9,13 @@ from typing import Any, Protocol
 import numpy as np
 
 from randset._typing import Floats
-from randset.expressions import tree
+from randset.expressions import enclosure, tree
 from randset.expressions.language import node_value
 from randset.expressions.tree import Node
+from randset.geometry.tolerances import TOLERANCE
 from randset.montecarlo import Weights
 from randset.sets import Sets
+from randset.sets.kernel import roughly
 
 #: A function may lack a value on sets of this much mass, as a logarithm does far out in a normal
 #: tail. They then count as the whole line.
@@ -22,6 +24,8 @@ NEGLIGIBLE = 1e-6
 INVISIBLE = 1e-12
 #: The most sets on which text is bounded. Beyond that, they are condensed or drawn.
 MOST_SETS = 1_000_000
+#: On this many sets, a search stops within this share of each one's range.
+_MANY_SETS, _LOOSEST = 100_000, 1e-3
 
 
 class Ranges(Protocol):
@@ -42,9 +46,17 @@ class Text:
     node: Node
     names: Sequence[str]
     most_sets: int = MOST_SETS
+    #: Otherwise the sets are boxes, and one that may hold a pole is given the whole line at once.
+    searches_poles: bool = True
 
     def __call__(self, sets: Sets, masses: Floats) -> Floats:
-        ends = sets.bounds(self.node)
+        if not self.searches_poles:
+            sides = dict(enumerate(map(tuple, sets.box().transpose(1, 2, 0))))
+            low, high = enclosure.values(self.node, sides)
+            ends, rows = np.full((len(sets), 2), np.nan), np.flatnonzero(low <= high)
+            ends[rows] = self._bounds(sets.take(rows))
+            return ends
+        ends = self._bounds(sets)
         if ends.min() > -np.inf:
             return ends
         # The whole line is the image of a set with a pole, and stands for that with no value.
@@ -61,6 +73,12 @@ class Text:
             raise ValueError(f"the function has no value at {place}")
         ends[rows] = np.nan
         return ends
+
+    def _bounds(self, sets: Sets) -> Floats:
+        """Many sets are thin slices of a law, so each needs fewer digits of its own width."""
+        share = min(len(sets) / _MANY_SETS, 1) ** 2
+        with roughly():
+            return sets.bounds(self.node, max(TOLERANCE, _LOOSEST * share))
 
 
 def describe(names: Sequence[str], point: Floats) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -173,6 +173,8 @@ class _Job:
                 return Steps(result.closures.box()[:, 0], result.weights)
 
             return self._result(*by_sections(bound, sources))
+        if self.is_unknown and is_many:
+            return self.of(replace(text, searches_poles=False), sources)
         is_large = self._may_condense(sources) and math.prod(map(len, sources)) > text.most_sets
         if is_large and (plan := folding.plan(node, sources, pairs)):
             return plan.run(sources, step)

@@ -21,7 +21,7 @@ from randset.sets import Sets
 
 #: Without a budget, the number of sets is planned for these many evaluations: of single points,
 #: and of arrays.
-_PLANNED = {False: 1_000_000, True: 20_000_000}
+_PLANNED = {False: 7_000_000, True: 20_000_000}
 #: The evenly spread points of all the sets together are about this share of that, or of a budget,
 _SPREAD_SHARE, _SHARE_OF_BUDGET = 0.01, 0.15
 #: but each set has at least this many for each axis, and at most this many in all.

@@ -19,7 +19,7 @@ from randset.sets import from_boxes, product_of
 MOST_PAIRS = 1_000_000
 #: The direction in which an input moves the function is read between these quantiles.
 _PROBE = 0.1
-#: This share of a cut comes off the tail that seems not to matter, in case it does far out.
+#: This share of a cut comes off the tails that seem not to matter, in case they do far out.
 _OTHER_TAIL = 1e-4
 
 
@@ -90,6 +90,7 @@ def _by_boxes(ranges: Ranges, sources: Sequence[RandomSet]) -> Steps:
     shares = np.vstack([varies, varies * np.abs(effects), np.eye(dim)[varies]])
     shares = shares[shares.any(axis=1)] / shares.sum(axis=1)[shares.any(axis=1), None]
     shares = shares if len(shares) else np.zeros((1, dim))
+    shares = shares * (1 - _OTHER_TAIL) + _OTHER_TAIL / dim
     count = ranges.most_sets // (2 * len(shares) + 2)
     if count < 2:
         raise ValueError("budget is too small for unknown dependence between this many inputs")

@@ -17,8 +17,8 @@ from randset.sets.view import View, as_intervals
 
 #: Holding some parameters at an end narrows the others' slopes. It is tried this many times.
 _ROUNDS = 3
-#: About this many boxes are taken at a time, which keeps their arrays in the cache.
-_AT_ONCE = 8192
+#: Slopes and values are found for about this many boxes at a time, which stay in the cache.
+_AT_ONCE, _VALUES_AT_ONCE = 8192, 20_000
 
 
 def ranges(expression: Node, box: Box, shape: tuple[int, ...], tolerance: float) -> Floats:
@@ -37,7 +37,7 @@ def ranges_and_poles(
     Without a tolerance nothing is searched, and the ends that would need it are NaN.
     """
     ends = np.empty((*shape, 2))
-    step = max(2 * _AT_ONCE * shape[0] // max(math.prod(shape), 1), 1)
+    step = max(_VALUES_AT_ONCE * shape[0] // max(math.prod(shape), 1), 1)
     for part in (slice(start, start + step) for start in range(0, shape[0], step)):
         some = {
             k: (low[part], high[part]) if low.ndim == len(shape) and len(low) > 1 else (low, high)
@@ -45,7 +45,9 @@ def ranges_and_poles(
         }
         ends[part, ..., 0], ends[part, ..., 1] = enclosure.values(expression, some)
     ends = ends.reshape(-1, 2)
-    is_irregular = ~(ends[:, 0] <= ends[:, 1])
+    is_irregular = np.zeros(len(ends), bool)
+    if np.isnan(ends.min(initial=0)):
+        is_irregular = np.isnan(ends[:, 0]) | np.isnan(ends[:, 1])
     counts = enclosure.occurrences(expression)
     is_exact = max(counts.values(), default=1) == 1
     if is_exact and not is_irregular.any():

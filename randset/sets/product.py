@@ -76,7 +76,7 @@ class Product(Sets):
     @cached_property
     def is_empty(self) -> Bools:
         each = (factor.is_empty[rows] for factor, rows in self._parts if factor.is_empty.any())
-        return self._flat(reduce(np.logical_or, each, np.zeros(1, bool)))
+        return reduce(np.logical_or, each, np.zeros(self.shape, bool)).reshape(-1)
 
     @property
     def is_closed(self) -> bool:
@@ -254,7 +254,7 @@ class Product(Sets):
         owners = self._owners[columns].tolist()
         if len(set(owners)) < len(owners) or not all(is_convex(self.factors[k]) for k in owners):
             return None
-        firsts = np.searchsorted(self._owners, owners).tolist()
+        firsts = self._owners.searchsorted(owners).tolist()
         box = {}
         for column, owner, first in zip(columns, owners, firsts, strict=True):
             ends = self.factors[owner].box()[:, column - first].take(self.rows[owner], axis=0)

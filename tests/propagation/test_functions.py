@@ -109,6 +109,7 @@ def test_fiducial_sets_are_inputs_and_results_chain(tmp_path):
     searched.save(tmp_path / "y.rset")
     later = rs.propagate("y * a", rs.load(tmp_path / "y.rset").condition("y > 0.5"), A, name="w")
     assert later.masses("w > 1").se > 0 and later.evaluations == searched.evaluations
+    assert rs.combine(searched, proved, draws=200).evaluations == searched.evaluations
     assert "searched, not proved" in repr(later.discount(0.1)) and "searched" not in repr(proved)
 
 
@@ -129,11 +130,22 @@ def test_the_budget_holds_and_is_counted(dependence, monotone):
 
 
 def test_workers_give_the_same_answer(capsys):
-    alone = rs.propagate(POWERS[1], A, B)
+    alone = rs.propagate(np.hypot, A, B)
     with joblib.parallel_config("threading", n_jobs=2):
-        shared = rs.propagate(POWERS[1], A, B, progress=True, monotone=False, budget=100)
+        shared = rs.propagate(np.hypot, A, B, progress=True, budget=200)
     np.testing.assert_allclose(shared.bounds("y"), alone.bounds("y"), atol=1e-5)
     assert "evaluations" in capsys.readouterr().err
+
+
+def test_evaluations_run_on_dask():
+    distributed = pytest.importorskip("distributed")
+    options = {"processes": False, "n_workers": 1, "threads_per_worker": 2}
+    with (
+        distributed.Client(dashboard_address=None, protocol="inproc://", **options),
+        joblib.parallel_config("dask"),
+    ):
+        found = rs.propagate(lambda a, b: a - b, A, B, monotone=True).bounds("y")
+    assert found.tolist() == [[-0.9, 1]]
 
 
 def test_functions_of_every_form():

@@ -54,6 +54,15 @@ def test_a_family_is_enclosed_closely(family, ranges):
     assert max((truth.min(axis=1) - lower).max(), (upper - truth.max(axis=1)).max()) < 0.008
 
 
+@pytest.mark.parametrize(
+    "known",
+    [stats.binom(5, 0.3), stats.poisson(2), stats.rv_discrete(values=([0.5, 2], [0.123, 0.877]))],
+)
+def test_a_discrete_law_keeps_its_atoms(known):
+    points = np.arange(-1, 8.0)
+    np.testing.assert_allclose(law(known).cdf("x", points), [known.cdf(points)] * 2, atol=1e-8)
+
+
 def test_every_form_of_a_law_gives_the_same_steps():
     expected = law(stats.norm, loc=2, scale=3).bounds("x")
     for other in (

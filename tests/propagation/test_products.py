@@ -22,6 +22,7 @@ TEXTS = [
     "sin(3*a) + cos(b)*c",
     "sqrt(9 + a)*a - tanh(a*d)",
     "1/a + b",
+    "where(a > 0, b*a, c) + d",
 ]
 
 
@@ -52,7 +53,7 @@ def test_values_and_slopes_are_enclosed(name):
         found, (y, np.diff(y, axis=0) / np.diff(x, axis=0)), strict=True
     ):
         known = ~np.isnan(least) & ~np.isnan(most)
-        assert known.any() or name in ("floor", "lgamma")
+        assert known.any() or name == "lgamma"
         assert ((least - 1e-9 <= truth) & (truth <= most + 1e-9))[:, known].all()
 
 
@@ -104,6 +105,18 @@ def test_a_gaussian_copula_of_normal_laws_is_a_normal_law(rho):
     found = rs.joint(a, b, dependence=matrix, rng=1).cdf("a + b", 1.3)
     truth = stats.norm.cdf(1.3, scale=np.sqrt(5 + 4 * rho))
     assert abs(found.lower - truth) < 2 * Z * found.se[0] + 2e-4 < abs(found.lower - 0.7195)
+
+
+@pytest.mark.parametrize("rho", [-0.995, -0.4, 0.9])
+def test_two_exact_sources_get_the_copula_itself(rho):
+    a, b = intervals([[1, 2], [0, 0.5]], [0.7, 0.3], "a"), normal("b", 0, 0)
+    both = rs.joint(
+        a, intervals([[0, 1]], name="c"), b, dependence=[[1, 0, rho], [0, 1, 0], [rho, 0, 1]]
+    )
+    truth = stats.multivariate_normal([0, 0], [[1, rho], [rho, 1]]).cdf([stats.norm.ppf(0.3), 0])
+    assert both.masses("a < 1 and b <= 0").belief == pytest.approx(truth, abs=1e-7)
+    for text in ("b > 5", "b < -5", "b < 1"):
+        assert both.masses(text).belief == pytest.approx(b.masses(text).belief, rel=1e-6)
 
 
 def test_comonotone_sources_add_their_quantiles():
