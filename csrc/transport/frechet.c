@@ -45,6 +45,7 @@ static int64_t even_tail(const Transport *problem, double *values, double *masse
 }
 
 int64_t frechet_tail(const Transport *problem, Poll poll, double *values, double *masses) {
+    if (problem->rows < 1 || problem->columns < 1) return 0;
     if (is_even(problem)) return even_tail(problem, values, masses);
     const int64_t rows = problem->rows, columns = problem->columns;
     double *above = malloc((rows + columns) * sizeof(double));
