@@ -18,7 +18,7 @@ from randset.belief.domain import Domain
 from randset.belief.meeting import Meeting, refuse_too_many
 from randset.belief.random_set import RandomSet
 from randset.belief.sources import columns_of
-from randset.belief.weighted import Recipe, any_evidence, common_model, derived_from
+from randset.belief.weighted import Recipe, any_evidence, common_model
 from randset.finite import MassArray, MassFunction, are_finite, combine_finite
 from randset.montecarlo.lineage import LONG_RUN
 from randset.montecarlo.pairing import Budget, Design, Pairs
@@ -98,7 +98,9 @@ def combine(*sources: Any, rule: str = "dempster", draws: int | None = None, rng
     if evidence and (pooled := evidence.pool(sources, draws, rng)) is not None:
         pooled.model = common_model(sources)
         return pooled
-    return derived_from(sources, by_sets(sources, rule, draws, rng))
+    result = by_sets(sources, rule, draws, rng)
+    result.evaluations = sum(source.evaluations for source in sources)
+    return result
 
 
 def by_sets(sources: Sequence[RandomSet], rule: str, draws: int | None, rng: Seed) -> RandomSet:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from randset._checks import as_floats
-from randset._typing import Floats
+from randset._typing import Bools, Floats
 from randset.belief import RandomSet
 from randset.plots.style import INK, VERBATIM
 
@@ -25,6 +25,8 @@ _SUM_TOLERANCE = 1e-9
 _LEAST_SPAN = 1e-12
 #: An axis this much shorter than the other spans nothing but rounding error.
 _NO_SPAN = 1e-13
+#: The window of exact sets may leave out this much mass at each side.
+_SLIVER = 3e-4
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,8 @@ class View:
             return np.array([[0, 1], [0, CORNERS[1, 2]]]) + np.array([-0.04, 0.04])
         ends = np.stack([shadow.bounds(name) for name in shadow.names], axis=1)
         filled = ends[:, 0, 0] <= ends[:, 0, 1]
+        if shadow.weighting.is_exact:
+            filled &= ~_are_outlying(ends, shadow)
         ends = ends[filled]
         corners = np.zeros((0, dim))
         if dim == 2 and shadow.closures.polyhedra is not None:
@@ -115,6 +119,12 @@ def _on_triangle(sets: RandomSet, labels: tuple[str, ...]) -> bool:
     total = np.isin(sets.names, labels) * 1.0
     reach = sets.batch.support([total, -total])[~sets.batch.is_empty]
     return bool(np.allclose(reach, [1, -1], atol=_SUM_TOLERANCE))
+
+
+def _are_outlying(ends: Floats, sets: RandomSet) -> Bools:
+    """Which sets reach further than all but a sliver of the mass, as a p-box's far steps do."""
+    outwards = (ends * [-1, 1]).reshape(len(ends), -1).T
+    return np.any([end > sets.weighting.quantile(end, 1 - _SLIVER)[0] for end in outwards], axis=0)
 
 
 def _limits(ends: Floats, corners: Floats, keep_all: bool) -> tuple[float, float]:

@@ -70,7 +70,7 @@ class Function:
         for k, point in enumerate([] if self.is_vectorized else points.T.tolist()):
             try:
                 value = self.result(point)
-                values[k] = value if isinstance(value, float) else _as_real(value).item()
+                values[k] = value if isinstance(value, float) else _as_number(value)
             except Exception as caught:
                 error = caught
                 if masses[k] > NEGLIGIBLE:
@@ -90,6 +90,13 @@ class Function:
     def failure(self, point: Floats, error: Exception | None) -> ValueError:
         cause = "it returned NaN" if error is None else f"{type(error).__name__}: {error}"
         return ValueError(f"the function failed at {describe(self.names, point)}: {cause}")
+
+
+def _as_number(value: Any) -> float:
+    result = _as_real(value)
+    if result.size != 1:
+        raise TypeError(f"it must return one real number, not {result.size}: propagate each output")
+    return result.item()
 
 
 def _as_real(value: Any) -> Floats:

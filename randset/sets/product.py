@@ -20,7 +20,7 @@ from randset.geometry.ragged import as_index
 from randset.geometry.tolerances import TOLERANCE
 from randset.sets import algebra, boxes
 from randset.sets.intervals import from_intervals
-from randset.sets.protocol import Curved, Polyhedral, Sets, _as_tolerance
+from randset.sets.protocol import Curved, Polyhedral, Sets, as_tolerance
 from randset.sets.verdicts import INSIDE, OUTSIDE, STRADDLES, UNDECIDED, Codes
 from randset.sets.view import NO_LIMITS, View
 
@@ -94,7 +94,7 @@ class Product(Sets):
     def bounds(
         self, expression: Node, tolerance: float = TOLERANCE, limits: Sequence[float] = NO_LIMITS
     ) -> Floats:
-        tolerance = _as_tolerance(tolerance)
+        tolerance = as_tolerance(tolerance)
         if self.is_empty.any() or expression.is_number:
             return self._written.bounds(expression, tolerance, limits)
         if (box := self._box_for(expression)) is not None and not self._has_limits(limits):
@@ -111,7 +111,7 @@ class Product(Sets):
     def decide(self, assertion: Assertion | Region, tolerance: float = TOLERANCE) -> Codes:
         if isinstance(assertion, Region) or self.is_empty.any():
             return self._written.decide(assertion, tolerance)
-        tolerance = _as_tolerance(tolerance)
+        tolerance = as_tolerance(tolerance)
         part, (node,) = self._part_for([assertion.node])
         assertion = replace(assertion, node=node)
         if len(part.factors) == 1:

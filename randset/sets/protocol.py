@@ -83,7 +83,7 @@ class Sets(Protocol):
 
         An end that is at one of the expression's known ``limits`` but for rounding is put on it.
         """
-        tolerance = _as_tolerance(tolerance)
+        tolerance = as_tolerance(tolerance)
         views = self._shapes if expression.is_linear else self.views
         each = [view.bounds(expression, tolerance, limits) for view in views]
         return reduce(lambda a, b: np.where((a < b) == [True, False], a, b), each)
@@ -99,7 +99,7 @@ class Sets(Protocol):
 
     def decide(self, assertion: Assertion | Region, tolerance: float = TOLERANCE) -> Codes:
         """For each set as a whole: INSIDE, OUTSIDE, STRADDLES, UNDECIDED or EMPTY."""
-        tolerance = _as_tolerance(tolerance)
+        tolerance = as_tolerance(tolerance)
         if isinstance(assertion, Assertion):
             return of_unions(view.verdicts(assertion.node, tolerance) for view in self.views)
         if self.polyhedra is not None:
@@ -362,7 +362,7 @@ def from_views(views: Sequence[View], tolerance: float = TOLERANCE) -> Sets:
     return Curved(tuple(views), shapes)
 
 
-def _as_tolerance(tolerance: float) -> float:
+def as_tolerance(tolerance: float) -> float:
     if as_probability(tolerance, "tolerance") == 1:
         raise ValueError("tolerance must be at least 0 and below 1, not 1")
     return float(tolerance)

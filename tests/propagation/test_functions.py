@@ -189,6 +189,7 @@ BAD = {
     "no direction for b": lambda: rs.propagate(np.add, A, B, monotone={"a": 1}),
     "takes z": lambda: rs.propagate(lambda a, z: a, A, B),
     "real number": lambda: rs.propagate(lambda a: None, A),
+    "one real number, not 2": lambda: rs.propagate(lambda a: [a, a], A),
     "comes first": lambda: rs.propagate(A, B),
     "budget is 50": lambda: rs.propagate(np.exp, normal("x", 0, 1), draws=100, budget=50),
     "two sources": lambda: rs.propagate("a", A, A),

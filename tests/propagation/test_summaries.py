@@ -119,3 +119,9 @@ def test_pinching_an_assertion_and_one_name_of_a_source():
     box = rs.RandomSet.from_boxes([[[0, 4], [0, 1]]], names=["a", "b"])
     table = rs.pinching("a + b", box, assertion="y > 4")
     assert table["dont_know"].tolist() == [0, 1, 1]
+
+
+def test_a_plot_of_a_p_box_leaves_out_its_far_steps():
+    figure = pytest.importorskip("matplotlib.figure").Figure()
+    low, high = rs.plots.belief_curves(normal("x", 9, 10), ax=figure.add_subplot()).get_xlim()
+    assert 4 < low < 6 and 13 < high < 15
