@@ -13,7 +13,7 @@ from randset import models
 from randset.belief import RandomSet
 from randset.belief.evidence import EvidenceRecord
 from randset.samplers.built_in import SAMPLERS
-from randset.samplers.evidence import families, regressions, tallies
+from randset.samplers.evidence import families, nonlinear, regressions, tallies
 from randset.samplers.evidence.group import SourceGroup, connected
 from randset.samplers.evidence.logarithms import Deferred, LogProbability
 from randset.samplers.evidence.pool import Part, Pool
@@ -27,6 +27,7 @@ SOURCES: dict[type[models.Model], type[Source]] = {
     models.Binary: regressions.BinarySource,
     models.Ordinal: regressions.OrdinalSource,
     models.PoissonRegression: regressions.PoissonRegressionSource,
+    models.Nonlinear: nonlinear.NonlinearSource,
     models.Family: families.FamilySource,
     models.Binomial: tallies.BinomialSource,
     models.Poisson: tallies.PoissonSource,

@@ -17,6 +17,7 @@ from randset.models.additive import MAX_SCALES
 from randset.models.laws import Law
 from randset.samplers.affine.poisson import LOG_ARRIVAL, merged_counts
 from randset.samplers.affine.problem import distinct_rows
+from randset.samplers.evidence.laws import law_fields, law_from, law_key
 from randset.samplers.evidence.sources import Fields, Source, all_names, stacked_columns
 from randset.samplers.smooth import AffineEdges, Block, Rows, linear_block
 
@@ -72,8 +73,7 @@ class LinearSource(_RegressionSource):
 
     @property
     def merge_key(self) -> Hashable:
-        law = self.model.law
-        return law.name or law.table.tobytes(), self.model.log, bool(self.others)
+        return law_key(self.model.law), self.model.log, bool(self.others)
 
     @classmethod
     def merged(cls, sources: Sequence[Self]) -> Self:
@@ -101,7 +101,7 @@ class LinearSource(_RegressionSource):
         data = {name: getattr(self.data, name) for name in ("lower", "upper", "counts", "widths")}
         return data | {
             "X": self.X,
-            **_law_fields(self.model.law),
+            **law_fields(self.model.law),
             "log": self.model.log,
             "scales": self.scales.astype(np.float64),
             "unknown_scales": len(self.others),
@@ -109,7 +109,7 @@ class LinearSource(_RegressionSource):
 
     @classmethod
     def from_record(cls, record: Fields) -> tuple[Linear, Intervals]:
-        law, scales = _law_from(record), record["scales"]
+        law, scales = law_from(record), record["scales"]
         return (
             _linear(record["X"], law, record["log"], scales, record["unknown_scales"]),
             Intervals(record["lower"], record["upper"], record["counts"], widths=record["widths"]),
@@ -126,32 +126,6 @@ def _linear(X: Floats, law: Law, log: bool, scales: Floats, unknown_scales: int)
         model.groups, model.names = scales.astype(np.int64), (*model.columns, *model.scales)
     model.law = law  # with its table, which is slow to make
     return model
-
-
-def _law_fields(law: Law) -> Fields:
-    """A compiled law's name, or a scipy family's name with its shapes, loc and scale."""
-    if law.name:
-        return {"law": law.name}
-    frozen = law.distribution
-    family = getattr(frozen, "dist", frozen)
-    named = vars(scipy.stats).get(getattr(family, "name", ""))
-    if named.__class__ is not family.__class__:
-        raise ValueError(
-            f"the error law {law!r} cannot be saved, since it is not one of scipy.stats's named "
-            "distributions: save the sets without evidence=True"
-        )
-    keys = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
-    given = {"loc": 0, "scale": 1} | dict(zip(keys, frozen.args, strict=False)) | frozen.kwds
-    return {"law": family.name, "law_parameters": np.array([given[key] for key in keys], float)}
-
-
-def _law_from(record: Fields) -> Law:
-    if "law_parameters" not in record:
-        return Law(str(record["law"]))
-    family = getattr(scipy.stats, record["law"], None)
-    if not isinstance(family, scipy.stats.rv_continuous):
-        raise ValueError(f"scipy.stats has no continuous distribution {record['law']!r}")
-    return Law(family(*record["law_parameters"].tolist()))
 
 
 class _ThresholdSource(_RegressionSource):
