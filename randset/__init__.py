@@ -21,7 +21,7 @@ from randset.samplers import register_sampler, sample
 from randset.samplers.density import Density, density
 from randset.sets.kernel import ToleranceWarning
 from randset.storage import load
-from randset.studies import coverage_study
+from randset.studies import belief_study, coverage_study
 
 __all__ = [
     "ConvergenceWarning",
@@ -36,6 +36,7 @@ __all__ = [
     "ToleranceWarning",
     "TotalConflictWarning",
     "agreement",
+    "belief_study",
     "binned",
     "combine",
     "coverage_study",

@@ -14,6 +14,9 @@ from functools import singledispatch
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from randset._typing import Floats, Seed
+from randset.belief.domain import Domain
+from randset.geometry import Batch
+from randset.montecarlo import Weights
 from randset.montecarlo.results import Estimate, Estimates
 
 #: The class of random set, which this module lies below.
@@ -62,6 +65,11 @@ class Evidence(Protocol[Sets]):
 
     def contour(self, points: Floats) -> Estimates | None:
         """The plausibility of each row of ``points``, or None if the sets must be counted."""
+
+    def likelihood_regions(
+        self, texts: Sequence[str], domain: Domain, simulations: int, rng: Seed
+    ) -> tuple[Batch, Weights]:
+        """Nested regions of the expressions' relative likelihood, which simulations calibrate."""
 
     def record(self, sets: Sets) -> EvidenceRecord[Sets]:
         """A plain description beside its ``sets``, or a ``ValueError`` if there is none."""

@@ -24,6 +24,8 @@ from randset.belief import (
     tables,
     transform,
 )
+from randset.belief.consonant import Method as ConsonantMethod
+from randset.belief.consonant import consonant
 from randset.belief.interval_kinds import Kind
 from randset.belief.quantile_bounds import CdfLike, Imprecise
 from randset.belief.reach import Side
@@ -1225,6 +1227,46 @@ class RandomSet(WeightedSets):
         (array([[3., 4.]]), 0.5)
         """
         return transform.condition(self, assertion, on, tolerance)
+
+    def consonant(
+        self,
+        *names: str | Mapping[str, str],
+        method: ConsonantMethod = "sets",
+        simulations: int = 1000,
+        rng: Seed = None,
+        **named: str,
+    ) -> RandomSet:
+        """Nested confidence regions, whose beliefs are calibrated.
+
+        The contour is a confidence curve. So a false assertion gets a belief above 1 − α at most a
+        share α of the time, as far as the regions cover.
+
+        Parameters
+        ----------
+        *names, **named : str
+            Parameters or expressions, as in `map`. Several give joint regions. By default all.
+        method : {"sets", "likelihood", "calibrated"}, default "sets"
+            With "sets", the region at each level holds at least that share of the sets whole.
+            "likelihood" takes the relative likelihood as the contour (Shafer; Denœux), which is
+            not calibrated. "calibrated" calibrates it by simulation (Martin and Liu).
+        simulations : int, default 1000
+            The number of data sets that "calibrated" simulates.
+        rng : int or numpy.random.Generator, optional
+            For those simulations.
+
+        Returns
+        -------
+        RandomSet
+            Nested intervals, or nested convex regions.
+
+        Examples
+        --------
+        >>> x = RandomSet.from_intervals([[0, 1], [1, 2], [2, 3], [3, 4]])
+        >>> x.consonant().bounds("x")
+        array([[0., 4.],
+               [1., 3.]])
+        """
+        return consonant(self, (*names, named), method, simulations, rng)
 
     def discount(self, rate: float) -> RandomSet:
         """Doubt the source: move the share ``rate`` of every mass to the whole domain.

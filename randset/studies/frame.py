@@ -31,6 +31,17 @@ class StudyTable(pd.DataFrame):
         return table
 
 
+class BeliefTable(StudyTable):
+    """A belief study's table. ``beliefs`` has a row for each replicate, assertion and method."""
+
+    _metadata = ["beliefs"]  # noqa: RUF012
+    beliefs: pd.DataFrame
+
+    @property
+    def _constructor(self) -> type[BeliefTable]:
+        return BeliefTable
+
+
 def _quoted(cell: object) -> object:
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
     return f"'{cell}" if is_formula else cell

@@ -15,14 +15,17 @@ from typing import NamedTuple
 import numpy as np
 
 from randset._typing import Floats, Ints, Seed
-from randset.belief import Estimate, Estimates, RandomSet, combine, joint
+from randset.belief import Domain, Estimate, Estimates, RandomSet, combine, joint
 from randset.belief.combination import by_sets
 from randset.belief.conflict import Conflict
 from randset.belief.evidence import EvidenceRecord, SourceRecord
+from randset.geometry import Batch
 from randset.models.design import MAX_COLUMNS
 from randset.models.formula import BASIS_MARK
+from randset.montecarlo import Weights
 from randset.montecarlo.streams import own_stream
 from randset.samplers.evidence import priors as with_priors
+from randset.samplers.evidence.fit import Fit
 from randset.samplers.evidence.group import SourceGroup, TotalConflict, connected
 from randset.samplers.evidence.logarithms import (
     Deferred,
@@ -35,6 +38,7 @@ from randset.samplers.evidence.logarithms import (
 from randset.samplers.evidence.marginal import Marginal
 from randset.samplers.evidence.normaliser import is_regular, log_normaliser, stream_for
 from randset.samplers.evidence.pilot import PILOT_DRAWS, Pilot
+from randset.samplers.evidence.relative_likelihood import regions
 from randset.samplers.evidence.sources import Source, all_names
 from randset.samplers.evidence.strata import mixed, strata_of
 from randset.samplers.run import Run
@@ -274,6 +278,22 @@ class Pool:
 
     def _columns(self, names: Sequence[str]) -> list[int]:
         return [self.names.index(name) for name in names]
+
+    def fit(self) -> Fit:
+        """Where the likelihood of all the sources is greatest."""
+        if self.priors:
+            raise ValueError(
+                "the likelihood does not describe sets that were conditioned or combined with a "
+                "prior: make them consonant first, or use the default method"
+            )
+        sources = tuple(source for part in self.parts for source in part.group.sources)
+        return Fit.of(SourceGroup(sources), self.seed)
+
+    def likelihood_regions(
+        self, texts: Sequence[str], domain: Domain, simulations: int, rng: Seed
+    ) -> tuple[Batch, Weights]:
+        stream = own_stream(rng, "consonant")
+        return regions(self.fit(), self.names, texts, domain, simulations, stream)
 
     def record(self, sets: RandomSet) -> EvidenceRecord[RandomSet]:
         sources = tuple(
