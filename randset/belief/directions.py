@@ -69,8 +69,9 @@ class Directions:
         if len(self.centre) == 1:
             bounds = self.centre + self.units * offsets[:, ::-1] * [-1, 1]
             return Batch(IntervalPieces.from_bounds(bounds.clip(domain.lower, domain.upper)))
-        # The domain's own rows go in at the start, so that a simplex comes out exactly flat.
-        room = np.tile(domain.offsets - domain.normals @ self.centre, (len(offsets), 1))
+        # The domain's own rows go in at the start, with room for a simplex's rounded sums.
+        slack = _ROUNDING / 4 * np.abs(domain.normals) @ np.abs(self.centre)
+        room = np.tile(domain.offsets - domain.normals @ self.centre + slack, (len(offsets), 1))
         local = from_halfspaces(
             np.vstack([self.fan, domain.normals * self.units]), np.hstack([offsets, room])
         )

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import scipy
 
 from randset._checks import as_integer, as_probability
 from randset._typing import Floats, Seed
@@ -202,6 +201,8 @@ def _laws(
 
 
 def _figures(masses: dict[str, Floats], holds: bool, level: float) -> dict[str, Any]:
+    import scipy
+
     is_known = ~np.isnan(masses["belief"])
     scores = {name: values[is_known] for name, values in masses.items()}
     right, wrong = (scores["belief"], 1 - scores["plausibility"])[:: 1 if holds else -1]

@@ -15,6 +15,7 @@ import scipy
 
 from randset._typing import Floats, Ints
 from randset.numerics.maxima import Maxima, maximise
+from randset.numerics.modes import LogDensity
 from randset.samplers.evidence.fit import Fit
 
 #: The penalty for staying behind by a whole step, which is more than any fall of interest.
@@ -57,26 +58,32 @@ def trace(
     roots, steps, ends = np.zeros(count), np.full(count, spacing), np.full(count, np.inf)
     retries = np.zeros(count, int)
 
-    def climb(which: Ints, starts: Floats, start_axes: Floats) -> Maxima:
+    def climb(which: Ints, starts: Floats, start_axes: Floats, log: LogDensity) -> Maxima:
         def heights(problems: Ints, free: Floats) -> Floats:
             own = which[problems]
             reached = quantities(free)[np.arange(len(own)), :, own]
             lag = (reached - values[own, None]) / steps[own, None] - 1
-            return np.fmax(fit.log_likelihood(free) - _PENALTY * lag**2, -np.inf)
+            return np.fmax(log(free) - _PENALTY * lag**2, -np.inf)
 
         return maximise(heights, starts, start_axes, _TOLERANCE)
+
+    def nearness(free: Floats) -> Floats:
+        """A weak pull towards the typical point."""
+        return -np.log1p(np.square((free - fit.scatter.centre) / fit.scatter.units).sum(axis=-1))
 
     def root_at(free: Floats) -> Floats:
         return np.sqrt(2 * np.maximum(fit.height - fit.log_likelihood(free), 0))
 
     for _ in range(_MOST_STEPS):
-        found = climb(live, points[live], axes[live])
+        found = climb(live, points[live], axes[live], fit.log_likelihood)
         # A path that has run onto a plateau, as where sigma is almost 0, cannot leave it alone.
         doubtful = np.flatnonzero(
             (found.heights < fit.height - (roots[live] + 2 * spacing) ** 2 / 2) | ~found.is_top
         )
         if len(doubtful):
-            again = climb(live[doubtful], np.tile(fit.scatter.centre, (len(doubtful), 1)), fit.axes)
+            centres = np.tile(fit.scatter.centre, (len(doubtful), 1))
+            at_goal = climb(live[doubtful], centres, fit.axes, nearness)
+            again = climb(live[doubtful], at_goal.points, fit.axes, fit.log_likelihood)
             is_better = again.heights > found.heights[doubtful]
             for old, new in zip(found, again, strict=True):
                 old[doubtful[is_better]] = new[is_better]
