@@ -15,18 +15,23 @@
 #define SHORTEST_STEP (-2.0)
 #define LONGEST_STEP 1.0
 #define BEST_STEP 2.4
-/* The chain does not move to a vertex of the tangent rows that is off by more deviations than this.
- */
-#define POOR_VERTEX 0.05
+/* A vertex of curved rows is found to within this many deviations, in at most so many steps. */
+#define NEAR_VERTEX 0.01
+#define MOST_CORRECTIONS 4
+/* A point that breaks a curved row by more deviations than this is not one of the set. */
+#define ASTRAY 0.5
+/* Those deviations take a scale to be at least this share of its usual size. */
+#define LEAST_SCALE 0.1
 
 static int walker_alloc(Walker *walker, const System *system, const int64_t *flat_rows) {
     const int64_t dim = system->dim, noisy = 2 * system->cells;
-    walker->direction = calloc(3 * dim + 2 * noisy + row_count(system), sizeof(double));
+    walker->direction = calloc(4 * dim + 2 * noisy + row_count(system), sizeof(double));
     walker->tight = malloc(2 * dim * sizeof(int64_t));
     if (!walker->direction || !walker->tight) return OUT_OF_MEMORY;
     walker->previous_tight = walker->tight + dim,
     walker->previous_direction = walker->direction + dim;
-    walker->origin = walker->direction + 2 * dim, walker->noise = walker->origin + dim;
+    walker->previous_point = walker->direction + 2 * dim;
+    walker->origin = walker->direction + 3 * dim, walker->noise = walker->origin + dim;
     walker->rates = walker->noise + noisy, walker->slacks = walker->rates + noisy;
     for (int k = 0; k < dim; k++) {
         walker->tight[k] = k < system->flat ? flat_rows[k] : NO_ROW;
@@ -91,6 +96,16 @@ static int is_at_apex(Ensemble *ensemble, const Site *site) {
     return found;
 }
 
+/* A row's slack, as about so many deviations of θ. */
+static double in_deviations(const System *system, const Site *site, int64_t row, double slack) {
+    const int64_t cell = cell_of(system, row), scale = system->scale_of[cell];
+    const double size = scale < system->read || scale == system->dim
+                            ? site->theta[scale]
+                            : larger(site->theta[scale], LEAST_SCALE * system->usual[scale]);
+    return slack * sqrt(system->observations / system->dim) /
+           (system->ranges[system->range_of[cell]].spread * size);
+}
+
 /* Newton's step from the tangent rows' vertex to that of the rows themselves. Returns about how
  * many deviations the noise of the tight rows is off. */
 static double measure_error(const Ensemble *ensemble, const Walker *walker, double *error) {
@@ -105,22 +120,31 @@ static double measure_error(const Ensemble *ensemble, const Walker *walker, doub
         const double share = slack * site_rate(site, system, row);
         for (int i = 0; i < system->dim; i++)
             error[i] += share * ensemble->inverse[i * system->dim + k];
-        const double spread = system->ranges[system->range_of[cell_of(system, row)]].spread;
-        worst = larger(worst, fabs(slack) / (spread * scale_at(system, site->theta, row)));
+        worst = larger(worst, in_deviations(system, site, row, fabs(slack)));
     }
-    return worst * sqrt(system->observations / system->dim);
+    return worst;
 }
 
-static int arrive(Ensemble *ensemble, Walker *walker, double *error) {
+/* Whether the loaded trial site is the walker's anchor. If it is only near the vertex of curved
+ * rows, the walker's point moves on by a step of Newton's method, and it is still arriving. */
+static Stage arrive(Ensemble *ensemble, Walker *walker, double *error) {
+    const System *system = &ensemble->system;
     Site *trial = &ensemble->trial;
-    if (is_at_apex(ensemble, trial) || site_weigh(trial, &ensemble->system) == -INFINITY) return 0;
+    if (!system->low_slopes && !keeps_guards(ensemble, walker->tight, trial->theta))
+        return UNANCHORED;
+    if (is_at_apex(ensemble, trial) || site_weigh(trial, system) == -INFINITY) return UNANCHORED;
     const double log_density = trial->log_likelihood +
                                invert_tight_rows(ensemble, trial, walker->tight, walker->direction);
-    if (log_density == -INFINITY) return 0;
-    const int is_poor = measure_error(ensemble, walker, error) > POOR_VERTEX;
-    if (!is_in_cone(ensemble) || (is_poor && walker->has_previous)) return 0;
+    if (log_density == -INFINITY) return UNANCHORED;
+    double *step = walker->corrections ? ensemble->work : error;
+    if (*walker->stage == ARRIVING && measure_error(ensemble, walker, step) > NEAR_VERTEX) {
+        for (int k = 0; k < system->dim; k++) walker->point[k] += step[k];
+        hold_on_limits(system, walker->tight, walker->point);
+        return walker->corrections++ < MOST_CORRECTIONS ? ARRIVING : UNANCHORED;
+    }
+    if (!is_in_cone(ensemble)) return UNANCHORED;
     walker->log_density = log_density;
-    return 1;
+    return ANCHORED;
 }
 
 /* Take the same noise's slacks afresh, so that rounding error and curvature do not pile up. */
@@ -137,32 +161,65 @@ static void describe_from_trial(Ensemble *ensemble, Walker *walker) {
     }
 }
 
+static int is_astray(const Ensemble *ensemble, const Walker *walker) {
+    const System *system = &ensemble->system;
+    const Site *site = &ensemble->trial;
+    int found = 0;
+    for (int64_t row = 0; row < 2 * system->cells; row++)
+        found |= walker->slacks[row] < INFINITY &&
+                 in_deviations(system, site, row, slack_at(site, system, row, walker->noise[row])) <
+                     -ASTRAY;
+    return found;
+}
+
+static void remember_anchor(const System *system, Walker *walker) {
+    memcpy(walker->previous_point, walker->point, system->dim * sizeof(double));
+    memcpy(walker->previous_tight, walker->tight, system->dim * sizeof(int64_t));
+    memcpy(walker->previous_direction, walker->direction, system->dim * sizeof(double));
+    walker->has_previous = 1;
+}
+
+/* The tangent rows have misled the walker, so its moves since the latest anchor are undone. */
+static void go_back(const System *system, Walker *walker) {
+    memcpy(walker->point, walker->previous_point, system->dim * sizeof(double));
+    memcpy(walker->tight, walker->previous_tight, system->dim * sizeof(int64_t));
+    memcpy(walker->direction, walker->previous_direction, system->dim * sizeof(double));
+    *walker->stage = RETURNING, walker->has_previous = 0;
+}
+
 static void settle(Ensemble *ensemble, Walker *walker, int is_defined, double *error) {
     const System *system = &ensemble->system;
     const int is_point = system->flat == system->dim;
     if (*walker->stage == UNANCHORED) {
-        if (is_defined) describe_from_trial(ensemble, walker);
-    } else if (*walker->stage == FRESH && !is_point) {
+        if (walker->has_previous && (!is_defined || is_astray(ensemble, walker)))
+            go_back(system, walker);
+        else if (is_defined) describe_from_trial(ensemble, walker);
+        return;
+    }
+    if (*walker->stage == FRESH) {
         if (!is_defined || site_weigh(&ensemble->trial, system) == -INFINITY) return;
-        take_trial(ensemble, walker), draw_noise(ensemble, walker);
-        *walker->stage = UNANCHORED;
-    } else if (is_defined && arrive(ensemble, walker, error)) {
         take_trial(ensemble, walker);
-        *walker->stage = ANCHORED;
-    } else if (is_defined && system->low_slopes && !is_point) {
-        describe_from_trial(ensemble, walker);
-        *walker->stage = UNANCHORED;
-    } else if (!is_point) stay_put(ensemble, walker);
+        if (is_point) exchange_rows(ensemble, walker, 0);
+        else draw_noise(ensemble, walker);
+        *walker->stage = !is_point                         ? UNANCHORED
+                         : walker->log_density > -INFINITY ? ANCHORED
+                                                           : FRESH;
+        return;
+    }
+    *walker->stage = is_defined ? arrive(ensemble, walker, error) : UNANCHORED;
+    if (*walker->stage == ANCHORED) take_trial(ensemble, walker);
+    if (*walker->stage != UNANCHORED) return;
+    if (is_defined && system->low_slopes) describe_from_trial(ensemble, walker);
+    else if (walker->has_previous && walker->may_return) go_back(system, walker);
+    else memcpy(walker->point, walker->origin, system->dim * sizeof(double));
 }
 
 void ensemble_settle(Ensemble *ensemble, const Edges *edges, int64_t first, double *errors) {
-    const int dim = ensemble->system.dim;
     for (int w = 0; w < ensemble->count; w++) {
         Walker *walker = ensemble->walkers + w;
-        for (int k = 0; k < dim; k++) errors[w * dim + k] = NAN;
         if (*walker->stage == ANCHORED) continue;
         const int is_defined = load_trial(ensemble, edges, first + w, walker->point);
-        settle(ensemble, walker, is_defined, errors + w * dim);
+        settle(ensemble, walker, is_defined, errors + w * ensemble->system.dim);
     }
 }
 
@@ -188,7 +245,7 @@ void ensemble_jump(Ensemble *ensemble, const Edges *edges, int64_t first, const 
         double here = current[w];
         for (int64_t at = w; at < tries * stride; at += stride) {
             /* The tight rows lean towards the θ at which they were chosen. */
-            if (at > w) exchange_rows(ensemble, walker);
+            if (at > w) exchange_rows(ensemble, walker, ensemble->tuning.exchanges);
             ensemble->proposed++;
             if (!load_trial(ensemble, edges, first + at, walker->point)) continue;
             memcpy(ensemble->trial.theta, proposals + at * read, read * sizeof(double));
@@ -240,9 +297,8 @@ static int advance(Ensemble *ensemble, int w, int reanchor, const Output *output
     }
     if (!reanchor && !output) return 0;
     if (*walker->stage == ANCHORED) draw_noise(ensemble, walker);
-    /* A redraw moves the set from where its rows are tangent, so a curved one needs a reason. */
-    const int may_redraw = reanchor && (system->low_slopes || *walker->stage == UNANCHORED);
-    for (int turn = 0; may_redraw && turn < ensemble->tuning.redraws; turn++)
+    if (*walker->stage == ANCHORED && !system->low_slopes) remember_anchor(system, walker);
+    for (int turn = 0; reanchor && turn < ensemble->tuning.redraws; turn++)
         TRY(redraw_cell(ensemble, walker));
     frame_set(ensemble, walker);
     if (output) {
@@ -263,7 +319,9 @@ int ensemble_advance(Ensemble *ensemble, int reanchor, double *anchors, double *
     for (int w = 0; w < ensemble->count; w++) {
         Walker *walker = ensemble->walkers + w;
         const int is_anchored = *walker->stage == ANCHORED;
-        if (is_anchored) move_scales(ensemble, walker), exchange_rows(ensemble, walker);
+        if (is_anchored)
+            move_scales(ensemble, walker),
+                exchange_rows(ensemble, walker, ensemble->tuning.exchanges);
         if (*walker->stage == FRESH || (is_anchored && walker->log_density == -INFINITY))
             return LOST_PRECISION;
         for (int k = 0; k < dim; k++) {

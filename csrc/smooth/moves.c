@@ -221,10 +221,10 @@ static void exchange_row(Ensemble *ensemble, Walker *walker) {
     }
 }
 
-void exchange_rows(Ensemble *ensemble, Walker *walker) {
+void exchange_rows(Ensemble *ensemble, Walker *walker, int turns) {
     const Site *site = &walker->site;
     walker->log_density =
         site->log_likelihood + invert_tight_rows(ensemble, site, walker->tight, walker->direction);
-    for (int turn = 0; turn < ensemble->tuning.exchanges && walker->log_density > -INFINITY; turn++)
+    for (int turn = 0; turn < turns && walker->log_density > -INFINITY; turn++)
         exchange_row(ensemble, walker);
 }

@@ -320,8 +320,7 @@ static void draw_direction(Ensemble *ensemble, double *direction) {
     }
 }
 
-/* Put θ exactly on each tight guard that limits one entry. */
-static void hold_on_limits(const System *system, const int64_t *tight, double *theta) {
+void hold_on_limits(const System *system, const int64_t *tight, double *theta) {
     for (int slot = 0; slot < system->dim; slot++) {
         if (!is_guard(system, tight[slot])) continue;
         const double *guard = guard_of(system, tight[slot]);
@@ -364,24 +363,17 @@ static int find_vertex(Ensemble *ensemble, Walker *walker) {
     return is_regular;
 }
 
-void stay_put(const Ensemble *ensemble, Walker *walker) {
-    const int dim = ensemble->system.dim;
-    memcpy(walker->point, walker->origin, dim * sizeof(double));
-    *walker->stage = walker->has_previous ? ANCHORED : UNANCHORED;
-    if (!walker->has_previous) return;
-    memcpy(walker->tight, walker->previous_tight, dim * sizeof(int64_t));
-    memcpy(walker->direction, walker->previous_direction, dim * sizeof(double));
-}
-
 int choose_anchor(Ensemble *ensemble, Walker *walker) {
-    const int dim = ensemble->system.dim, is_flat = ensemble->system.low_slopes != NULL;
-    walker->has_previous = !is_flat && *walker->stage == ANCHORED;
-    memcpy(walker->previous_tight, walker->tight, dim * sizeof(int64_t));
-    memcpy(walker->previous_direction, walker->direction, dim * sizeof(double));
+    const System *system = &ensemble->system;
+    walker->may_return = *walker->stage == ANCHORED && !ensemble->tuning.redraws;
+    walker->corrections = 0;
     draw_direction(ensemble, walker->direction);
     if (polytope_load(&ensemble->set)) return OUT_OF_MEMORY;
     *walker->stage = find_vertex(ensemble, walker) ? ARRIVING : UNANCHORED;
+    /* At a scale of zero, failing to arrive means that the set has no anchor. */
+    for (int k = system->read; k < system->dim; k++) walker->may_return &= walker->point[k] > 0;
     /* Where the walk ended is a point of the set only if the rows are flat. */
-    if (*walker->stage == UNANCHORED && !is_flat) stay_put(ensemble, walker);
+    if (*walker->stage == UNANCHORED && !system->low_slopes)
+        memcpy(walker->point, walker->origin, system->dim * sizeof(double));
     return 0;
 }

@@ -89,10 +89,11 @@ void site_normal(const Site *site, const System *system, int64_t row, double noi
                  double *normal);
 
 typedef enum {
-    FRESH,     /* has a point and no noise yet */
-    ANCHORED,  /* its point is the vertex furthest along its direction */
-    ARRIVING,  /* its point is such a vertex, where the edges are still to be evaluated */
-    UNANCHORED /* its set has no such vertex, so the noise stays as it is */
+    FRESH,      /* has a point and no noise yet */
+    ANCHORED,   /* its point is the vertex furthest along its direction */
+    ARRIVING,   /* its point is such a vertex, where the edges are still to be evaluated */
+    UNANCHORED, /* its set has no such vertex, so the noise stays as it is */
+    RETURNING   /* its point is an earlier anchor, where the edges are to be evaluated again */
 } Stage;
 
 typedef struct {
@@ -100,10 +101,11 @@ typedef struct {
     int64_t *stage;
     double *point, *direction, log_density;
     int64_t *tight; /* the first `flat` are equalities and exact values */
-    /* Under curved rows: the anchor to go back to if the tangent rows' vertex is a poor one. */
-    int has_previous;
+    /* Under curved rows: the steps of Newton's method so far; the latest anchor, if there was one;
+     * and whether that is where to go if the steps fail. */
+    int corrections, has_previous, may_return;
     int64_t *previous_tight;
-    double *previous_direction;
+    double *previous_direction, *previous_point;
     /* The latest set: a point in it, and for each row its nearest noise value, its slack there, and
      * about one over its usual slack. */
     double *origin, *noise, *slacks, *rates;
@@ -145,8 +147,8 @@ typedef struct {
 /* ensemble.c: the calls from Python. Each array has a row for each of the ensemble's walkers. */
 int ensemble_alloc(Ensemble *ensemble, double *points, int64_t *stages, const int64_t *flat_rows);
 void ensemble_free(Ensemble *ensemble);
-/* Take the edges at each walker's point. `errors` gets the way from a new anchor to the vertex of
- * the curved rows, or NaN. */
+/* Take the edges at each walker's point; some may still be arriving afterwards. At a vertex of the
+ * tangent rows, `errors` gets the way to that of the curved rows. */
 void ensemble_settle(Ensemble *ensemble, const Edges *edges, int64_t first, double *errors);
 /* Independence proposals for the first `read` entries. Try t of walker w is at `t * stride + w` in
  * `proposals` and `log_densities`, and `first` places later in `edges`. */
@@ -183,7 +185,7 @@ void take_trial(Ensemble *ensemble, Walker *walker);
 int consider_trial(Ensemble *ensemble, Walker *walker, double log_factor);
 /* The density is out of date after this, until the rows are exchanged. */
 void move_scales(Ensemble *ensemble, Walker *walker);
-void exchange_rows(Ensemble *ensemble, Walker *walker);
+void exchange_rows(Ensemble *ensemble, Walker *walker, int turns);
 
 /* sets.c: the noise, and the set that it makes. */
 void start_frame(Ensemble *ensemble);
@@ -193,8 +195,8 @@ void draw_noise(Ensemble *ensemble, Walker *walker);
 void frame_set(Ensemble *ensemble, const Walker *walker);
 int redraw_cell(Ensemble *ensemble, Walker *walker);
 int write_set(Ensemble *ensemble, Walker *walker, double *basis);
-/* The walker has no new anchor: it stays at the origin of its set. */
-void stay_put(const Ensemble *ensemble, Walker *walker);
+/* Put θ exactly on each tight guard that limits one entry. */
+void hold_on_limits(const System *system, const int64_t *tight, double *theta);
 int choose_anchor(Ensemble *ensemble, Walker *walker);
 
 INLINE int is_guard(const System *system, int64_t row) { return row >= 2 * system->cells; }

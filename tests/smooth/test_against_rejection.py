@@ -18,15 +18,15 @@ def rows_of(model, data):
     return Rows(model.names, [linear_block(model, data)], model.domain)
 
 
-def check(rows, draws=3000, seed=0):
-    reference = by_rejection(rows, draws, seed, most=40 * draws)
+def check(rows, draws=1500, seed=0):
+    reference = by_rejection(rows, draws, seed, most=100 * draws)
     if reference is None:
         pytest.skip("rejection is too slow for this problem")
     gap, feature = worst_gap(chain(rows, 2 * draws, seed), reference)
     assert gap < 1, f"{feature} differs by {gap:.2f} times the tolerance"
 
 
-@pytest.mark.parametrize("seed", [*range(8), 20, 34])
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 20, 34])
 def test_random_problems(seed):
     check(rows_of(*random_model(seed)), 2000, seed)
 

@@ -2,6 +2,7 @@
 
 import math
 import pickle
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from randset.expressions import parse_expression, tree
 from randset.expressions.evaluation import DERIVATIVES, evaluate
 from randset.models import Linear, Nonlinear
 from tests.smooth.cases import worst_gap
-from tests.support import ROOT, assert_same_law, assert_share, same_law
+from tests.support import ROOT, Z, assert_same_law, assert_share, same_law
 
 PUROMYCIN = pd.read_csv(ROOT / "examples/data/puromycin.csv")
 RATES = rs.rounded(PUROMYCIN.rate, 1)
@@ -37,8 +38,11 @@ def assert_same_ends(first, mine, second, theirs=None):
 
 
 def test_puromycin_is_close_to_the_profile_intervals(sets):
-    assert sets.interval("Vm") == pytest.approx((197.3, 229.3), abs=1.5)
-    assert sets.interval("K") == pytest.approx((0.0469, 0.0862), abs=0.002)
+    for name, ends in {"Vm": (197.3, 229.3), "K": (0.0469, 0.0862)}.items():
+        found = sets.interval(name)
+        assert (
+            np.abs(np.subtract(found, ends)) < 0.02 * np.ptp(ends) + Z * np.array(found.se)
+        ).all()
     assert 0 < sets.curvature < 1e-3 and "curvature" in repr(sets.project("K"))
 
 
@@ -52,6 +56,27 @@ def test_exact_values_have_the_density_of_the_paper():
     assert_same_law(drawn, lambda at: np.interp(at, k[:, 0], density.cumsum() / density.sum()))
     assert not same_law(
         drawn, lambda at: np.interp(at, k[:, 0], likelihood.cumsum() / likelihood.sum())
+    )
+
+
+@pytest.mark.parametrize("count", [3, pytest.param(4, marks=pytest.mark.long)])
+def test_the_heavy_tails_of_a_few_values_are_reached(count):
+    """By quadrature, in t = K / (1 + K) and the height a at x = 1, with sigma integrated out."""
+    x, y = np.array([0.5, 2, 9, 4])[:count], np.array([2.6, 4.2, 8.3, 7.1])[:count]
+    t, angle = np.meshgrid(np.linspace(0, 1, 402)[1:-1], np.linspace(-1, 1, 1202)[1:-1] * np.pi / 2)
+    a, below = 3.5 + np.tan(angle), t[..., None] + (1 - t[..., None]) * x
+    residuals = y - a[..., None] * x / below
+    columns = np.stack([x / below, a[..., None] * x * (x - 1) / below**2, residuals], axis=-1)
+    minors = sum(
+        np.abs(np.linalg.det(columns[:, :, rows])) for rows in combinations(range(count), 3)
+    )
+    density = (minors * np.square(residuals).sum(axis=-1) ** (-count / 2) / np.cos(angle) ** 2).sum(
+        axis=0
+    )
+    model = Nonlinear("V * x / (K + x)", {"x": x}, limits={"K": (0, None)})
+    drawn = rs.sample(model, rs.exact(y), 10_000, 1).bounds("K")[:, 0]
+    assert_same_law(
+        drawn / (1 + drawn), lambda at: np.interp(at, t[0], density.cumsum() / density.sum())
     )
 
 
@@ -73,6 +98,17 @@ def by_rejection(x, data, draws, rng):
     # The true ends lie anywhere within a step beyond those on the grid.
     ends = np.concatenate(found)
     return ends + rng.random(ends.shape) * [-1, 1] * (k[1] - k[0])
+
+
+@pytest.mark.long
+def test_data_that_fit_with_no_scatter_agree_with_rejection():
+    x, data = np.array([0.5, 1, 2, 3]), rs.rounded([0.8, 0.6, 0.2, 0.2], 0.2)
+    reference = by_rejection(x, data, 2000, np.random.default_rng(0))
+    ends = rs.sample(Nonlinear("exp(-k * x)", {"x": x}), data, 600, 1).bounds("k")
+    with pytest.raises(ValueError, match="ask for at most"):
+        rs.sample(Nonlinear("exp(-k * x)", {"x": x}), data, 5000, 1)
+    for column, k in ((0, 0.44), (0, 0.55), (1, 0.7)):
+        assert_share(ends[:, column] < k, np.mean(reference[:, column] < k), 2000)
 
 
 def test_small_coarse_data_agree_with_rejection():
@@ -100,7 +136,7 @@ def test_small_coarse_data_agree_with_rejection():
 def test_a_straight_line_gives_the_linear_model(mean, options):
     x, y = np.arange(8), np.array([2.0, 4, 3, 5, 4, 7, 6, 9])
     data = rs.Intervals(y - 0.1, np.where(x == 7, np.inf, y + 0.1))
-    ours = rs.sample(Nonlinear(mean, {"x": x}, {"b0": 0, "b1": 0}, **options), data, 2000, 1)
+    ours = rs.sample(Nonlinear(mean, {"x": x}, {"b0": 0, "b1": 0}, **options), data, 1200, 1)
     theirs = rs.sample(Linear(np.column_stack([np.ones(8), x]), **options), data, 2000, 2)
     assert worst_gap(ours, theirs)[0] < 1
 
@@ -119,6 +155,14 @@ def test_a_poor_start_gives_the_same_sets(sets, start):
     assert_same_ends(rs.sample(Nonlinear(TEXT, PUROMYCIN, start), RATES, 1000, 2), "K", sets)
 
 
+def test_no_start_is_needed_in_other_units(sets):
+    frame, data = (
+        {"conc": 1e-9 * PUROMYCIN.conc},
+        rs.Intervals(1e9 * RATES.lower, 1e9 * RATES.upper),
+    )
+    assert_same_ends(rs.sample(Nonlinear(TEXT, frame), data, 1000, 2), "1e9 * K", sets, "K")
+
+
 def test_a_function_may_be_undefined_or_take_numbers_only(sets):
     def by_rows(frame, Vm, root):
         return [Vm * x / (math.sqrt(root) + x) for x in frame["conc"]]
@@ -134,7 +178,7 @@ TIMES = np.arange(10.0)
 DECAY = np.array([10.06, 9.07, 8.4, 7.13, 7.8, 7.05, 6.09, 5.94, 5.36, 4.7])
 
 
-@pytest.mark.parametrize("limits", [None, {"k": (0, None)}])
+@pytest.mark.parametrize("limits", [None, pytest.param({"k": (0, None)}, marks=pytest.mark.long)])
 @pytest.mark.parametrize("data", [rs.exact(DECAY), rs.rounded(DECAY, 0.01)])
 def test_a_ridge_is_followed_on_both_sides(data, limits):
     ridge = Nonlinear("A + B * exp(-k*t)", {"t": TIMES}, {"A": 0, "B": 10, "k": 0.1}, limits=limits)
@@ -159,6 +203,7 @@ def test_slices_are_the_sets_of_a_model_that_needs_none():
         assert_same_law(np.exp(ours.bounds("c")[:, end]), theirs.bounds("b1")[:, end])
 
 
+@pytest.mark.long
 def test_sets_that_run_through_infinity_are_refused():
     ridge = Nonlinear("A + B * exp(-k*t)", {"t": TIMES}, {"A": 0, "B": 10, "k": 0.1})
     with pytest.raises(ValueError, match="visibly curved"):
@@ -249,6 +294,7 @@ def test_two_halves_pool_into_the_whole(sets, tmp_path):
     assert MODEL.mean(rs.load(tmp_path / "fit.rset"), 0.5).names == ("mean",)
 
 
+@pytest.mark.long
 def test_a_study_covers():
     truth = {"Vm": 210, "K": 0.06, "sigma": 10}
     model = Nonlinear(f"rate ~ {TEXT}", PUROMYCIN, START)

@@ -11,7 +11,7 @@ from randset.models.laws import Law
 from randset.samplers import Run
 from randset.samplers.smooth import Block, FunctionEdges, MeanEdges, Rows, draw_sets, linear_block
 from tests.smooth.cases import chain, worst_gap
-from tests.support import assert_same_law, same_law
+from tests.support import assert_same_law, assert_share, same_law
 
 pytestmark = pytest.mark.filterwarnings("ignore:invalid value encountered in subtract")
 INF = np.inf
@@ -49,6 +49,21 @@ def test_exact_values_are_the_limit_of_narrow_cells():
         for end in range(2):
             assert_same_law(exact.bounds(name)[:, end], narrow.bounds(name)[:, end], name)
     assert np.ptp(exact.bounds("mu"), axis=1).max() < 1e-12
+
+
+def test_a_lone_exact_value_says_nothing_of_the_mean():
+    """Its scale is its distance from the mean over the size of its noise."""
+    others = np.array([1.5, 2, 3])
+    sets = rs.sample(LocationScale(scale_by=list("ABBB")), rs.exact([1, *others]), 4000, 1)
+    mu, sigma = sets.bounds("mu")[:, 0], sets.bounds("sigma_A")[:, 0]
+    assert_same_law(mu, stats.t(2, others.mean(), stats.sem(others)).cdf)
+    assert_same_law(np.abs(1 - mu) / sigma, stats.halfnorm.cdf)
+
+
+def test_two_lone_exact_values_give_three_equally_likely_sets():
+    ends = rs.sample(LocationScale(scale_by=list("AB")), rs.exact([1, 3]), 3000, 1).bounds("mu")
+    assert_share(ends[:, 0] == -INF, 1 / 3)
+    assert_share(ends[:, 1] == INF, 1 / 3)
 
 
 def test_the_common_mean_of_exact_values_has_the_density_of_the_paper():

@@ -17,7 +17,7 @@ from randset.geometry import Batch, PointPieces, PolyhedronPieces
 from randset.geometry.ragged import starts_of
 from randset.samplers.affine.chain import with_lines
 from randset.samplers.run import Progress, Run
-from randset.samplers.smooth.curvature import curvature_of
+from randset.samplers.smooth.curvature import curvature_of, walk_error
 from randset.samplers.smooth.guards import Guards
 from randset.samplers.smooth.pilot import tune, varying
 from randset.samplers.smooth.rows import Rows
@@ -32,6 +32,8 @@ from randset.samplers.smooth.whitening import NO_LIMIT, whitened, with_ties_wide
 _MOST_WALKERS, _DRAWS_PER_WALKER, _NUMBERS_PER_CHAIN = 32, 20, 100_000
 #: The noise of curved sets is kept for slicing them, if it is this many numbers at most.
 _MOST_NOISE = 20_000_000
+#: Slicing is not tried if the chain's own error is more than this share of what is allowed.
+_MOST_DOUBT = 0.7
 #: Threads pay when a sweep of one chain handles about this many numbers.
 _NUMBERS_PER_THREAD = 30_000
 #: A scale of exact values has collapsed if it is this share of its usual size, or within this
@@ -81,7 +83,7 @@ class Draws:
 
     def require_faithful(self) -> None:
         if not self.is_faithful:
-            most = int((0.45 / self.curvature) ** 2)
+            most = int((0.4 / self.curvature) ** 2)
             advice = f"ask for at most {most:,} draws, " if most >= 100 else ""
             raise TooCurved(
                 "the data are so coarse that the sets are visibly curved: with flat sides a belief "
@@ -91,6 +93,7 @@ class Draws:
             )
 
     def random_set(self) -> RandomSet:
+        self.weights.warn_if_unconverged(self.anchors[:, varying(self.anchors)])
         sets = RandomSet(self.batch, self.names, self.weights, self.domain)
         sets.curvature = self.curvature
         return sets
@@ -121,7 +124,6 @@ def draw_sets(rows: Rows, run: Run) -> Draws:
 
     _check_scales(walkers, local.origins, tie_widths, names)
     weights = Weights.chains(run.lengths)
-    weights.warn_if_unconverged(local.origins[:, varying(local.origins)])
     curvature = (
         0.0
         if stack.affine or not walkers.set_dim
@@ -129,8 +131,13 @@ def draw_sets(rows: Rows, run: Run) -> Draws:
     )
 
     anchors, sliced = origin + local.origins @ matrix.T, None
-    if noise.size and isinstance(local, PolyhedronPieces):
-        sliced = partial(_sliced, CurvedSets(beginning.landscape, guards, local, noise), matrix)
+    if noise.size and sweeps and isinstance(local, PolyhedronPieces):
+        sliced = partial(
+            _sliced,
+            CurvedSets(beginning.landscape, guards, local, noise),
+            matrix,
+            walk_error(sweeps),
+        )
     if isinstance(local, PointPieces):
         local = PointPieces(anchors)
     else:
@@ -139,9 +146,11 @@ def draw_sets(rows: Rows, run: Run) -> Draws:
     return Draws(rows.names, rows.domain, batch, weights, anchors, curvature, sliced)
 
 
-def _sliced(sets: CurvedSets, matrix: Floats, allowed: float) -> tuple[Batch, float]:
-    batch, curvature = sets.sliced(allowed)
-    return batch.linear_map(matrix), curvature
+def _sliced(sets: CurvedSets, matrix: Floats, doubt: float, allowed: float) -> tuple[Batch, float]:
+    if doubt > _MOST_DOUBT * allowed:  # no slicing would do
+        return Batch(sets.tangent).linear_map(matrix), doubt / _MOST_DOUBT
+    batch, curvature = sets.sliced(allowed - doubt)
+    return batch.linear_map(matrix), curvature + doubt
 
 
 def _check_scales(walkers: Walkers, thetas: Floats, tie_widths: Floats, names: list[str]) -> None:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from randset._typing import Floats
+from randset._native.smooth import Values
+from randset._typing import Bools, Floats
 from randset.samplers.smooth.edges import EdgeValues
 from randset.samplers.smooth.stack import Stack
 
@@ -16,6 +17,9 @@ _HEAVY_FREEDOM = 2.0
 _HEAVY_STEPS = 6
 #: Under a law with an end, a scale is this many times the least that the cells allow.
 _CLEARANCE = 1.05
+#: A scale with more readings than this gets so many steps of Newton's method, by differences of
+#: this size in its logarithm.
+MANY_READINGS, _SCALE_STEPS, _LOG_STEP = 50, 4, 1e-3
 #: A fit has arrived when a step gains less than this in log likelihood.
 _ARRIVED = 1e-3
 #: Levenberg-Marquardt's damping stays between these.
@@ -32,6 +36,8 @@ class Misfit:
 
     stack: Stack
     floors: Floats
+    #: What each scale's estimate is multiplied by.
+    corrections: Floats | float = 1.0
 
     @classmethod
     def near(cls, stack: Stack, point: Floats) -> Misfit:
@@ -48,7 +54,11 @@ class Misfit:
         )
         reach = np.maximum(totals / np.maximum(sizes, 1), np.nan_to_num(narrowest, posinf=0) / 2)
         reach[reach == 0] = reach.max() or 1
-        return cls(stack, np.minimum(width / 2, reach[stack.scale_of]) ** 2)
+        floors = np.minimum(width / 2, reach[stack.scale_of])
+        # So few cells can always be fitted, which says nothing of their scale or of the fit.
+        is_few = (sizes <= stack.read) & (np.arange(stack.dim + 1) < stack.dim)
+        usual = np.median(reach[sizes > stack.read]) if (sizes > stack.read).any() else reach.max()
+        return cls(stack, np.where(is_few[stack.scale_of], np.maximum(floors, usual), floors) ** 2)
 
     @cached_property
     def spreads(self) -> Floats:
@@ -79,13 +89,32 @@ class Misfit:
             variances = np.exp(np.log(squares + least) @ self._shares)
             for _ in range(_HEAVY_STEPS):
                 variances = (squares * _pull(squares / self.per_cell(variances))) @ self._shares
-        scales = np.sqrt(np.where(variances == 0, 1e-300, variances))
+        scales = self.corrections * np.sqrt(np.where(variances == 0, 1e-300, variances))
         supports = stack.per_cell([law.support for law, _ in stack.laws])  # type: ignore[misc]
         for edges, ends in ((values.low, supports[:, 1]), (-values.high, -supports[:, 0])):
             cells = np.flatnonzero((ends > 0) & (ends < np.inf) & stack.members.any(axis=1))
             least = _CLEARANCE * edges[:, cells] / ends[cells]
             np.maximum.at(scales.T, stack.scale_of[cells] - stack.read, least.T)
         return scales
+
+    @np.errstate(all="ignore")
+    def corrected(self, point: Floats) -> Misfit:
+        """With each scale of many readings at its likeliest, which a rough value is far from."""
+        stack, misfit = self.stack, self
+        values, sizes = stack.at(point[None].repeat(3, axis=0)), stack.members.sum(axis=0)
+        for _ in range(_SCALE_STEPS):
+            scales = misfit.scales(values) * np.exp(_LOG_STEP * np.array([[-1], [0], [1]]))
+            thetas = np.hstack([point[None].repeat(3, axis=0), scales])
+            down, here, up = (
+                stack.weigher.weigh(Values(*values[:3]), thetas, True)[1] @ stack.members
+            )
+            bends = 2 * here - up - down
+            steps = np.nan_to_num(_LOG_STEP * (up - down) / (2 * bends)).clip(-0.5, 0.5)
+            # A likelihood that hardly bends is that of cells which all fit.
+            is_sharp = bends > MANY_READINGS * _LOG_STEP**2
+            factors = np.exp(np.where(is_sharp & (sizes > MANY_READINGS), steps, 0))
+            misfit = replace(misfit, corrections=misfit.corrections * factors)
+        return misfit
 
     def weights(self, values: EdgeValues) -> Floats:
         """Each cell's weight in a least-squares step that raises the likelihood."""
@@ -115,21 +144,28 @@ def _residuals(values: EdgeValues, floors: Floats) -> Floats:
 
 @np.errstate(all="ignore")
 def least_squares(
-    misfit: Misfit, starts: Floats, sizes: Floats, steps: int, emphasis: Floats | None = None
+    misfit: Misfit,
+    starts: Floats,
+    sizes: Floats,
+    steps: int,
+    emphasis: Floats | None = None,
+    free: Bools | None = None,
 ) -> Floats:
     """Levenberg-Marquardt steps from each start, with weights that follow the scales.
 
-    The first step gives the cells the weights ``emphasis``, which leads to different modes.
+    The first step gives the cells the weights ``emphasis``, which leads to different modes. Only
+    the ``free`` parameters move, if those are given.
     """
     stack = misfit.stack
     lower, upper = stack.domain.lower[: stack.read], stack.domain.upper[: stack.read]
     points, live = starts.copy(), np.arange(len(starts))
-    damping = np.full(len(starts), _LEAST_DAMPING if stack.affine else 1e-3)
+    damping = np.full(len(starts), _LEAST_DAMPING if stack.affine or free is not None else 1e-3)
     for step in range(steps):
         here = points[live]
         values = stack.at(here, sizes)
         weights = misfit.weights(values) * (1 if step or emphasis is None else emphasis)
         residuals, slopes = _residuals(values, misfit.floors), mean_slopes(values)
+        slopes = slopes if free is None else slopes * free[:, None]
         weighted = slopes * weights[:, None]
         matrix, push = weighted @ np.swapaxes(slopes, -1, -2), weighted @ residuals[..., None]
         units = np.sqrt(np.einsum("mkk->mk", matrix))[..., None]

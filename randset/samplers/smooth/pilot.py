@@ -16,8 +16,8 @@ from randset.samplers.smooth.stack import Stack
 from randset.samplers.smooth.start import Beginning
 from randset.samplers.smooth.walkers import Tuning, Walkers
 
-#: A stage has at least this many sweeps, and this many anchors in all.
-_LEAST_SWEEPS, _LEAST_ANCHORS = 5, 500
+#: The first stages have this many anchors in all, if that takes a number of sweeps in this range.
+_LEAST_ANCHORS, _FIRST_SWEEPS = 500, (5, 24)
 _MOST_STAGES, _MOST_SWEEPS = 9, 160
 #: The start is forgotten once half a stage leaves less correlation than this.
 _FORGOTTEN = 0.25
@@ -76,7 +76,7 @@ def tune(
     tuning, core = _first_tuning(walkers, beginning, coordinates, rng)
     tuning = replace(tuning, mixture=core and _defended(core, tail))
     first_axes, read = tuning.axes, walkers.stack.read
-    sweeps = max(_LEAST_SWEEPS, _LEAST_ANCHORS // len(walkers.points))
+    sweeps = int(np.clip(_LEAST_ANCHORS // len(walkers.points), *_FIRST_SWEEPS))
     walkers.use(tuning)
     for _ in range(2):
         walkers.sweep()

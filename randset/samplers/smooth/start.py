@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from randset._typing import Floats
+from randset._typing import Bools, Floats
 from randset.numerics.mixture import StudentMixture, normalised
 from randset.numerics.modes import Mode, climb, mode_near
 from randset.samplers.smooth.edges import FunctionEdges
-from randset.samplers.smooth.fit import Misfit, least_squares
+from randset.samplers.smooth.fit import MANY_READINGS, Misfit, least_squares, mean_slopes
 from randset.samplers.smooth.guards import Guards
 from randset.samplers.smooth.landscape import Landscape, Unlimited
 from randset.samplers.smooth.ridges import Branches, ridge_coordinates
@@ -26,10 +26,17 @@ _SAME_CURVE = 0.3
 _MOST_CLIMBED = 12
 #: Slopes whose singular values span more than this, or this for differences, are dependent.
 _DEPENDENT = 1e-7
+#: Slopes are the same if they differ by less than this share, which allows for differences.
+_SAME_SLOPES = 1e-4
 #: A fit is perfect if its scale is below this share of the values.
 _PERFECT = 1e-13
-_SCATTERED_STARTS = 24
+#: So many starts differ from the user's by logarithms with deviations in this range.
+_SCATTERED_STARTS, _SCATTER = 20, (0.3, 4.0)
+#: Each parameter alone is also tried at these multiples, in case it has other units.
+_MULTIPLES = 10.0 ** np.array([-4, 4, -8, 8, -12, 12])
 _CANDIDATES_EACH = 4
+#: How often the scales and the modes are found in turn, at most.
+_CORRECTIONS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +80,19 @@ def begin(
         _check_identified(landscape, starts, names, rng)
         _check_scatter(landscape, starts[0], names)
     modes = _modes(landscape, starts, names)
+    for _ in range(_CORRECTIONS if (stack.members.sum(axis=0) > MANY_READINGS).any() else 0):
+        centres = unlimited.inverse(np.array([mode.centre for mode in modes]))
+        before, landscape = (
+            landscape.misfit,
+            replace(landscape, misfit=landscape.misfit.corrected(centres[0])),
+        )
+        # In deviations of the scales.
+        changes = np.log(landscape.misfit.corrections / before.corrections) * np.sqrt(
+            2 * stack.members.sum(axis=0)
+        )
+        if np.abs(changes).max() < 1:
+            break
+        modes = _modes(landscape, centres, names)
     mixture = StudentMixture.around(modes, widen=1.1)
 
     free = np.vstack([modes[0].centre, mixture.draw(_CANDIDATES_EACH * count, rng)])
@@ -115,9 +135,11 @@ def _scattered(
 ) -> Floats:
     """The starts, and others in which each parameter has another size, and sometimes sign."""
     shape = min(_SCATTERED_STARTS, _affordable_starts(stack)), stack.read
-    factors = np.exp(rng.normal(0, 2, shape) * rng.random((shape[0], 1)))
+    factors = np.exp(rng.normal(size=shape) * np.geomspace(*_SCATTER, shape[0])[:, None])
     factors *= np.where(rng.random(shape) < 1 / 3, -1, 1)
-    scattered = np.where(starts[0] == 0, rng.normal(size=shape), starts[0]) * factors
+    alone = np.concatenate(_MULTIPLES[:, None, None] ** np.eye(stack.read))
+    factors = np.vstack([factors, alone])[: _affordable_starts(stack)]
+    scattered = np.where(starts[0] == 0, rng.normal(size=factors.shape), starts[0]) * factors
     lower, upper = stack.domain.lower[: stack.read], stack.domain.upper[: stack.read]
     moved = unlimited.inverse(unlimited.forward(starts[:1])[0] + np.log(np.abs(factors)))
     return np.vstack(
@@ -140,12 +162,25 @@ def _fitted(stack: Stack, starts: Floats, sizes: Floats, rng: np.random.Generato
             favoured.append(rng.random((_SCATTERED_STARTS, cells)) < (stack.read + 1) / cells)
         emphasis = np.where(np.concatenate(favoured)[: 4 * _affordable_starts(stack)], 1, 1e-6)
         starts = starts[:1].repeat(len(emphasis), axis=0)
+    elif (is_linear := _enters_linearly(stack, starts[0], sizes)).any():
+        # These first, or the others would run off to make up for them.
+        starts = least_squares(misfit, starts, sizes, 2, free=is_linear)
     fits = least_squares(misfit, starts, sizes, 30 if stack.affine else 200, emphasis)
     with np.errstate(all="ignore"):
         values = stack.at(fits)
         heights = stack.log_likelihood(np.hstack([fits, misfit.scales(values)]), values)
     best = np.argmax(heights >= heights.max() - 0.1)  # of equal fits, that from the user's start
     return np.vstack([fits[best], fits])
+
+
+@np.errstate(all="ignore")
+def _enters_linearly(stack: Stack, point: Floats, sizes: Floats) -> Bools:
+    """The parameters whose own slopes do not change as they do."""
+    slopes = mean_slopes(stack.at(point + np.eye(stack.read + 1, stack.read, -1) * sizes, sizes))
+    before, after = slopes[0], np.einsum("kkn->kn", slopes[1:])
+    return np.asarray(
+        np.abs(after - before).max(axis=1) < _SAME_SLOPES * np.abs(before).max(axis=1)
+    )
 
 
 def _check_identified(

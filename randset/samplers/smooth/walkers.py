@@ -32,6 +32,7 @@ class Stage(IntEnum):
     ANCHORED = 1
     ARRIVING = 2
     UNANCHORED = 3
+    RETURNING = 4
 
 
 class Setting(NamedTuple):
@@ -163,10 +164,16 @@ class Walkers:
         return Values(*self.stack.at(points, self._sizes))
 
     def _settle(self, values: Values) -> Floats:
-        errors = np.empty_like(self.points)
-        for ensemble in self.ensembles:
-            ensemble.settle(values, errors)
-        return errors
+        errors = np.full_like(self.points, np.nan)
+        while True:
+            before = self.points.copy()
+            for ensemble in self.ensembles:
+                ensemble.settle(values, errors)
+            is_left = (self.stages == Stage.ARRIVING) | (self.stages == Stage.RETURNING)
+            # A point that was moved back to its set's origin is checked there too.
+            if not (is_left.any() or (self.points != before).any()):
+                return errors
+            values = self._values(self.points[:, : self.stack.read])
 
     def _log_proposal(self, points: Floats) -> Floats:
         assert self.tuning.mixture is not None

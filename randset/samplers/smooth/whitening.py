@@ -96,30 +96,34 @@ def _moved(stack: Stack, centre: Floats, matrix: Floats) -> Stack:
 
 
 def with_ties_widened(stack: Stack, names: list[str]) -> tuple[Stack, Floats]:
-    """Give a width to exact values that outnumber their rank and still fit perfectly.
+    """Give a width to the exact values of a scale that they would allow to be zero.
 
-    Such ties bound their scale from above, which shows only between the edges of a cell. Also
-    returns the width for each entry of θ.
+    If they outnumber their rank, they bound the scale from above, which shows only between the
+    edges of a cell; the width is then returned, for that entry of θ. With fewer readings than
+    parameters no set has an anchor, and only a cell's noise can be redrawn without one.
     """
     edges, widths = stack.affine, np.zeros(stack.dim)
-    for scale in np.unique(stack.scale_of[stack.exact]):
-        if edges is None or scale == stack.dim:
-            break
+    if edges is None:
+        return stack, widths
+    is_scarce = stack.counts @ np.isfinite(edges.width) < stack.dim
+    half = np.zeros(len(stack.counts))
+    for scale in set(stack.scale_of[stack.exact].tolist()) - {stack.dim}:
         own = stack.scale_of == scale
         tied = own & edges.exact
         design, y = whiten(edges.X[tied]).design, edges.lower[tied]
         misses = y - design @ np.linalg.lstsq(design, y)[0]
         is_perfect = np.abs(misses).max() <= _PERFECT * np.abs(y).max()
-        if stack.counts[tied].sum() <= design.shape[1] or not is_perfect:
+        has_ties = stack.counts[tied].sum() > design.shape[1]
+        if not (is_perfect and (has_ties or is_scarce)):
             continue
-        ends = np.r_[edges.lower[own], edges.upper[own]]
+        ends = np.array([edges.lower, edges.upper])[:, own | (not has_ties)]
         spread = np.ptp(ends[np.isfinite(ends)])
-        if not (spread and (own & ~tied).any()):
+        if has_ties and not (spread and (own & ~tied).any()):
             raise ValueError(NO_LIMIT.format(names[scale]))
-        half = np.zeros(len(own))
+        spread = spread or np.abs(y).max() or 1
         half[tied] = stand_in_widths(spread, edges.width[tied], resolved=True) / 2
+        widths[scale] = 2 * half[tied].max() * has_ties
+    if half.any():
         edges = replace(edges, lower=edges.lower - half, upper=edges.upper + half)
-        widths[scale] = 2 * half.max()
-    if edges is None or not widths.any():
-        return stack, widths
-    return replace(stack, parts=((edges, np.arange(stack.read)),)), widths
+        stack = replace(stack, parts=((edges, np.arange(stack.read)),))
+    return stack, widths
