@@ -8,6 +8,8 @@
 
 /* A row that is broken by less than this holds. */
 #define BROKEN 1e-12
+/* However long a step was, its rounding error breaks no row by more than this. */
+#define MOST_BROKEN 1e-4
 /* A point with a smaller τ is as good as at σ = ∞. */
 #define AT_INFINITY 1e-9
 /* With a larger ρ, a redrawn effect is hopeless, and breaks rows by more than the walk resolves. */
@@ -115,7 +117,8 @@ static int confirm_point(Chain *chain) {
     for (int k = 0; k < chain->dim; k++)
         blend(simplex_point(walk), 1, simplex_edge(walk, k), step[k], walk->stride);
     for (int64_t i = 0; i < walk->rows; i++) least = smaller(least, simplex_slacks(walk)[i]);
-    return -least < smaller(100 * BROKEN * (1 + sqrt(long_dot(step, step, chain->dim))), 1e-4);
+    return -least <
+           smaller(100 * BROKEN * (1 + sqrt(long_dot(step, step, chain->dim))), MOST_BROKEN);
 }
 
 /* Redraw one effect of a factor, or all of them, and keep the result if the set is not empty.
@@ -148,7 +151,7 @@ int redraw_noise(Chain *chain, int r, int whole, int *accepted) {
 /* Weigh the rows at random. Their sum is bounded on the set whatever the effects are, and the
  * weights' tail is so heavy that a few rows lead, so the sum points anywhere even if n is large. */
 static void draw_objective(Chain *chain) {
-    const Problem *problem = &chain->problem;
+    const MixedProblem *problem = &chain->problem;
     const int64_t count = problem->observations, span = padded(chain->span);
     double *restrict low = chain->sums, *restrict pulls = chain->factors[problem->factors].pulls;
     const double *weights = chain->weights, *bounds = chain->bounds, least = 0x1p32 * 0.01 / count;

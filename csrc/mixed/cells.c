@@ -12,7 +12,7 @@ static const Law normal = {.kind = NORMAL};
 
 /* Note what the moves need to know of each level's cells. */
 void survey_cells(Chain *chain, Factor *factor) {
-    const Problem *problem = &chain->problem;
+    const MixedProblem *problem = &chain->problem;
     double *highest_lower = chain->sums, *lowest_upper = highest_lower + chain->span;
     for (int64_t k = 0; k < factor->levels; k++)
         factor->narrowest[k] = lowest_upper[k] = INFINITY, highest_lower[k] = -INFINITY;
@@ -37,7 +37,7 @@ INLINE void count_tight_as(Chain *chain, double count) {
 /* Weigh the cells under θ and the normals' effects, and return the log likelihood. An observation
  * of the anchor sits on its edge, and has the density there as its mass. */
 INLINE double weigh_cells(Chain *chain) {
-    const Problem *problem = &chain->problem;
+    const MixedProblem *problem = &chain->problem;
     const int64_t span = padded(chain->span);
     const double tau = chain->theta[chain->dim - 1];
     double *restrict fit = chain->sums, *restrict edges = chain->cells.edges,
@@ -65,7 +65,7 @@ INLINE double weigh_cells(Chain *chain) {
 }
 
 int draw_noise(Chain *chain) {
-    const Problem *problem = &chain->problem;
+    const MixedProblem *problem = &chain->problem;
     const int64_t count = problem->observations, span = chain->span;
     const int last = chain->dim - 1;
     if (!(chain->theta[last] >= 0 && isfinite(long_dot(chain->theta, chain->theta, chain->dim))))
@@ -127,7 +127,7 @@ INLINE void step_levels(Chain *chain, const Nest *nest, double *restrict log_mas
 /* Scale θ, which changes σ alone. A level that an edge holds close, since it has a row of the
  * anchor or readings on both sides, would forbid that; so it keeps its distance in units of σ. */
 INLINE void step_sigma(Chain *chain, int r, double *restrict log_masses) {
-    const Problem *problem = &chain->problem;
+    const MixedProblem *problem = &chain->problem;
     Factor *factor = chain->factors + r;
     const int dim = chain->dim;
     const double step = factor->sigma_reach * random_standard_normal(chain->rng), scale = exp(step);
@@ -163,7 +163,7 @@ INLINE void step_sigma(Chain *chain, int r, double *restrict log_masses) {
 }
 
 void move_without_noise(Chain *chain) {
-    const Problem *problem = &chain->problem;
+    const MixedProblem *problem = &chain->problem;
     const int rounds =
         (int)(smaller(problem->observations / 8.0, MOST_ROUNDS) * chain->coarseness + 0.7);
     if (!rounds) return;

@@ -15,7 +15,7 @@ static void *own(Chain *chain, int64_t count, size_t size) {
 }
 
 static int allocate(Chain *chain) {
-    const Problem *problem = &chain->problem;
+    const MixedProblem *problem = &chain->problem;
     const int dim = chain->dim, factors = problem->factors;
     const int64_t span = chain->span, rows = chain->floors + padded(factors + 1);
     chain->owned = malloc((40 + 5 * factors + 3 * problem->nests) * sizeof(void *));
@@ -59,7 +59,7 @@ static int allocate(Chain *chain) {
 }
 
 static void lay_out_rows(Chain *chain) {
-    const Problem *problem = &chain->problem;
+    const MixedProblem *problem = &chain->problem;
     const int64_t count = problem->observations, span = chain->span, rows = chain->set.rows;
     chain->set.normals = chain->normals, chain->set.slacks = chain->slacks,
     chain->cells.repeated = 0;
@@ -87,7 +87,7 @@ static void lay_out_rows(Chain *chain) {
 }
 
 static void lay_out_factors(Chain *chain) {
-    const Problem *problem = &chain->problem;
+    const MixedProblem *problem = &chain->problem;
     const int64_t count = problem->observations;
     const double *direction = problem->shift_directions;
     for (int r = 0; r < problem->factors; r++) {
@@ -114,7 +114,7 @@ static void lay_out_factors(Chain *chain) {
     }
 }
 
-int mixed_start(Chain *chain, const Problem *problem, bitgen_t *rng) {
+int mixed_start(Chain *chain, const MixedProblem *problem, bitgen_t *rng) {
     chain->problem = *problem, chain->rng = rng, chain->dim = problem->fixed + problem->factors + 1;
     chain->span = padded(problem->observations), chain->floors = 2 * chain->span;
     if (allocate(chain)) return OUT_OF_MEMORY;

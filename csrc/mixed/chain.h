@@ -34,7 +34,7 @@ typedef struct {
     double known_tau;    /* zero if σ is a parameter */
     double floor_weight; /* in the objective; zero if the data rows span θ */
     double largest_tau;  /* beyond it, exact values' cells or rounding errors seem wide */
-} Problem;
+} MixedProblem;
 
 typedef struct {
     int64_t levels, shifts;
@@ -75,7 +75,7 @@ typedef struct {
 } Output;
 
 typedef struct {
-    Problem problem;
+    MixedProblem problem;
     bitgen_t *rng;
     int dim;
     int64_t span, floors; /* the padded number of observations, and the first floor's row */
@@ -113,7 +113,7 @@ typedef struct {
 /* Functions that return int give a Status. */
 
 /* Start a zeroed chain at random effects, with γ = 0 and every σ near one. */
-int mixed_start(Chain *chain, const Problem *problem, bitgen_t *rng);
+int mixed_start(Chain *chain, const MixedProblem *problem, bitgen_t *rng);
 void mixed_free(Chain *chain);
 
 /* Sweep without output, and learn which moves pay. */

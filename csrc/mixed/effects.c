@@ -152,7 +152,7 @@ INLINE void regress(Chain *chain, const int dim) {
 }
 
 INLINE void move(Chain *chain, const int dim) {
-    const Problem *problem = &chain->problem;
+    const MixedProblem *problem = &chain->problem;
     /* The last two moves keep the cone, unless the floors have a part in the objective. */
     const int must_check = problem->floor_weight > 0;
     for (int pass = 0; pass < PASSES; pass++) {

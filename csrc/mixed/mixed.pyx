@@ -13,7 +13,7 @@ import numpy as np
 cnp.import_array()
 
 cdef extern from "mixed/chain.h" nogil:
-    ctypedef struct Problem:
+    ctypedef struct MixedProblem:
         int64_t observations
         int fixed, factors, nests, ridges
         const double *design
@@ -38,7 +38,7 @@ cdef extern from "mixed/chain.h" nogil:
         int dim
         Output output
 
-    int mixed_start(CChain *, const Problem *, bitgen_t *)
+    int mixed_start(CChain *, const MixedProblem *, bitgen_t *)
     void mixed_free(CChain *)
     int mixed_warm_up(CChain *, int64_t)
     int mixed_draw(CChain *, int64_t, double *, int64_t *)
@@ -62,7 +62,7 @@ cdef class Chain:
 
     def __cinit__(self, problem, rng):
         self.held = [rng]
-        cdef Problem p
+        cdef MixedProblem p
         p.fixed, p.observations = problem.design.shape
         p.factors, p.nests = len(problem.levels), len(problem.nesting)
         p.design = <double *>self.hold(problem.design, float)

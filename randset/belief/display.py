@@ -77,14 +77,15 @@ def _rows(sets: WeightedSets) -> list[tuple[str, str, str]]:
             continue
         weights = sets.weighting.take(held)
         lower, upper = (float(weights.quantile(end, 0.5)[0]) for end in ends[held].T)
-        table.append((name, *_distinguished(lower, upper)))
+        quartiles = weights.quantile(ends[held, 0], [0.25, 0.75])[0].tolist()
+        digits = max(_digits_to_differ(lower, upper), _digits_to_differ(*quartiles))
+        table.append((name, f"{lower:.{digits}g}", f"{upper:.{digits}g}"))
     if len(sets.names) > _PARAMETERS:
         table.append((f"and {len(sets.names) - _PARAMETERS} more", "", ""))
     return table
 
 
-def _distinguished(lower: float, upper: float) -> tuple[str, str]:
-    """Two numbers to at least six digits, and to enough that they differ."""
-    enough = (digits for digits in range(6, 16) if f"{lower:.{digits}g}" != f"{upper:.{digits}g}")
-    digits = next(enough, 6)
-    return f"{lower:.{digits}g}", f"{upper:.{digits}g}"
+def _digits_to_differ(first: float, second: float) -> int:
+    """At least six digits, and enough that two unequal numbers look it."""
+    enough = (digits for digits in range(6, 16) if f"{first:.{digits}g}" != f"{second:.{digits}g}")
+    return next(enough, 6)

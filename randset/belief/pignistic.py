@@ -50,7 +50,8 @@ def probability(
                 ratios = geometry.volumes(part, dim) / geometry.volumes(whole)
                 shares[rows[alike]], left[alike] = np.minimum(ratios, 1), False
     holds = partial(assertions.holds, parsed)
-    return _with_points(sets, shares, rows[left], shapes.take(left), holds, rng)
+    found = _with_points(sets, shares, rows[left], shapes.take(left), holds, rng)
+    return Estimate(found, found.se or sets.weighting.resolution)
 
 
 def expectation(sets: WeightedSets, expression: str, rng: Seed) -> Estimate:

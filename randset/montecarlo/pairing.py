@@ -20,6 +20,8 @@ from randset.montecarlo.weights import Weights
 MOST_KNOWN, MOST_KNOWN_PAIRS = 64, 1_000_000
 #: By default, pairs that cost nothing more to find are kept up to this multiple of the draws.
 _SURPLUS = 3
+#: Thinning to fewer pairs than this could by chance leave none.
+_FEWEST = 20
 #: Masses that are scaled by less than this only show rounding.
 _UNSCALED = 1 + 1e-9
 
@@ -33,7 +35,7 @@ class Budget:
 
     @property
     def most(self) -> int:
-        return self.draws if self.is_strict else _SURPLUS * self.draws
+        return max(self.draws if self.is_strict else _SURPLUS * self.draws, _FEWEST)
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,15 @@ def rounded(value: float, error: float) -> str:
 class Estimate(float):
     """A float with a standard error, ``se``, which is zero if the value is exact.
 
+    Parameters
+    ----------
+    value : float
+        The estimate.
+    se : float
+        Its Monte Carlo standard error. It is infinite where the draws cannot show one.
+
+    Examples
+    --------
     >>> share = Estimate(0.4013, se=0.012)
     >>> share, share > 0.4, share.se
     (0.401 ± 0.012, True, 0.012)
@@ -64,7 +73,15 @@ class Estimate(float):
 
 
 class Estimates(np.ndarray):
-    """An array with an array of standard errors, ``se``. Whatever is computed from it is plain."""
+    """An array with an array of standard errors, ``se``. Whatever is computed from it is plain.
+
+    Parameters
+    ----------
+    values : numpy.ndarray
+        The estimates.
+    find_errors : callable
+        Gives their standard errors when those are first wanted.
+    """
 
     _find_errors: Callable[[], Floats]
 
@@ -94,8 +111,15 @@ class Estimates(np.ndarray):
 class Range(tuple[Any, Any]):
     """A lower and an upper value (floats, or arrays), which unpack as a pair.
 
-    ``se`` is the pair of their standard errors.
+    Parameters
+    ----------
+    lower, upper : float or array_like
+        The two values, which are also called ``low`` and ``high``.
+    se : pair
+        Their standard errors.
 
+    Examples
+    --------
     >>> ends = Range(1.0, 2.5, se=(0.02, 0.0))
     >>> low, high = ends
     >>> ends, ends.upper, ends.se
@@ -139,14 +163,23 @@ def _plain(value: Any) -> Any:
 class Masses:
     """Dempster's (p, q, r) for an assertion A. With ``empty`` they sum to one.
 
-    Attributes:
-        belief: the probability that the set is not empty and lies inside A.
-        disbelief: the probability that it is not empty and misses A.
-        dont_know: the probability that it has points in A and points outside.
-        empty: the probability that it is empty.
-        undecided: the part of ``dont_know`` that could not be decided to the tolerance.
-        errors: the standard errors of ``belief``, ``disbelief`` and ``dont_know``.
+    Parameters
+    ----------
+    belief : float
+        The probability that the set is not empty and lies inside A.
+    disbelief : float
+        The probability that it is not empty and misses A.
+    dont_know : float
+        The probability that it has points in A and points outside.
+    empty : float
+        The probability that it is empty.
+    undecided : float
+        The part of ``dont_know`` that could not be decided to the tolerance.
+    errors : tuple of float
+        The standard errors of ``belief``, ``disbelief`` and ``dont_know``.
 
+    Examples
+    --------
     >>> Masses(0.5, 0.2, 0.3)
     Masses(belief=0.5, disbelief=0.2, dont_know=0.3)
     """

@@ -94,15 +94,13 @@ class DrawnIntervals:
 def _between(levels: Floats, known: Floats, values: Floats) -> Floats:
     """A quantile function that is ``values`` at the ``known`` levels, continued a little."""
     finite = np.isfinite(values)
-    if finite.sum() < _SPLITS - 1:
+    if finite.sum() < 2:
         return np.broadcast_to(values, levels.shape).copy()
-    known, values = known[finite], values[finite]
-    quarter = _SPLITS // 4
-    slopes = (values[[quarter, -1]] - values[[0, -quarter]]) / np.maximum(
-        known[[quarter, -1]] - known[[0, -quarter]], ROUNDING
-    )
-    before, after = np.minimum(levels - known[0], 0), np.maximum(levels - known[-1], 0)
-    return np.interp(levels, known, values) + slopes[0] * before + slopes[1] * after
+    x, y, step = known[finite], values[finite], max(finite.sum() // 4, 1)
+    rises, runs = (each[[step, -1]] - each[[0, -1 - step]] for each in (y, x))
+    slopes = rises / np.maximum(runs, ROUNDING)
+    beyond = slopes[0] * np.minimum(levels - x[0], 0) + slopes[1] * np.maximum(levels - x[-1], 0)
+    return np.where(finite, np.interp(levels, x, y) + beyond, values)
 
 
 def _spread(values: Floats) -> float:

@@ -74,7 +74,17 @@ class Weights:
 
     @classmethod
     def independent(cls, draws: ArrayLike | int) -> Weights:
-        """A number of independent draws, or their importance weights on any scale."""
+        """A number of independent draws, or their importance weights on any scale.
+
+        Parameters
+        ----------
+        draws : int or array_like
+            The number of draws, or a weight for each.
+
+        Returns
+        -------
+        Weights
+        """
         if isinstance(draws, int | np.integer):
             size, values = as_integer(draws, "draws"), None
         else:
@@ -85,7 +95,17 @@ class Weights:
 
     @classmethod
     def chains(cls, lengths: Iterable[int]) -> Weights:
-        """Markov chains of these lengths, stored one after another."""
+        """Markov chains of these lengths, stored one after another.
+
+        Parameters
+        ----------
+        lengths : iterable of int
+            The number of draws in each chain.
+
+        Returns
+        -------
+        Weights
+        """
         draws = Draws(tuple(int(length) for length in lengths), independent=False)
         draws.check()
         return cls(draws.total, None, (Lineage(draws),))
@@ -195,7 +215,17 @@ class Weights:
     # Estimates
 
     def mean(self, values: ArrayLike) -> Estimate:
-        """The mean of one value for each set. It is infinite if a value with any weight is."""
+        """The mean of one value for each set. It is infinite if a value with any weight is.
+
+        Parameters
+        ----------
+        values : array_like
+            One for each set.
+
+        Returns
+        -------
+        Estimate
+        """
         array = np.asarray(values, dtype=np.float64)
         if self.unequal is not None:
             array = np.where(self.unequal > 0, array, array[self.unequal.argmax()])
@@ -238,7 +268,17 @@ class Weights:
         return Estimate(mean, np.inf)
 
     def share(self, hits: Bools) -> Estimate:
-        """The probability of the sets for which ``hits`` is true."""
+        """The probability of the sets for which ``hits`` is true.
+
+        Parameters
+        ----------
+        hits : numpy.ndarray of bool
+            One for each set.
+
+        Returns
+        -------
+        Estimate
+        """
         shares, errors = self.shares(hits[np.newaxis])
         return Estimate(shares[0], errors[0])
 

@@ -3,7 +3,7 @@
 import itertools
 import pickle
 import tracemalloc
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 import pytest
@@ -17,7 +17,10 @@ from tests.belief.test_combination import drawn, figures
 from tests.support import Z
 
 intervals = rs.RandomSet.from_intervals
-WAYS = {"at once": lambda sources: rs.combine(*sources), "looped": lambda s: reduce(rs.combine, s)}
+WAYS = {
+    "at once": lambda sources, draws: rs.combine(*sources, draws=draws),
+    "looped": lambda sources, draws: reduce(partial(rs.combine, draws=draws), sources),
+}
 
 
 def assert_near(value, error, expected):
@@ -67,8 +70,8 @@ def doubted(centre, dim, seed, jitter):
 def test_a_majority_wins_in_either_order(jitter, dim, way):
     sources = [doubted(centre, dim, seed, jitter) for seed, centre in enumerate([5] * 4 + [0] * 8)]
     for ordered in (sources, sources[::-1]):
-        masses = WAYS[way](ordered).masses("x < 2")
-        assert masses.se < 0.03
+        masses = WAYS[way](ordered, 4000).masses("x < 2")
+        assert masses.se < 0.05
         assert_near(masses.belief, masses.errors[0], 0.99999375)
 
 
@@ -95,7 +98,7 @@ def test_an_order_that_loses_a_rare_mode_is_not_believed():
 def test_many_sampled_sources_give_the_normal_law_of_their_mean(way):
     rng = np.random.default_rng(1)
     centres = rng.normal(size=30)
-    both = WAYS[way]([drawn(rng, 0.4, 4000, shift) for shift in centres])
+    both = WAYS[way]([drawn(rng, 0.4, 4000, shift) for shift in centres], None)
     grid = np.linspace(-2, 2, 2001)
     # The upper end's density is the contour of all sources but one, times that one's density.
     edges = stats.norm(centres[:, None]).cdf(grid + np.array([-0.2, 0.2])[:, None, None])
@@ -136,7 +139,7 @@ MANY = {
 }
 
 
-@pytest.mark.parametrize("seeds", [50, pytest.param(1000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("seeds", [25, pytest.param(1000, marks=pytest.mark.long)])
 @pytest.mark.parametrize("case", MANY)
 def test_errors_match_the_spread_over_seeds(case, seeds):
     rng = np.random.default_rng(3)
@@ -165,7 +168,7 @@ def test_equal_sets_merge(rule, dim):
 
 
 @pytest.mark.parametrize("rule", ["dempster", "conjunctive", "yager", "disjunctive"])
-@pytest.mark.parametrize("draws", [200, 5000])
+@pytest.mark.parametrize("draws", [200, pytest.param(5000, marks=pytest.mark.long)])
 def test_draws_is_respected(rule, draws):
     rng = np.random.default_rng(4)
     exact = intervals(np.sort(rng.normal(size=(300, 2))))

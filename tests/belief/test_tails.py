@@ -60,7 +60,9 @@ def test_a_median_with_half_of_the_mass_at_infinity_is_infinite():
 def test_a_mass_that_no_draw_shows_has_the_error_of_one_effective_draw():
     sets = rs.sample(LS, rs.rounded([1, 2, 4, 3, 3], 1), rng=1)
     grain = 1 / sets.summary("mu")["ess"].item()
-    errors = sets.masses("mu > 1e9").se, sets.cdf("mu", -1e9).se[1], sets[:].contour([1e9, 1]).se
+    sets = sets[:]  # whose contour is counted
+    errors = sets.masses("mu > 1e9").se, sets.cdf("mu", -1e9).se[1], sets.contour([1e9, 1]).se
+    errors += (sets.pignistic("mu > 1e9").se, sets.commonality([[1e9, 1]]).se)
     assert all(grain / 3 < error < 3 * grain for error in errors)
     assert sets.discount(0.01).condition("mu > 1e9").masses("mu > 2e9").se > 30 * grain
     sticky = Weights.chains([5000] * 4)
@@ -104,6 +106,7 @@ def test_tables_print_the_digits_that_the_errors_support():
             assert "10000000.002" in text
             assert "e+07" not in text
     assert "1e+07" in table.to_string(float_format="{:.0e}".format)
+    assert "1e+07" not in repr(rs.sample(LS, rs.exact(readings.upper), rng=1))
     assert table.T.describe().to_string()
 
 
@@ -148,4 +151,6 @@ def test_the_shortest_interval_of_draws_has_equal_densities_and_honest_errors():
     ).all()
     falling = points(rng.exponential(size=4000), (0, np.inf)).interval("x", kind="shortest")
     assert falling.lower == 0
+    doubted = points(rng.normal(size=4000)).discount(0.1).interval("x", 0.8, kind="shortest")
+    assert 0 < abs(doubted.upper - stats.norm.ppf(17 / 18)) < Z * doubted.se[1]
     assert abs(falling.upper - np.log(20)) < Z * falling.se[1]

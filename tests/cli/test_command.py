@@ -24,6 +24,16 @@ def test_michelson(command):
     assert (again["parameters"], again["assertions"]) == (found["parameters"], found["assertions"])
 
 
+def test_sides_and_kinds_of_interval(command):
+    rs.RandomSet.from_intervals([[0, 0], [1, 1], [9, 9]], [0.5, 0.3, 0.2], domain=(0, 10)).save("a")
+    for option, ends in (
+        ("--side lower", [0, 10]),
+        ("--interval-kind shortest", [0, 1]),
+        ("", [0, 9]),
+    ):
+        assert command.json(f"ask a --level 0.7 {option}")["parameters"]["x"]["interval"] == ends
+
+
 def test_the_table(command):
     rs.RandomSet.from_intervals([[0, 2], [1, 4]]).save("own.rset")
     text = command.text("ask own.rset --assert 'x <= 2' --interval 2*x --rule midpoint --level 0.9")

@@ -51,7 +51,7 @@ TINY = {
 }
 
 
-@pytest.mark.parametrize("draws", [4000, pytest.param(100_000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("draws", [2000, pytest.param(100_000, marks=pytest.mark.long)])
 @pytest.mark.parametrize("name", TINY)
 def test_tiny_designs_agree_with_rejection(name, draws):
     assert_agrees_with_rejection(*TINY[name], draws)

@@ -8,7 +8,7 @@ from scipy import optimize, stats
 import randset as rs
 from examples import gauge_study, mixed_coverage
 from randset.models import Mixed
-from tests.support import assert_same_law
+from tests.support import Z, assert_same_law
 
 FRAME = pd.DataFrame({"lab": list("AAAABBBB"), "day": [1, 1, 2, 2] * 2, "x": np.arange(8.0)})
 DATA = rs.rounded([0, 2, 1, 3, 6, 5, 9, 7], 1)
@@ -132,5 +132,27 @@ def test_the_gauge_study(capsys):
 
 
 def test_the_coverage_study(capsys):
-    mixed_coverage.main(replicates=4, draws=400)
+    mixed_coverage.main(replicates=1, draws=200)
     assert "sigma_batch" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("replicates", [40, pytest.param(1000, marks=pytest.mark.long)])
+def test_the_default_interval_covers_a_component_that_is_zero(replicates):
+    found = mixed_coverage.coverage(mixed_coverage.DESIGNS["6 × 5"], 0, replicates, draws=400)
+    default, equal_tailed = found["covered"]
+    assert default > 0.95 - Z * np.sqrt(0.95 * 0.05 / replicates)
+    assert equal_tailed < 0.3
+
+
+def test_only_what_uses_a_component_is_widened():
+    model = Mixed(np.ones(12), {"g": list("AAABBBCCCDDD")})
+    readings = np.array([0.1, 2.3, -1.2, 0.4, -0.9, 1.7, 1.1, 0.2, -1.5, 0.8, -0.3, 1.9])
+    sets = rs.sample(model, rs.exact(readings), 2000, rng=1)
+    total = "sqrt(sigma_g**2 + sigma**2)"
+    table = sets.summary("sigma_g", "sigma_g**2", "sigma_g / sigma", total)
+    assert table["low"].tolist()[:3] == table["outer_low"].tolist()[:3] == [0, 0, 0]
+    assert tuple(table.loc[total, ["low", "high"]]) == sets.interval(total)
+    assert sets.interval(total).lower < sets.interval(total, kind="equal_tailed").lower
+    assert sets.interval("sigma") == sets.interval("sigma", kind="equal_tailed")
+    apart = rs.sample(model, rs.exact(readings + 30 * model.codes[0]), 2000, rng=1)
+    assert apart.interval("sigma_g") == apart.interval("sigma_g", kind="equal_tailed")

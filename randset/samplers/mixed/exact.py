@@ -11,11 +11,18 @@ from randset._typing import Bools, Floats, Ints
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+#: A smaller share of the data's spread would make exact values' cells narrower than floats resolve.
+_LEAST_SPREAD = 1e-3
+#: Relative residuals: below the first a fit is perfect, and above the second it is surely not.
+_PERFECT, _IMPERFECT = 1e-13, 1e-6
+#: Least squares goes on until only rounding is left.
+_CONVERGED = 1e-15
+
 
 def residual_spread(design: Floats, labels: Ints, lower: Floats, upper: Floats) -> float:
     """About σ, which may be far below the spread between levels."""
     misfit = _misfit(_with_levels(design, labels), np.clip(0, lower, upper), iterations=20)
-    return float(np.clip(misfit, 1e-3, 1))
+    return float(np.clip(misfit, _LEAST_SPREAD, 1))
 
 
 def check_limit(
@@ -27,10 +34,10 @@ def check_limit(
     # Values that every factor together fits by having enough levels may be ties for fewer factors.
     for factors in (labels, *labels[:, None], labels[:0]):
         matrix = _with_levels(design, factors)
-        if _misfit(matrix[exact], lower[exact]) > rounding + 1e-13 * np.abs(lower[exact]).max():
+        if _misfit(matrix[exact], lower[exact]) > rounding + _PERFECT * np.abs(lower[exact]).max():
             if factors is labels:
                 return
-        elif _misfit(matrix[exact], untied) > 1e-6 and (
+        elif _misfit(matrix[exact], untied) > _IMPERFECT and (
             exact.all() or _is_solvable(matrix, lower, upper)
         ):
             raise ValueError(
@@ -54,7 +61,7 @@ def _misfit(matrix: csr_array, values: Floats, iterations: int = 200) -> float:
     """The root mean square of the least-squares residuals."""
     from scipy.sparse.linalg import lsqr
 
-    solution = lsqr(matrix, values, atol=1e-15, btol=1e-15, iter_lim=iterations)[0]
+    solution = lsqr(matrix, values, atol=_CONVERGED, btol=_CONVERGED, iter_lim=iterations)[0]
     return float(np.sqrt(np.mean(np.square(values - matrix @ solution))))
 
 

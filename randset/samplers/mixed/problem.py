@@ -24,11 +24,13 @@ MAX_WORK = 100_000_000
 _EXACT_RANK = 1e-13
 #: Rows that span the parameters more narrowly than this leave the walk no reliable vertex.
 _SPANNING_RANK = 1e-6
+#: An exact value's cell, or else the data's rounding error, must stay this share of σ.
+_NARROW, _ROUNDING = 1e-3, 1e-15
 
 
 @dataclass(frozen=True)
 class MixedProblem:
-    """The fields up to `largest_tau` are those of ``Problem`` in csrc/mixed/chain.h."""
+    """The fields up to `largest_tau` are those of ``MixedProblem`` in csrc/mixed/chain.h."""
 
     design: Floats
     lower: Floats
@@ -132,7 +134,7 @@ def mixed_problem(model: Mixed, data: Intervals, rows: Ints) -> MixedProblem:
         ridges=ridges(design, labels, loadings, nests, [near for _, near in splits]),
         known_tau=spread / known_scale if known_scale else 0.0,
         floor_weight=0.0 if spanned else len(rows) ** 2 / 100,
-        largest_tau=np.inf if known_scale else 1e-3 / width[exact].max(initial=1e-15),
+        largest_tau=np.inf if known_scale else _NARROW / width[exact].max(initial=_ROUNDING),
         offset=np.r_[centre, np.zeros(sigmas)],
         basis=spread * basis,
         lines=np.pad(lines, ((0, sigmas), (0, 0))),

@@ -14,6 +14,8 @@ from randset._typing import Floats, Ints
 MAX_RIDGES = 12
 #: A direction is a ridge if all but this share of its sum of squares can be cancelled.
 _RIDGE_SHARE = 0.2
+#: A smaller share of a sum of squares is rounding error.
+_ROUNDING_SHARE = 1e-22
 #: Crossed factors with more pairs of levels than this are not searched for ridges.
 _MAX_PAIRS = 1_000_000
 
@@ -39,7 +41,7 @@ def between_levels(design: Floats, codes: Ints, loadings: Floats) -> tuple[Float
         column += np.bincount(codes, loadings * within) / sizes
     _, singular, axes = np.linalg.svd(design - loading * means[codes], full_matrices=False)
     shares = singular**2 / len(codes)
-    constant = shares < 1e-22
+    constant = shares < _ROUNDING_SHARE
     triangle = np.linalg.qr(means @ axes[constant].T).R
     return np.linalg.solve(triangle.T, axes[constant]), axes[~constant & (shares < _RIDGE_SHARE)]
 
