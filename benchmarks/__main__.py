@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import benchmarks
 
-_SUPPORT = ("__main__", "finite_peers", "harness")
+_SUPPORT = ("__main__", "finite_peers", "harness", "regressions")
 
 
 def lines(area: str) -> Iterator[str]:

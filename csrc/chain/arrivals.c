@@ -1,9 +1,9 @@
 /* The cells of a Poisson regression.
  *
  * A count y at the mean λ says T_y <= λ < T_(y+1) for the arrival times of a unit Poisson process.
- * Both edges of its cell are t = log(λ / max(y, 1)): the low row keeps λ below T_(y+1), and the high
- * row keeps it above T_y. The cell counts as one noise value, whose mass is the Poisson probability
- * and whose density is that times λ at the low edge and times y at the high edge.
+ * Both edges of its cell are t = log(λ / max(y, 1)): the low row keeps λ below T_(y+1), and the
+ * high row keeps it above T_y. The cell counts as one noise value, whose mass is the Poisson
+ * probability and whose density is that times λ at the low edge and times y at the high edge.
  */
 #include "chain.h"
 

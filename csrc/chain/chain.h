@@ -4,17 +4,20 @@
 #ifndef RANDSET_CHAIN_H
 #define RANDSET_CHAIN_H
 
+#include "chain/dual.h"
 #include "common/law.h"
 #include "common/polytope.h"
 #include "common/vmath.h"
 
-/* Each affine map is stored by coefficient, with the constant terms last. */
+/* Each affine map is stored by coefficient, with the constant terms last. The first `shared`
+ * coordinates of θ move both edges of every cell alike, so their slopes are stored once. */
 typedef struct {
     Law law;
-    int dim;
+    int dim, shared;
     int64_t span, repeated, guards;
-    const double *edges;      /* (dim + 1) × 2 span */
-    const double *widths;     /* (dim + 1) × span */
+    const double *design;     /* shared × span */
+    const double *edges;      /* (dim - shared + 1) × 2 span */
+    const double *widths;     /* (dim - shared + 1) × span */
     const double *counts;     /* span */
     const double *guard_rows; /* guards × (dim + 1): rows without noise, such as τ >= 0 */
     const double *events;     /* span: each cell's count in a Poisson regression; otherwise NULL */
@@ -27,6 +30,18 @@ double likelihood_weigh(const Likelihood *model, const double *theta, const doub
 /* The same plus the sum of tilts[j] * log f(edge j), or -inf where a guard is broken. */
 double likelihood_tilted(const Likelihood *model, const double *theta, const double *powers,
                          const double *tilts, Cells *cells);
+
+/* Each cell's term of that sum, once its edges have moved by `shift` and its high edge by a further
+ * `widening` times its step. `at` holds the cells at θ. */
+void likelihood_terms(const Likelihood *model, const Cells *at, const double *powers,
+                      const double *tilts, double shift, double widening, const double *steps,
+                      Cells *cells, double *terms);
+/* For weighed cells, the slope of powers[i] * log P_i in each edge. */
+void likelihood_slopes(const Likelihood *model, const Cells *cells, const double *powers,
+                       double *slopes);
+/* The gradient in θ of a function with these slopes in the edges, which are overwritten. */
+void likelihood_gradient(const Likelihood *model, double *slopes, double *gradient);
+double likelihood_edge(const Likelihood *model, int64_t row, const double *theta);
 
 /* arrivals.c: what cells_weigh, cells_log_density and cells_draw are for other models. */
 double arrivals_weigh(Cells *cells, const double *events, const double *powers);
@@ -51,17 +66,21 @@ typedef struct {
     const int64_t *partner; /* see Simplex; NULL unless a guard can be tight */
     int bounded;            /* whether every set is bounded in θ */
     double centre, spread;  /* of the error law */
+    const double *by_row;   /* rows × dim: the normals again if sets are SEEDED, or else NULL */
+    double reach;           /* then a few rows for each dimension have less slack than this */
 } Rows;
 
 /* A mixture of Student laws that is close to θ's, and how hard to work on θ in a sweep. */
 typedef struct {
     int components, tries;
+    int leapfrogs, exchanges; /* steps of a Hamiltonian move, or 0; rows offered in a sweep */
+    int period;               /* sweeps of SEEDED sets between two changes of direction */
     double freedom, rounds;
     const double *cumulative, *log_heights; /* per component */
     const double *centres, *axes, *inverse_axes;
 } Proposal;
 
-typedef enum { ANCHORS, POINTS, POLYGONS, POLYHEDRA, UNPRUNED_POLYHEDRA } Shape;
+typedef enum { ANCHORS, POINTS, POLYGONS, POLYHEDRA, UNPRUNED_POLYHEDRA, SEEDED } Shape;
 
 /* Flat arrays that a run fills, until it has `draws` sets or fewer than rows + 2 entries are free.
  */
@@ -72,6 +91,7 @@ typedef struct {
     int64_t *starts;
     double *entries; /* a polygon's vertices, or a polyhedron's normals */
     double *slacks;
+    int64_t *tight; /* draws × dim, for SEEDED sets */
     int64_t watched_count;
     const int64_t *watched; /* rows of cells */
     double *extremes;       /* per set and watched row: the noise value that is nearest to it */
@@ -92,13 +112,15 @@ typedef struct {
     int64_t *tight;
     double *edges;     /* dim × dim: edge k loosens row tight[k] at unit rate */
     double *direction; /* the anchor is the set's furthest point along this */
+    double *weights;   /* the direction as a positive sum of the tight rows' normals */
     double *loose;     /* per cell: its values that are not tight against an edge */
-    double *slacks, *steps, *trial_theta, *work, *units; /* scratch */
+    double *slacks, *steps, *trial_theta, *work, *units, *phase; /* scratch */
     Cells cells, trial;
     Polytope set;
+    Dual dual;
     Corner *corners;
     double credit;
-    int64_t proposed, accepted;
+    int64_t proposed, accepted, sweeps;
 } Chain;
 
 /* Functions that return int give a Status. */
@@ -106,6 +128,20 @@ int chain_alloc(Chain *chain); /* once `model` and `rows` are set */
 void chain_free(Chain *chain);
 int chain_start(Chain *chain, const double *theta);
 int chain_run(Chain *chain, Output *output);
+
+/* Draw the slacks of the set around θ, whose cells have been weighed. */
+void draw_noise(Chain *chain, bitgen_t *rng);
+
+/* seeded.c: sets that are stored as an anchor, its tight rows and the seed of their noise. */
+void seeded_load(Chain *chain, const double *theta, const int64_t *tight, uint64_t seed);
+/* The loaded set's greatest direction . (x - origin), or NaN if the method failed. */
+double seeded_support(Chain *chain, const double *direction);
+/* Write the loaded set as a polyhedron; returns the number of its rows, at most rows + 1. */
+int64_t seeded_write(Chain *chain, double *basis, double *normals, double *slacks);
+
+/* hamiltonian.c: one trajectory from θ to `trial_theta`, whose cells it leaves in `trial`. Returns
+ * the kinetic energy gained, and sets the log density there. */
+double follow_trajectory(Chain *chain, double *log_density);
 
 /* moves.c: the steps that leave the noise integrated out. */
 double anchor_density(Chain *chain, const double *theta, Cells *cells);

@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.pycapsule cimport PyCapsule_GetPointer
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 from numpy.random cimport bitgen_t
 
 from common.status cimport check as check_status
@@ -24,10 +24,12 @@ cdef extern from "chain/chain.h" nogil:
         const double *log_above
     ctypedef struct Cells:
         double *log_mass
+        double *widths
     ctypedef struct CLikelihood "Likelihood":
         Law law
-        int dim
+        int dim, shared
         int64_t span, repeated, guards
+        const double *design
         const double *edges
         const double *widths
         const double *counts
@@ -43,9 +45,10 @@ cdef extern from "chain/chain.h" nogil:
         const int64_t *redrawn
         const int64_t *partner
         int bounded
-        double centre, spread
+        double centre, spread, reach
+        const double *by_row
     ctypedef struct Proposal:
-        int components, tries
+        int components, tries, leapfrogs, exchanges, period
         double freedom, rounds
         const double *cumulative
         const double *log_heights
@@ -68,6 +71,7 @@ cdef extern from "chain/chain.h" nogil:
         int64_t *starts
         double *entries
         double *slacks
+        int64_t *tight
         int64_t watched_count
         const int64_t *watched
         double *extremes
@@ -83,6 +87,12 @@ cdef extern from "chain/chain.h" nogil:
     void cells_free(Cells *)
     double edge_log_density(const CLikelihood *, const Cells *, int64_t)
     double likelihood_tilted(const CLikelihood *, const double *, const double *, const double *, Cells *)
+    void likelihood_terms(
+        const CLikelihood *, const Cells *, const double *, const double *, double, double, const double *,
+        Cells *, double *)
+    void seeded_load(CChain *, const double *, const int64_t *, uint64_t)
+    double seeded_support(CChain *, const double *)
+    int64_t seeded_write(CChain *, double *, double *, double *)
     int chain_alloc(CChain *)
     void chain_free(CChain *)
     int chain_start(CChain *, const double *)
@@ -125,15 +135,16 @@ cdef check(int64_t status):
 
 cdef class Likelihood(Holder):
     cdef CLikelihood model
-    cdef Cells cells
+    cdef Cells cells, moved
 
-    def __init__(self, kind, table, edges, widths, counts, repeated, guards, events=None):
+    def __init__(self, kind, table, design, edges, widths, counts, repeated, guards, events=None):
         self.model.law.kind = <LawKind><int>kind
         if table is not None:
             self.model.law.knots = len(table[0])
             self.model.law.at, self.model.law.log_density = self.hold(table[0]), self.hold(table[1])
             self.model.law.log_below, self.model.law.log_above = self.hold(table[2]), self.hold(table[3])
-        self.model.dim, self.model.span = len(edges) - 1, len(counts)
+        self.model.dim, self.model.span = len(design) + len(edges) - 1, len(counts)
+        self.model.shared, self.model.design = len(design), self.hold(design)
         self.model.repeated, self.model.guards = repeated, len(guards)
         self.model.edges, self.model.widths = self.hold(edges), self.hold(widths)
         self.model.counts, self.model.guard_rows = self.hold(counts), self.hold(guards)
@@ -142,6 +153,7 @@ cdef class Likelihood(Holder):
 
     def __dealloc__(self):
         cells_free(&self.cells)
+        cells_free(&self.moved)
 
     def heights(self, thetas, powers=None, tilts=None):
         thetas = np.ascontiguousarray(thetas, dtype=np.float64)
@@ -154,6 +166,16 @@ cdef class Likelihood(Holder):
         for i in range(len(result)):
             values[i] = likelihood_tilted(&self.model, points + i * self.model.dim, exponents, leans, &self.cells)
             PyErr_CheckSignals()
+        return result
+
+    def terms(self, theta, powers, tilts, moves, steps):
+        if self.moved.widths == NULL:
+            check(cells_alloc(&self.moved, self.model.span))
+        self.heights([theta])
+        result = np.empty((len(moves), self.model.span))
+        for row, (shift, widening) in zip(result, moves):
+            likelihood_terms(&self.model, &self.cells, doubles(powers), NULL if tilts is None else doubles(tilts),
+                             shift, widening, doubles(steps), &self.moved, doubles(row))
         return result
 
     def log_rates(self, theta):
@@ -170,10 +192,10 @@ cdef class Chain(Holder):
     cdef CChain chain
     cdef object space
 
-    def __init__(self, Likelihood likelihood, rows, chart, rng, theta):
+    def __init__(self, Likelihood likelihood, rows, chart, rng=None, theta=None):
+        """Without ``rng`` and ``theta`` it cannot run, and only regenerates seeded sets."""
         self.held += [likelihood, rng]
         self.chain.model = likelihood.model
-        self.chain.rng = <bitgen_t *>PyCapsule_GetPointer(rng.bit_generator.capsule, "BitGenerator")
         cdef Rows *r = &self.chain.rows
         r.rows, r.offered_count, r.redrawn_count = len(rows.scales), len(rows.offered), len(rows.redrawn)
         r.frame, r.normals, r.scales = self.hold(rows.frame), self.hold(rows.normals), self.hold(rows.scales)
@@ -181,11 +203,15 @@ cdef class Chain(Holder):
         r.repeats = self.hold(rows.repeats)
         r.partner = NULL if rows.partner is None else self.hold_integers(rows.partner)
         r.bounded, r.centre, r.spread = rows.bounded, rows.centre, rows.spread
+        r.by_row, r.reach = NULL if rows.by_row is None else self.hold(rows.by_row), rows.reach
         cdef Chart *c = &self.chain.chart
         c.dim, c.names, c.scaled = likelihood.model.dim, len(chart.offset), chart.scaled
         c.offset, c.constant, c.matrix = self.hold(chart.offset), self.hold(chart.constant), self.hold(chart.matrix)
         c.frame, c.framed = self.hold(rows.visible_frame), self.hold(rows.framed)
         check(chain_alloc(&self.chain))
+        if rng is None:
+            return
+        self.chain.rng = <bitgen_t *>PyCapsule_GetPointer(rng.bit_generator.capsule, "BitGenerator")
         cdef const double *start = self.hold(theta)
         cdef int status
         with nogil:
@@ -198,6 +224,7 @@ cdef class Chain(Holder):
     def use(self, proposal):
         cdef Proposal *p = &self.chain.proposal
         p.components, p.tries = len(proposal.centres), proposal.tries
+        p.leapfrogs, p.exchanges, p.period = proposal.leapfrogs, proposal.exchanges, proposal.period
         p.freedom, p.rounds = proposal.freedom, proposal.rounds
         p.cumulative, p.log_heights = self.hold(proposal.cumulative), self.hold(proposal.log_heights)
         p.centres, p.axes = self.hold(proposal.centres), self.hold(proposal.axes)
@@ -223,12 +250,51 @@ cdef class Chain(Holder):
         watched = np.ascontiguousarray(watched, dtype=np.int64)
         extremes = np.empty((draws, len(watched)))
         out.watched_count, out.watched, out.extremes = len(watched), integers(watched), doubles(extremes)
+        tight = np.empty((draws * (self.chain.rows.by_row != NULL), dim), np.int64)
+        out.tight = integers(tight)
         with nogil:
             status = chain_run(&self.chain, &out)
         check(status)
         done, used = out.done, out.starts[out.done]
         filled = anchors[:done], origins[:done], bases[:done], starts[: done + 1], entries[:used], slacks[:used]
-        return tuple([array.copy() for array in filled] + [extremes[:done]])
+        return tuple([array.copy() for array in filled] + [extremes[:done], tight[:done]])
+
+    cdef void load(self, const double[:, ::1] anchors, const int64_t[:, ::1] tight, uint64_t seed, int64_t i) noexcept nogil:
+        seeded_load(&self.chain, &anchors[i, 0], &tight[i, 0], seed)
+
+    def support(self, const double[:, ::1] anchors, const int64_t[:, ::1] tight, const int64_t[::1] seeds,
+                const double[:, :, :] directions):
+        result = np.empty((len(seeds), directions.shape[1]))
+        cdef double[:, ::1] reach = result
+        cdef int64_t i, j
+        for i in range(len(seeds)):
+            for j in range(directions.shape[1]):
+                with nogil:
+                    if j == 0:
+                        self.load(anchors, tight, seeds[i], i)
+                    reach[i, j] = seeded_support(&self.chain, &directions[i, j, 0])
+                PyErr_CheckSignals()
+        return result
+
+    def written_out(self, const double[:, ::1] anchors, const int64_t[:, ::1] tight, const int64_t[::1] seeds):
+        cdef int dim = self.chain.model.dim
+        cdef int64_t i, count, rows = self.chain.rows.rows + 1
+        bases, starts = np.empty((len(seeds), self.chain.chart.names, dim)), np.zeros(len(seeds) + 1, np.int64)
+        normals, slacks = np.empty((rows, dim)), np.empty(rows)
+        cdef double *basis = doubles(bases)
+        cdef double *own_normals = doubles(normals)
+        cdef double *own_slacks = doubles(slacks)
+        kept_normals, kept_slacks = [normals[:0]], [slacks[:0]]
+        for i in range(len(seeds)):
+            with nogil:
+                self.load(anchors, tight, seeds[i], i)
+                count = seeded_write(&self.chain, basis + i * self.chain.chart.names * dim, own_normals, own_slacks)
+            check(count)
+            kept_normals.append(normals[:count].copy())
+            kept_slacks.append(slacks[:count].copy())
+            integers(starts)[i + 1] = integers(starts)[i] + count
+            PyErr_CheckSignals()
+        return bases, starts, np.concatenate(kept_normals), np.concatenate(kept_slacks)
 
 
 def group_rows(list columns, cnp.ndarray counts):

@@ -7,29 +7,110 @@ double likelihood_guard(const Likelihood *model, int64_t guard, const double *th
     return dot(row, theta, model->dim) + row[model->dim];
 }
 
-/* The first `count` of a map's `rows` functions. */
+/* values = from + the first `count` of a map's `rows` functions, without their constants. */
 INLINE void apply(const double *restrict map, int dim, int64_t count, int64_t rows,
-                  const double *theta, double *restrict values) {
+                  const double *theta, const double *from, double *values) {
     count = padded(count);
-    for (int k = 0; k < dim; k++) {
-        const double *from = k ? values : map + dim * rows, *column = map + k * rows,
-                     weight = theta[k];
+    int k = 0;
+    for (; k + 4 <= dim; k += 4, from = values) {
+        const double *a = map + k * rows, *b = a + rows, *c = b + rows, *d = c + rows;
+        const double ta = theta[k], tb = theta[k + 1], tc = theta[k + 2], td = theta[k + 3];
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++)
+            values[i] = from[i] + ta * a[i] + tb * b[i] + tc * c[i] + td * d[i];
+    }
+    for (; k < dim; k++, from = values) {
+        const double *column = map + k * rows, weight = theta[k];
 #pragma omp simd
         for (int64_t i = 0; i < count; i++) values[i] = from[i] + weight * column[i];
     }
+    if (from != values) memcpy(values, from, count * sizeof(double));
 }
 
-double likelihood_weigh(const Likelihood *model, const double *theta,
-                        const double *powers, Cells *cells) {
-    const int64_t span = model->span;
-    if (model->events) { /* a cell's two edges are one */
-        apply(model->edges, model->dim, span, 2 * span, theta, cells->edges);
-        memcpy(cells->edges + span, cells->edges, span * sizeof(double));
-        return arrivals_weigh(cells, model->events, powers);
+static double weigh(const Likelihood *model, const double *powers, Cells *cells) {
+    if (!model->events) return cells_weigh(cells, &model->law, powers);
+    /* A cell's two edges are one. */
+    memcpy(cells->edges + model->span, cells->edges, model->span * sizeof(double));
+    return arrivals_weigh(cells, model->events, powers);
+}
+
+double likelihood_weigh(const Likelihood *model, const double *theta, const double *powers,
+                        Cells *cells) {
+    const int64_t span = padded(model->span), rows = model->events ? span : 2 * span;
+    const int own = model->dim - model->shared;
+    const double *rest = theta + model->shared;
+    apply(model->edges, own, rows, 2 * span, rest, model->edges + own * 2 * span, cells->edges);
+    if (!model->events)
+        apply(model->widths, own, span, span, rest, model->widths + own * span, cells->widths);
+    if (model->shared) {
+        double *restrict moves = cells->values, *restrict edges = cells->edges;
+        memset(moves, 0, span * sizeof(double));
+        apply(model->design, model->shared, span, span, theta, moves, moves);
+        for (int64_t first = 0; first < rows; first += span)
+            for (int64_t i = 0; i < span; i++) edges[first + i] += moves[i];
     }
-    apply(model->edges, model->dim, 2 * span, 2 * span, theta, cells->edges);
-    apply(model->widths, model->dim, span, span, theta, cells->widths);
-    return cells_weigh(cells, &model->law, powers);
+    return weigh(model, powers, cells);
+}
+
+double likelihood_edge(const Likelihood *model, int64_t row, const double *theta) {
+    const int64_t span = model->span;
+    const int own = model->dim - model->shared;
+    double edge = model->edges[2 * span * own + row];
+    for (int k = 0; k < own; k++)
+        edge += model->edges[2 * span * k + row] * theta[model->shared + k];
+    for (int k = 0; k < model->shared; k++) edge += model->design[span * k + row % span] * theta[k];
+    return edge;
+}
+
+void likelihood_terms(const Likelihood *model, const Cells *at, const double *powers,
+                      const double *tilts, double shift, double widening, const double *steps,
+                      Cells *cells, double *terms) {
+    const int64_t span = model->span;
+    for (int64_t i = 0; i < span; i++) {
+        cells->edges[i] = at->edges[i] + shift;
+        cells->edges[span + i] = at->edges[span + i] + shift + widening * steps[i];
+        cells->widths[i] = at->widths[i] + widening * steps[i];
+    }
+    weigh(model, powers, cells);
+    for (int64_t i = 0; i < span; i++)
+        terms[i] = powers[i] > 0 ? powers[i] * cells->log_mass[i] : 0;
+    for (int64_t row = 0; tilts && row < 2 * span; row++)
+        if (tilts[row] > 0)
+            terms[row < span ? row : row - span] +=
+                tilts[row] * edge_log_density(model, cells, row);
+}
+
+void likelihood_slopes(const Likelihood *model, const Cells *cells, const double *restrict powers,
+                       double *restrict slopes) {
+    const int64_t span = padded(model->span);
+    const double *restrict density = cells->density, *restrict masses = cells->mass;
+    const double *restrict events = model->events, *restrict edges = cells->edges;
+    if (events) {
+#pragma omp simd
+        for (int64_t i = 0; i < span; i++) {
+            slopes[i] = powers[i] * (events[i] - larger(events[i], 1) * vexp(edges[i]));
+            slopes[span + i] = 0;
+        }
+        return;
+    }
+#pragma omp simd
+    for (int64_t i = 0; i < span; i++) {
+        const double scale = powers[i] / larger(masses[i], TINY_DIVISOR);
+        slopes[i] = -scale * density[i], slopes[span + i] = scale * density[span + i];
+    }
+    for (int64_t row = 0; cells->has_far && row < 2 * span; row++) {
+        const int64_t i = row % span;
+        if (masses[i] > 0) continue;
+        const double rate = vexp(edge_log_density(model, cells, row) - cells->log_mass[i]);
+        slopes[row] = isfinite(edges[row]) ? (row < span ? -rate : rate) * powers[i] : 0;
+    }
+}
+
+void likelihood_gradient(const Likelihood *model, double *slopes, double *gradient) {
+    const int64_t span = padded(model->span);
+    multiply(model->edges, model->dim - model->shared, 2 * span, slopes, gradient + model->shared);
+    for (int64_t i = 0; i < span; i++) slopes[i] += slopes[span + i];
+    multiply(model->design, model->shared, span, slopes, gradient);
 }
 
 double likelihood_tilted(const Likelihood *model, const double *theta, const double *powers,

@@ -41,13 +41,14 @@ static void exchange_row(Chain *chain) {
     const Rows *rows = &chain->rows;
     const int64_t entering = rows->offered[random_index(chain->rng, rows->offered_count)];
     if (is_guard(chain, entering) || is_tight(chain, entering)) return;
-    double *normal = chain->work, *shares = normal + dim, lowest = INFINITY;
-    for (int k = 0; k < dim; k++) normal[k] = rows->normals[k * rows->rows + entering];
+    double *inward = chain->work, *shares = inward + dim, lowest = INFINITY;
+    const double *normal = rows->by_row ? rows->by_row + entering * dim : rows->normals + entering;
+    const int64_t stride = rows->by_row ? 1 : rows->rows;
+    for (int k = 0; k < dim; k++) inward[k] = -normal[k * stride];
+    multiply(chain->edges, dim, dim, inward, shares);
     int place = -1;
     for (int k = 0; k < dim; k++) {
-        const double *edge = chain->edges + k * dim;
-        shares[k] = -dot(normal, edge, dim);
-        const double ratio = -dot(chain->direction, edge, dim) / shares[k];
+        const double ratio = chain->weights[k] / shares[k];
         if ((shares[k] > 0) & (ratio < lowest)) place = k, lowest = ratio;
     }
     if (place < 0 || is_guard(chain, chain->tight[place])) return;
@@ -69,16 +70,11 @@ static void exchange_row(Chain *chain) {
     chain->log_density += change;
     chain->loose[loses] -= 1, chain->loose[gains] += 1;
     chain->tight[place] = entering;
-    double *pivot = chain->edges + place * dim;
-    for (int i = 0; i < dim; i++) pivot[i] /= shares[place];
-    for (int k = 0; k < dim; k++)
-        for (int i = 0; k != place && i < dim; i++)
-            chain->edges[k * dim + i] -= shares[k] * pivot[i];
+    exchange_edge(chain->edges, chain->weights, dim, place, shares, inward, NULL);
 }
 
-/* Move to `trial_theta` if its log density is above `level`. */
-static int accept_above(Chain *chain, double level) {
-    const double log_density = anchor_density(chain, chain->trial_theta, &chain->trial);
+/* Move to `trial_theta`, whose cells are in `trial`, if its log density is above `level`. */
+static int accept_weighed(Chain *chain, double log_density, double level) {
     if (!(log_density > level)) return 0;
     const Cells old = chain->cells;
     chain->cells = chain->trial, chain->trial = old, chain->log_density = log_density;
@@ -86,17 +82,18 @@ static int accept_above(Chain *chain, double level) {
     return 1;
 }
 
+static int accept_above(Chain *chain, double level) {
+    return accept_weighed(chain, anchor_density(chain, chain->trial_theta, &chain->trial), level);
+}
+
 static double squared_distance(const Chain *chain, int component, const double *theta) {
     const int dim = chain->model.dim;
     const double *centre = chain->proposal.centres + component * dim;
     const double *inverse = chain->proposal.inverse_axes + component * dim * dim;
-    double total = 0;
-    for (int i = 0; i < dim; i++) {
-        double sum = 0;
-        for (int k = 0; k < dim; k++) sum += inverse[i * dim + k] * (theta[k] - centre[k]);
-        total += sum * sum;
-    }
-    return total;
+    double *offset = chain->phase, *place = offset + dim;
+    for (int k = 0; k < dim; k++) offset[k] = theta[k] - centre[k];
+    multiply(inverse, dim, dim, offset, place);
+    return dot(place, place, dim);
 }
 
 static double log_student(const Chain *chain, int component, const double *theta) {
@@ -131,8 +128,8 @@ static void gaussian_step(Chain *chain, int component, double size, double *step
     const int dim = chain->model.dim;
     double *noise = chain->work;
     for (int k = 0; k < dim; k++) noise[k] = random_standard_normal(chain->rng);
-    for (int k = 0; k < dim; k++)
-        step[k] = size * dot(chain->proposal.axes + (component * dim + k) * dim, noise, dim);
+    multiply(chain->proposal.axes + component * dim * dim, dim, dim, noise, step);
+    for (int k = 0; k < dim; k++) step[k] *= size;
 }
 
 static void jump_independently(Chain *chain) {
@@ -151,6 +148,14 @@ static void jump_independently(Chain *chain) {
         if (accept_above(chain, chain->log_density + log_there - log_here + log_uniform(chain)))
             chain->accepted++, log_here = log_there;
     }
+}
+
+static void move_by_momentum(Chain *chain) {
+    double log_density;
+    const double gained = follow_trajectory(chain, &log_density);
+    chain->proposed++;
+    chain->accepted +=
+        accept_weighed(chain, log_density, chain->log_density + gained + log_uniform(chain));
 }
 
 /* Make `centre` and `step` their orthogonal projections, in a component's metric, on the face of
@@ -269,9 +274,10 @@ static void jump_by_noise(Chain *chain) {
 void move_anchor(Chain *chain) {
     const int dim = chain->model.dim;
     int in_face = 0;
-    exchange_row(chain), exchange_row(chain);
+    for (int turn = 0; turn < chain->proposal.exchanges; turn++) exchange_row(chain);
     for (int k = 0; k < dim; k++) in_face |= is_guard(chain, chain->tight[k]);
-    if (!in_face) jump_independently(chain);
+    if (!in_face && chain->proposal.tries) jump_independently(chain);
+    if (!in_face && chain->proposal.leapfrogs) move_by_momentum(chain);
     chain->credit += chain->proposal.rounds;
     for (; chain->credit >= 1; chain->credit -= 1) {
         for (int turn = 0; turn < 2 * dim; turn++) exchange_row(chain);

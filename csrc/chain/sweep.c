@@ -12,17 +12,21 @@
 
 int chain_alloc(Chain *chain) {
     const int64_t dim = chain->model.dim, span = chain->model.span, rows = chain->rows.rows;
-    chain->slacks = aligned_alloc(LANES * sizeof(double),
-                                  (2 * rows + span + padded(dim * (2 * dim + 6))) * sizeof(double));
+    chain->slacks = aligned_alloc(
+        LANES * sizeof(double), (2 * rows + span + padded(dim * (2 * dim + 11))) * sizeof(double));
     chain->tight = malloc(dim * sizeof(int64_t));
     chain->corners = malloc((dim == 2 ? rows + 2 : 1) * sizeof(Corner));
     if (!chain->slacks || !chain->tight || !chain->corners || cells_alloc(&chain->cells, span) ||
-        cells_alloc(&chain->trial, span) || polytope_alloc(&chain->set, dim, rows))
+        cells_alloc(&chain->trial, span) || polytope_alloc(&chain->set, dim, rows) ||
+        (chain->rows.by_row && dual_alloc(&chain->dual, dim, rows)))
         return OUT_OF_MEMORY;
     chain->steps = chain->slacks + rows, chain->loose = chain->steps + rows;
     chain->theta = chain->loose + span, chain->trial_theta = chain->theta + dim;
     chain->direction = chain->trial_theta + dim, chain->work = chain->direction + dim;
     chain->edges = chain->work + 3 * dim, chain->units = chain->edges + dim * dim;
+    chain->weights = chain->units + dim * dim, chain->phase = chain->weights + dim;
+    chain->dual.normals = chain->rows.by_row, chain->dual.slacks = chain->slacks;
+    chain->dual.reach = chain->rows.reach;
     chain->cells.repeated = chain->trial.repeated = chain->model.repeated;
     chain->set.normals = chain->rows.normals, chain->set.slacks = chain->slacks;
     chain->set.partner = chain->rows.partner;
@@ -33,6 +37,7 @@ int chain_alloc(Chain *chain) {
 void chain_free(Chain *chain) {
     free(chain->slacks), free(chain->tight), free(chain->corners);
     cells_free(&chain->cells), cells_free(&chain->trial), polytope_free(&chain->set);
+    dual_free(&chain->dual);
 }
 
 /* Add `change` to the loose count of each tight row's cell. */
@@ -42,13 +47,13 @@ static void count_tight(Chain *chain, double change) {
             chain->loose[cell_of(chain, chain->tight[k])] += change;
 }
 
-static void draw_noise(Chain *chain) {
+void draw_noise(Chain *chain, bitgen_t *rng) {
     const Likelihood *model = &chain->model;
     double *restrict slacks = chain->slacks;
     const double *restrict scales = chain->rows.scales;
     const int64_t noisy = padded(2 * model->span);
-    if (model->events) arrivals_draw(&chain->cells, model->events, chain->rng, slacks);
-    else cells_draw(&chain->cells, &model->law, chain->loose, chain->rng, slacks);
+    if (model->events) arrivals_draw(&chain->cells, model->events, rng, slacks);
+    else cells_draw(&chain->cells, &model->law, chain->loose, rng, slacks);
 #pragma omp simd
     for (int64_t row = 0; row < noisy; row++) slacks[row] *= scales[row];
     for (int64_t row = noisy; row < noisy + model->guards; row++)
@@ -148,17 +153,34 @@ static int anchor_by_walking(Chain *chain, double *z) {
     return 0;
 }
 
+/* The same by the dual method, which needs only the nearest rows. */
+static int anchor_by_program(Chain *chain, double *z) {
+    const int dim = chain->model.dim;
+    Dual *dual = &chain->dual;
+    int is_vertex = dual_maximise(dual, chain->direction, NULL);
+    for (int k = 0; k < dim; k++) is_vertex &= dual->tight[k] >= 0;
+    if (!is_vertex) return polytope_keep_all(&chain->set), anchor_by_walking(chain, z);
+    memcpy(chain->tight, dual->tight, dim * sizeof(int64_t));
+    memcpy(chain->edges, dual->edges, dim * dim * sizeof(double));
+    memcpy(z, dual->point, dim * sizeof(double));
+    return 0;
+}
+
 /* With `corners` above zero, the set is the polygon that was just traced. */
 static int choose_anchor(Chain *chain, int64_t corners) {
     double *z = chain->work;
     count_tight(chain, 1);
     draw_direction(chain);
     if (corners) anchor_at_corner(chain, corners, z);
-    int walked = corners ? 0 : anchor_by_walking(chain, z);
+    int walked =
+        corners ? 0 : (chain->rows.by_row ? anchor_by_program : anchor_by_walking)(chain, z);
     /* A direction that is level along an edge, to within rounding, comes once in 1e12 draws. */
     if (walked == LOST_PRECISION) draw_direction(chain), walked = anchor_by_walking(chain, z);
     TRY(walked);
     count_tight(chain, -1);
+    const int dim = chain->model.dim;
+    for (int k = 0; k < dim; k++)
+        chain->weights[k] = -dot(chain->direction, chain->edges + k * dim, dim);
     shift_theta(chain, z);
     hold_on_guards(chain, chain->theta);
     chain->log_density = anchor_density(chain, chain->theta, &chain->cells);
@@ -169,7 +191,7 @@ int chain_start(Chain *chain, const double *theta) {
     for (int k = 0; k < chain->model.dim; k++) chain->theta[k] = theta[k], chain->tight[k] = NO_ROW;
     memcpy(chain->loose, chain->model.counts, chain->model.span * sizeof(double));
     if (anchor_density(chain, chain->theta, &chain->cells) == -INFINITY) return LOST_PRECISION;
-    draw_noise(chain);
+    draw_noise(chain, chain->rng);
     polytope_keep_all(&chain->set);
     return choose_anchor(chain, 0);
 }
@@ -188,13 +210,10 @@ static int write_polyhedron(Chain *chain, Output *output, double *origin, int64_
 }
 
 static void write_extremes(const Chain *chain, Output *output) {
-    const int dim = chain->model.dim;
     const int64_t span = chain->model.span;
     for (int64_t i = 0; i < output->watched_count; i++) {
         const int64_t row = output->watched[i];
-        const double *map = chain->model.edges + row;
-        double edge = map[2 * span * dim];
-        for (int k = 0; k < dim; k++) edge += map[2 * span * k] * chain->theta[k];
+        const double edge = likelihood_edge(&chain->model, row, chain->theta);
         const double slack = chain->slacks[row] / chain->rows.scales[row];
         output->extremes[output->done * output->watched_count + i] =
             row < span ? edge + slack : edge - slack;
@@ -212,8 +231,15 @@ static int sweep(Chain *chain, Output *output) {
     for (int k = 0; k < dim; k++) output->anchors[output->done * dim + k] = chain->theta[k];
     output->starts[output->done + 1] = start;
     if (shape == POINTS) return chart_place(&chain->chart, chain->theta, origin, NULL), 0;
+    if (shape == SEEDED) {
+        chart_place(&chain->chart, chain->theta, origin, NULL);
+        memcpy(output->tight + output->done * dim, chain->tight, dim * sizeof(int64_t));
+        if (++chain->sweeps % chain->proposal.period) return 0;
+        draw_noise(chain, chain->rng);
+        return choose_anchor(chain, 0);
+    }
 
-    draw_noise(chain);
+    draw_noise(chain, chain->rng);
     if (chain->rows.redrawn_count) TRY(redraw_cell(chain));
     write_extremes(chain, output);
     if (shape == POLYGONS || (shape == ANCHORS && dim == 2 && !chain->rows.partner))

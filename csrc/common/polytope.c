@@ -146,7 +146,7 @@ void chart_place(const Chart *chart, const double *theta, double *origin, double
         double value = chart->constant[name];
         for (int k = 0; k < dim; k++) value += chart->matrix[name * dim + k] * theta[k];
         value *= inverse;
-        origin[name] = chart->offset[name] + value;
+        if (origin) origin[name] = chart->offset[name] + value;
         for (int k = 0; basis && k < dim; k++) {
             const double bend = chart->scaled ? value * tau_rates[k] : 0;
             basis[name * dim + k] = (chart->framed[name * dim + k] - bend) * inverse;

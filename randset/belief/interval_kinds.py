@@ -9,6 +9,7 @@ import numpy as np
 from randset._typing import Bools, Floats
 from randset.belief import reach
 from randset.belief.mixture import Mixture
+from randset.belief.subsample import SubsampledEnds
 from randset.belief.weighted import WeightedSets
 from randset.expressions import parse_expression
 from randset.montecarlo import shortest
@@ -20,7 +21,7 @@ Kind = Literal["equal_tailed", "shortest"]
 def interval(
     sets: WeightedSets,
     expression: str,
-    law: Mixture,
+    law: Mixture | SubsampledEnds,
     level: float,
     side: reach.Side = "both",
     kind: Kind | None = None,
@@ -33,7 +34,7 @@ def interval(
     ends, errors = found = law.estimate(levels)
     errors = reach.checked_errors(sets, law.weights, expression, levels, found, refuse)
     usual = reach.to_side(sets, expression, Range(ends[0], ends[1], errors), side)
-    if side != "both" or kind == "equal_tailed":
+    if side != "both" or kind == "equal_tailed" or isinstance(law, SubsampledEnds):
         return usual
     if kind == "shortest":
         return _shortest(law, level, reach.limits(sets, expression), usual)

@@ -13,6 +13,7 @@ from randset import geometry
 from randset._checks import as_floats, refuse_rows
 from randset._typing import Bools, Floats
 from randset.belief import reach
+from randset.belief.subsample import SubsampledEnds
 from randset.belief.weighted import WeightedSets
 from randset.expressions import (
     Assertion,
@@ -21,6 +22,7 @@ from randset.expressions import (
     parse_assertion,
     parse_expression,
     quote,
+    tree,
 )
 from randset.finite import MassFunction
 from randset.geometry.tolerances import TOLERANCE
@@ -33,6 +35,9 @@ from randset.sets import (
     UNDECIDED,
     Sets,
 )
+
+#: More quantiles than this depend on most of the sets.
+_FEW_LEVELS = 9
 
 
 def diameters(sets: WeightedSets) -> Floats:
@@ -48,6 +53,10 @@ def masses(
     sets: WeightedSets, assertion: AssertionLike, on: Sequence[str] | None, tolerance: float
 ) -> Masses:
     parsed = parse_assertion(assertion, sets.names, on)
+    node = parsed.node if isinstance(parsed, Assertion) else tree.TRUE
+    if node.op in (">", ">=") and (ends := SubsampledEnds.of(sets, node.args[0])):
+        (belief, disbelief, dont_know), errors = (part.tolist() for part in ends.signs())
+        return Masses(belief, disbelief, dont_know, 0.0, 0.0, tuple(errors))
     verdicts = sets.focal_sets.decide(parsed, tolerance)
     undecided = verdicts == UNDECIDED
     kinds = [verdicts == INSIDE, verdicts == OUTSIDE, (verdicts == STRADDLES) | undecided]
@@ -127,18 +136,26 @@ def _settle_ties(sets: WeightedSets, text: str, ends: Floats, points: Floats) ->
             end[rows] = np.where(below, point, np.nextafter(point, np.inf))
 
 
+def subsampled(sets: WeightedSets, expression: str) -> SubsampledEnds | None:
+    """The expression's ends, if it is better to find only those that a quantile needs."""
+    return SubsampledEnds.of(sets, parse_expression(expression, sets.names).node)
+
+
 def end_quantiles(
     sets: WeightedSets,
     expression: str,
-    ends: Floats,
+    ends: Floats | SubsampledEnds,
     low: Floats,
     high: Floats,
     refuse: bool = True,
 ) -> Range:
     """The quantiles ``low`` of the lower ends, and ``high`` of the upper ends."""
     weights, found = sets.weighting, []
-    for end, levels in zip(ends.T, (low, high), strict=True):
-        values, _ = estimates = weights.quantile(end, levels)
+    for side, levels in enumerate((low, high)):
+        if isinstance(ends, SubsampledEnds):
+            values, _ = estimates = ends.quantiles([side], levels)
+        else:
+            values, _ = estimates = weights.quantile(ends[:, side], levels)
         errors = reach.checked_errors(sets, weights, expression, levels, estimates, refuse)
         found.append((values, errors))
     (lower, lower_se), (upper, upper_se) = found
@@ -149,7 +166,8 @@ def quantile(sets: WeightedSets, expression: str, q: ArrayLike) -> Range:
     levels = as_floats(q, "q")
     refuse_rows((levels < 0) | (levels > 1), "q", "is not between 0 and 1", levels)
     sets = sets.normalize()
-    return end_quantiles(sets, expression, sets.bounds(expression), levels, levels)
+    some = subsampled(sets, expression) if levels.size <= _FEW_LEVELS else None
+    return end_quantiles(sets, expression, some or sets.bounds(expression), levels, levels)
 
 
 def expectation(sets: WeightedSets, expression: str) -> Range:

@@ -13,6 +13,7 @@ from randset._typing import Floats, Ints, Seed
 from randset.belief import interval_kinds, questions, reach, transform
 from randset.belief.mixture import Mixture
 from randset.belief.sources import as_names, columns_of
+from randset.belief.subsample import SubsampledEnds
 from randset.belief.weighted import WeightedSets
 from randset.expressions import (
     parse_expression,
@@ -57,7 +58,7 @@ def interval(
     kind: interval_kinds.Kind | None = None,
 ) -> Range:
     sets = sets.normalize()
-    law = Target(sets, [expression], over).mixture(as_rule(rule), rng)
+    law = Target(sets, [expression], over).law_for(kind, as_rule(rule), rng)
     return interval_kinds.interval(sets, expression, law, level, side, kind)
 
 
@@ -67,17 +68,17 @@ def outer_interval(
     level: float,
     side: reach.Side = "both",
     refuse: bool = True,
-    ends: Floats | None = None,
+    ends: Floats | SubsampledEnds | None = None,
 ) -> Range:
     """``ends`` are the expression's bounds, if those are at hand and no set is empty."""
     low, high = np.array(reach.tails(level, side))
     if ends is None:
         sets = sets.normalize()
-        ends = sets.bounds(expression)
+        ends = questions.subsampled(sets, expression) or sets.bounds(expression)
     outer = questions.end_quantiles(sets, expression, ends, low, high, refuse)
     if side != "both" or not interval_kinds.has_component(sets, expression):
         return reach.to_side(sets, expression, outer, side)
-    law = Mixture(sets.weighting, Atoms.equally(ends[..., np.newaxis]))
+    law = Mixture(sets.weighting, Atoms.equally(sets.bounds(expression)[..., np.newaxis]))
     return interval_kinds.hull(
         outer, interval_kinds.interval(sets, expression, law, level, refuse=False)
     )
@@ -167,6 +168,17 @@ class Target:
             if self.space[0] in self.sets.names or np.isfinite(ends).any(axis=1).all():
                 return Batch(IntervalPieces(np.zeros((len(ends), 1)), ends))
         return self.image.batch
+
+    def law_for(
+        self, kind: interval_kinds.Kind | None, rule: Rule, rng: Seed
+    ) -> Mixture | SubsampledEnds:
+        """The `mixture`, or only as much of it as an interval of this kind needs."""
+        [text] = self.texts
+        is_usual = kind != "shortest" and rule == DEFAULT and self.texts == self.space
+        some = questions.subsampled(self.sets, text) if is_usual else None
+        if some is None or interval_kinds.has_component(self.sets, text):
+            return self.mixture(rule, rng)
+        return some
 
     def mixture(self, rule: Rule, rng: Seed) -> Mixture:
         """The distribution of the one expression. Without ``rng`` the seed is a fixed one."""

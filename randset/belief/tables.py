@@ -10,6 +10,7 @@ import numpy as np
 from randset._checks import as_probability
 from randset._typing import Floats, Seed
 from randset.belief import interval_kinds, pignistic, reach, selection
+from randset.belief.subsample import SubsampledEnds
 from randset.belief.weighted import WeightedSets
 from randset.montecarlo.convergence import stacked
 from randset.montecarlo.results import Estimate
@@ -42,12 +43,13 @@ def summary(
     expressions = selection.Target(sets, expressions, over).texts
     rows = []
     for expression in expressions:
-        ends = sets.bounds(expression)
-        law = selection.Target(sets, [expression], over).mixture(as_rule(rule), rng)
+        law = selection.Target(sets, [expression], over).law_for(kind, as_rule(rule), rng)
+        ends = law if isinstance(law, SubsampledEnds) else sets.bounds(expression)
+        traces = [ends.values] if isinstance(ends, SubsampledEnds) else ends.T
         median, median_se = law.estimate(np.array([0.5]))
         inner = interval_kinds.interval(sets, expression, law, level, side, kind, refuse=False)
         outer = selection.outer_interval(sets, expression, level, side, refuse=False, ends=ends)
-        ess, r_hat = zip(*(sets.weighting.diagnose(end) for end in ends.T), strict=True)
+        ess, r_hat = zip(*map(sets.weighting.diagnose, traces), strict=True)
         rows.append(
             [*median, *inner, *outer, *median_se, *inner.se, *outer.se, min(ess), max(r_hat)]
         )

@@ -241,7 +241,7 @@ def opened(
     A piece that has no other points stays closed, unless ``limits`` says that it may be a limit.
     Pieces that ``were_cut`` by these rows have new vertices, rounded in proportion to their size.
     """
-    if not len(pieces) or not len(normals):
+    if not len(pieces) or not len(normals) or pieces.is_clear_of(normals, offsets):
         return pieces
     gaps = offsets - pieces.support(normals)
     usual = sizes(pieces.take(slice(None, None, len(pieces) // 32 + 1))).max(axis=0)

@@ -90,6 +90,19 @@ class Pieces(ABC):
         """The lowest and highest value of each coordinate, ``(n, dim, 2)``. Cached."""
         return self._box
 
+    def axis_ends(self, axis: int) -> Floats:
+        """One coordinate of the `box`, ``(n, 2)``, without the others where those are costly."""
+        return self.box()[:, axis]
+
+    @property
+    def support_seconds(self) -> float:
+        """Roughly how long one support of one piece takes, if that is worth avoiding; else 0."""
+        return 0.0
+
+    def is_clear_of(self, normals: Floats, offsets: Floats) -> bool:
+        """Whether ``normals @ x < offsets`` is known to hold on every piece, with no work."""
+        return False
+
     def local_box(self) -> Floats:
         """As `box`, for ``x - origin``."""
         return self._local_box
@@ -168,6 +181,20 @@ class Pieces(ABC):
 
     def _take(self, index: Ints) -> Pieces:
         return self.as_polyhedra()._take(index)
+
+    def _ends_alone(self, axis: int) -> Floats:
+        if "_box" in vars(self) or "_local_box" in vars(self):
+            return self.box()[:, axis]
+        if axis not in self._known_ends:
+            ends = self._support(np.outer([-1.0, 1.0], np.arange(self.dim) == axis))
+            ends[:, 0] = 0.0 - ends[:, 0]
+            np.maximum(ends[:, 0], ends[:, 1], out=ends[:, 1])
+            self._known_ends[axis] = read_only(ends)
+        return self._known_ends[axis]
+
+    @cached_property
+    def _known_ends(self) -> dict[int, Floats]:
+        return {}
 
     @cached_property
     def _local_box(self) -> Floats:

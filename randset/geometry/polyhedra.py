@@ -30,6 +30,8 @@ from randset.geometry.tolerances import CANCELLED
 _LEAST_SLOPE = 1e-7
 #: Below this share, the stretch that it would need could overflow.
 _NO_SLOPE = 1e-200
+#: Up to this many coordinates, one walk round a piece finds all of its box for little more.
+_FEW_AXES = 8
 
 _Form: TypeAlias = Callable[..., Pieces]
 _COMPACT_FORMS: dict[int, _Form] = {}
@@ -104,6 +106,9 @@ class PolyhedronPieces(CompiledPieces):
 
     def as_polyhedra(self) -> PolyhedronPieces:
         return self
+
+    def axis_ends(self, axis: int) -> Floats:
+        return self._ends_alone(axis) if self.dim > _FEW_AXES else self.box()[:, axis]
 
     def pruned(self) -> PolyhedronPieces:
         """The same sets without redundant rows, in time linear in the rows that go."""

@@ -1,7 +1,7 @@
 """Where a density is high, and how wide it is there.
 
-Only values of the density are used, on a stencil about one deviation wide, so kinks, walls and
-flat directions need no special care.
+Unless derivatives are given, only values of the density are used, on a stencil about one deviation
+wide, so kinks, walls and flat directions need no special care.
 """
 
 from __future__ import annotations
@@ -16,6 +16,8 @@ from randset._typing import Floats, Ints
 
 #: The log density at each row of an (m, p) array; -inf where the density is zero.
 LogDensity = Callable[[Floats], Floats]
+#: Its gradient and its Hessian at one point.
+Derivatives = Callable[[Floats], tuple[Floats, Floats]]
 
 _NEWTON_STEPS = np.array([0, 1, 0.5, 2, 0.2, 8, 0.03])
 _WIDTHS = 2.0 ** np.arange(-6, 7, 1.5)
@@ -49,25 +51,21 @@ class Mode:
         return float(np.linalg.norm(np.linalg.solve(self.axes, point - self.centre)))
 
 
-def climb(log_density: LogDensity, centre: Floats, axes: Floats) -> Mode:
+def climb(
+    log_density: LogDensity, centre: Floats, axes: Floats, derivatives: Derivatives | None = None
+) -> Mode:
     """Newton's method from ``centre``, with the ``axes`` refitted to the curvature at every step.
 
     The first axes should be within a factor of 100 or so of a deviation: see `scaled_axes`.
     """
-    dim, still, walls, settled = len(centre), 0, 0, False
-    stencil, pairs = _stencil(dim)
+    still, walls, settled = 0, 0, False
     for _ in range(100):
-        values = log_density(centre + stencil @ axes.T)
-        height = values[0]
-        if values.min() == -np.inf:
+        height, slope, curvature = _quadratic(log_density, centre, axes, derivatives)
+        if slope is None or curvature is None:
             axes, walls = axes / 3, walls + 1
             if walls > 25:
                 break
             continue
-        forwards, backwards = (values[1:] - height).reshape(2, -1)
-        bends, slope = -(forwards + backwards), (forwards - backwards)[:dim] / 2
-        curvature = np.diag(bends[:dim])
-        curvature[pairs] = 2 * bends[dim:] - (bends[pairs[0]] + bends[pairs[1]]) / 2
         strengths, turn = np.linalg.eigh(curvature, UPLO="U")
         turn /= np.sqrt(np.clip(np.abs(strengths), 1 / 9, 1e4))
         axes = axes @ turn
@@ -81,6 +79,28 @@ def climb(log_density: LogDensity, centre: Floats, axes: Floats) -> Mode:
         if settled or still > (0 if walls else 3):
             break
     return Mode(centre, axes, float(height), settled)
+
+
+def _quadratic(
+    log_density: LogDensity, centre: Floats, axes: Floats, derivatives: Derivatives | None
+) -> tuple[float, Floats | None, Floats | None]:
+    """The height, and the slope and curvature along the axes unless they run into a wall."""
+    if derivatives is not None:
+        with np.errstate(all="ignore"):
+            gradient, hessian = derivatives(centre)
+            slope, curvature = gradient @ axes, -axes.T @ hessian @ axes
+        if np.isfinite(curvature).all():
+            return log_density(centre[None])[0], slope, curvature
+    dim = len(centre)
+    stencil, pairs = _stencil(dim)
+    values = log_density(centre + stencil @ axes.T)
+    if values.min() == -np.inf:
+        return values[0], None, None
+    forwards, backwards = (values[1:] - values[0]).reshape(2, -1)
+    bends = -(forwards + backwards)
+    curvature = np.diag(bends[:dim])
+    curvature[pairs] = 2 * bends[dim:] - (bends[pairs[0]] + bends[pairs[1]]) / 2
+    return values[0], (forwards - backwards)[:dim] / 2, curvature
 
 
 @cache

@@ -85,7 +85,7 @@ class Run:
 
 
 def _bytes_in(part: object) -> int:
-    if is_dataclass(part):
+    if is_dataclass(part) and not hasattr(part, "nbytes"):
         part = tuple(vars(part).values())
     return sum(map(_bytes_in, part)) if isinstance(part, tuple) else getattr(part, "nbytes", 0)
 
@@ -119,8 +119,9 @@ def _drain(
 class Progress(ExitStack):
     """A bar that appears once a run proves long, on a terminal or in a notebook."""
 
-    def __init__(self, total: int) -> None:
+    def __init__(self, total: int | None, unit: str = "set", title: str | None = None) -> None:
         super().__init__()
+        self._unit, self._title = unit, title
         self._total, self._done = total, 0
         self._started = time.monotonic()
         self._lock = threading.Lock()
@@ -136,6 +137,11 @@ class Progress(ExitStack):
 
                 hidden = False if "ipykernel" in sys.modules else None
                 bar = tqdm(
-                    total=self._total, initial=self._done, unit="set", leave=False, disable=hidden
+                    desc=self._title,
+                    total=self._total,
+                    initial=self._done,
+                    unit=self._unit,
+                    leave=False,
+                    disable=hidden,
                 )
                 self._update = self.enter_context(bar).update

@@ -217,7 +217,7 @@ def ranges(pieces: Pieces, expression: Node, condition: Node, tolerance: float) 
         return np.where(is_empty[:, None], [np.inf, -np.inf], expression.constant)
     pieces = pieces.closure
     if condition == tree.TRUE and expression.op == "parameter":
-        return np.array(pieces.box()[:, int(expression.constant)])
+        return np.array(pieces.axis_ends(int(expression.constant)))
     if condition == tree.TRUE and expression.is_linear:
         slopes, constant = tree.coefficients(expression, pieces.dim)
         return pieces.linear_map(slopes[None], [constant]).box()[:, 0].copy()

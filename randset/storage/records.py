@@ -13,6 +13,7 @@ from randset.belief import RandomSet
 from randset.belief.evidence import EvidenceRecord
 from randset.curves import RandomCurves
 from randset.finite import MassArray, MassFunction
+from randset.geometry import Pieces
 from randset.storage import archive, curves, finite, version1, version2
 
 CODECS = {1: version1.CODECS, 2: version2.CODECS | finite.CODECS | curves.CODECS}
@@ -92,6 +93,8 @@ class _Writer:
             self.arrays.append(value)
             return {"array": len(self.arrays) - 1}
         kinds = [kind for kind in type(value).__mro__ if kind in _WRITTEN]
+        if not kinds and isinstance(value, Pieces):  # its own form may hold the data
+            return self._add(value.as_polyhedra())
         if not kinds:
             raise TypeError(
                 f"{value!r} cannot be saved: a file holds numbers, strings, None and tuples of them"

@@ -68,4 +68,4 @@ def test_corners_without_scatter_lie_on_the_edges(offset, x):
         corners = sets.batch.take([k]).generators()
         flat = np.abs(corners.origins[0, -1] + corners.vertices[:, -1]) < 1e-12
         reach = Fraction(corners.origins[0, 0]) + Fraction(corners.vertices[flat, 0].max())
-        assert abs(reach - Fraction(offset + 3.5)) < 1e-13
+        assert abs(reach - Fraction(offset + 3.5)) < 1e-12  # the error of a simplex walk

@@ -15,9 +15,10 @@ from randset.geometry import Batch, PointPieces
 from randset.models.linear import Linear
 from randset.models.ordinal import Thresholded
 from randset.models.poisson_regression import PoissonRegression
-from randset.samplers.affine.chain import run_chains, with_lines
+from randset.samplers.affine.chain import run_chains
 from randset.samplers.affine.exact import check_limit, has_closed_form, normal_points
 from randset.samplers.affine.linear import linear_problem
+from randset.samplers.affine.lines import with_lines
 from randset.samplers.affine.ordinal import threshold_problem
 from randset.samplers.affine.poisson import poisson_problem
 from randset.samplers.affine.problem import AffineProblem

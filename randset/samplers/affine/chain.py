@@ -13,14 +13,18 @@ from randset.belief import Weights
 from randset.geometry import Batch, Pieces, PointPieces, PolygonPieces, PolyhedronPieces
 from randset.geometry.arrays import exact_sum
 from randset.samplers.affine.exact import check_resolved
+from randset.samplers.affine.lines import with_lines
 from randset.samplers.affine.modes import find_modes, is_far_from_guards
 from randset.samplers.affine.problem import AffineProblem
 from randset.samplers.affine.proposal import Proposal, tune
 from randset.samplers.affine.rows import FramedRows, frame_rows, unbounded_ends
-from randset.samplers.run import CHAINS, Run, Stream
+from randset.samplers.affine.seeded import SeededPieces
+from randset.samplers.run import CHAINS, Progress, Run, Stream
 
 #: About how many multiplications to do between looks at Ctrl-C.
 _WORK_PER_CALL = 5_000_000
+#: With fewer parameters or cells than these, a set costs little more to write out than to draw.
+SEEDED_FROM = 5, 128
 
 
 class Shape(IntEnum):
@@ -31,6 +35,7 @@ class Shape(IntEnum):
     POLYGONS = 2
     POLYHEDRA = 3
     UNPRUNED_POLYHEDRA = 4
+    SEEDED = 5
 
 
 def run_chains(problem: AffineProblem, run: Run) -> tuple[Batch, Weights]:
@@ -46,7 +51,10 @@ def run_chains(problem: AffineProblem, run: Run) -> tuple[Batch, Weights]:
         problem = replace(problem, touches_guard=False)
         rows = replace(rows, partner=None, redrawn=rows.redrawn[:0])
     shape = _shape(problem, rows)
-    warming = Shape.POINTS if shape == Shape.POINTS else Shape.ANCHORS
+    is_rowless = shape in (Shape.POINTS, Shape.SEEDED)
+    warming = shape if is_rowless else Shape.ANCHORS
+    if shape != Shape.SEEDED:
+        rows = replace(rows, by_row=None)
     far_rows = problem.far_rows
     watched = () if far_rows is None else far_rows.watched
     # Corners with σ = 0 lie on the cells' edges, so their offset is added without rounding.
@@ -58,20 +66,21 @@ def run_chains(problem: AffineProblem, run: Run) -> tuple[Batch, Weights]:
     def calls(proposal: Proposal) -> int:
         """How many sweeps one call into C may make."""
         effort = proposal.tries + 40 * proposal.rounds + 10 * (problem.law.name is None)
-        return max(
-            int(_WORK_PER_CALL / (len(rows.scales) * (problem.dim + effort) + problem.dim**4)), 1
-        )
+        effort += proposal.leapfrogs * problem.dim
+        programs = proposal.exchanges * problem.dim**2 if is_rowless else problem.dim**4
+        work = len(rows.scales) * (problem.dim + effort) + programs
+        return max(int(_WORK_PER_CALL * (10 if is_rowless else 1) / work), 1)
 
     def pilot(proposal: Proposal, sweeps: int) -> tuple[Floats, float]:
         pilot_chain.use(proposal)
-        step = calls(proposal)
-        parts = [
-            pilot_chain.run(warming, min(step, sweeps - at), 0, False)[0]
-            for at in range(0, sweeps, step)
-        ]
+        step, parts = calls(proposal), []
+        for at in range(0, sweeps, step):
+            parts.append(pilot_chain.run(warming, min(step, sweeps - at), 0, False)[0])
+            tuning.advance(len(parts[-1]))
         return np.concatenate(parts), pilot_chain.acceptance
 
-    proposal = tune(problem, modes, rows.bounded, pilot)
+    with Progress(None, "sweep", "tuning") as tuning:
+        proposal = tune(problem, modes, rows.bounded, pilot, is_rowless and is_large(problem))
     starts = proposal.overdispersed(CHAINS, run.rng)
     # A start that is impossible, or far down a cliff, gives way to the mode.
     heights = problem.likelihood.heights(starts)
@@ -85,15 +94,19 @@ def run_chains(problem: AffineProblem, run: Run) -> tuple[Batch, Weights]:
         for at in range(0, proposal.burn_in, step):
             chain.run(warming, min(step, proposal.burn_in - at), 0, False)
             yield 0, None
-        entries_each = (
-            0 if shape == Shape.POINTS else min(3 * problem.dim**2, len(rows.offered) + 1)
-        )
+        entries_each = 0 if is_rowless else min(3 * problem.dim**2, len(rows.offered) + 1)
+        has_bases = shape in (Shape.POLYHEDRA, Shape.UNPRUNED_POLYHEDRA)
         while length:
-            anchors, *arrays, extremes = chain.run(
-                shape, min(step, length), entries_each, shape >= Shape.POLYHEDRA, watched
+            anchors, *arrays, extremes, tight = chain.run(
+                shape, min(step, length), entries_each, has_bases, watched
             )
             length -= len(anchors)
-            pieces = _pieces(problem, shape, offset, *arrays)
+            if shape == Shape.SEEDED:
+                seeds = rng.integers(2**63, size=len(anchors))
+                origins = np.asarray(arrays[0], np.float64)
+                pieces: Pieces = SeededPieces(problem, rows, origins, anchors, tight, seeds)
+            else:
+                pieces = _pieces(problem, shape, offset, *arrays)
             batch = Batch(pieces) if far_rows is None else far_rows.cut(pieces, extremes, rng)
             yield len(anchors), (batch, anchors)
 
@@ -108,9 +121,16 @@ def run_chains(problem: AffineProblem, run: Run) -> tuple[Batch, Weights]:
     return Batch.concatenate([batch for batch, _ in parts]), weights
 
 
+def is_large(problem: AffineProblem) -> bool:
+    return problem.dim >= SEEDED_FROM[0] and len(problem.counts) >= SEEDED_FROM[1]
+
+
 def _shape(problem: AffineProblem, rows: FramedRows) -> Shape:
     if problem.exact_rank == problem.dim:
         return Shape.POINTS
+    is_plain = not (problem.touches_guard or problem.exact_rank or problem.far_rows)
+    if is_large(problem) and rows.bounded and is_plain:
+        return Shape.SEEDED
     if (
         problem.dim == len(problem.chart.offset) == 2
         and not problem.touches_guard
@@ -140,32 +160,3 @@ def _pieces(
     if shape == Shape.UNPRUNED_POLYHEDRA and len(slacks) > 4 * problem.dim * len(origins):
         pieces = pieces.pruned()
     return with_lines(pieces, lines)
-
-
-def with_lines(pieces: PointPieces | PolyhedronPieces, lines: Floats) -> Pieces:
-    """The sets, swept along the directions that the data do not identify."""
-    count, dim = pieces.origins.shape
-    if isinstance(pieces, PointPieces):
-        if not lines.size:
-            return pieces
-        return PolyhedronPieces(
-            pieces.origins,
-            lines,
-            np.zeros(count + 1, np.int64),
-            np.empty((0, lines.shape[1])),
-            np.empty(0),
-        )
-    if not lines.size:
-        return pieces.linear_map(np.eye(dim)) if dim == 1 else pieces
-    # No longer than the set's own axes, so that their rounding error is lost among those.
-    sizes = np.abs(pieces.basis).max(axis=2, keepdims=True)
-    ratios = np.divide(
-        sizes,
-        np.abs(lines),
-        out=np.full((count, *lines.shape), np.inf),
-        where=(lines != 0) & (sizes > 0),
-    )
-    shrink = ratios.min(axis=1, keepdims=True)
-    basis = np.concatenate([pieces.basis, lines * np.where(np.isinf(shrink), 1, shrink)], axis=2)
-    normals = np.pad(pieces.normals, ((0, 0), (0, lines.shape[1])))
-    return replace(pieces, basis=basis, normals=normals)

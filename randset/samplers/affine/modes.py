@@ -9,7 +9,9 @@ import numpy as np
 
 from randset._typing import Floats
 from randset.numerics.modes import Mode, climb
+from randset.samplers.affine.derivatives import Derivatives
 from randset.samplers.affine.problem import AffineProblem
+from randset.samplers.affine.whiten import spectrum
 from randset.samplers.run import ImpossibleData
 
 MAX_MODES = 32
@@ -36,7 +38,7 @@ class AnchorMode(Mode):
 def find_modes(problem: AffineProblem, rng: np.random.Generator) -> list[AnchorMode]:
     """The modes that hold any mass, the largest first."""
     heights, start = problem.likelihood.heights, _nearer(problem, _first_point(problem))
-    peak = climb(heights, start, _first_axes(problem, start))
+    peak = climb(heights, start, _first_axes(problem, start), _derivatives(problem))
     if abs(peak.height) > MAX_LOG_LIKELIHOOD:
         raise ValueError(
             f"data have a log likelihood of {peak.height:.1e} at best, and floats resolve "
@@ -45,6 +47,16 @@ def find_modes(problem: AffineProblem, rng: np.random.Generator) -> list[AnchorM
     peaks = [peak] if problem.law.is_log_concave else _other_peaks(problem, peak, rng)
     modes = sorted((_anchor_mode(problem, peak) for peak in peaks), key=lambda mode: -mode.log_mass)
     return [mode for mode in modes[:MAX_MODES] if mode.log_mass >= modes[0].log_mass - 14]
+
+
+def _derivatives(
+    problem: AffineProblem, powers: Floats | None = None, tilts: Floats | None = None
+) -> Derivatives | None:
+    """None where differences in θ cost little, or are needed to feel the walls of the support."""
+    is_cheap = problem.dim < 5 and len(problem.counts) < 2000
+    if is_cheap or problem.touches_guard or np.isfinite(problem.law.support).any():
+        return None
+    return Derivatives(problem, problem.padded_counts if powers is None else powers, tilts)
 
 
 def is_far_from_guards(problem: AffineProblem, mode: Mode) -> bool:
@@ -103,18 +115,20 @@ def _anchor_mode(problem: AffineProblem, peak: Mode) -> AnchorMode:
     """
     closeness = rates(problem, peak.centre)[:, None]
     weighted = np.sqrt(closeness) * (problem.edges[:, :-1] @ peak.axes)
-    directions, singular, _ = np.linalg.svd(weighted, full_matrices=False)
-    tilts = np.square(directions[:, singular > 1e-12 * singular[0]]).sum(axis=1).reshape(2, -1)
+    singular, turn = spectrum(weighted)
+    rank = np.count_nonzero(singular > 1e-12 * singular[0])
+    directions = weighted @ (turn[:rank].T / singular[:rank])
+    tilts = np.einsum("ij,ij->i", directions, directions).reshape(2, -1)
     tilts[np.isinf(problem.edges[:, -1]).reshape(2, -1) | (tilts < 1e-9)] = 0
     # A cell that can close keeps some of its power, or the climb would end on the guard.
     room = (
         problem.padded_counts
-        - problem.touches_guard * np.isfinite(problem.pad(problem.width, np.inf)[:, -1]) / 2
+        - problem.touches_guard * np.isfinite(problem.pad(problem.width[:, -1:], np.inf)[:, 0]) / 2
     )
     tilts /= np.maximum(tilts.sum(axis=0) / np.maximum(room, 0.5), 1)
     powers = np.maximum(problem.padded_counts - tilts.sum(axis=0), 0)
     heights = partial(problem.likelihood.heights, powers=powers, tilts=tilts.ravel())
-    mode = climb(heights, peak.centre, peak.axes)
+    mode = climb(heights, peak.centre, peak.axes, _derivatives(problem, powers, tilts.ravel()))
     has_drifted = problem.chart.scaled and mode.centre[-1] < peak.centre[-1] / 2
     if has_drifted and not (mode.is_settled or problem.law.is_log_concave):
         # Around ties it can be level in τ up to the cells' own scale. Per unit of log τ it is not.
@@ -125,7 +139,7 @@ def _anchor_mode(problem: AffineProblem, peak: Mode) -> AnchorMode:
         mode = Mode(mode.centre, mode.axes, float(heights(mode.centre[None])[0]))
     # A Gaussian is 8 lower at four deviations, and a kink only 2.
     far = heights(mode.centre + 4 * np.concatenate([mode.axes.T, -mode.axes.T]))
-    spans = np.linalg.svd(closeness * (problem.edges[:, :-1] @ mode.axes), compute_uv=False)
+    spans = spectrum(closeness * (problem.edges[:, :-1] @ mode.axes))[0]
     return AnchorMode(
         mode.centre,
         mode.axes,
@@ -193,7 +207,8 @@ def _other_peaks(problem: AffineProblem, peak: Mode, rng: np.random.Generator) -
         starts = starts[possible][dips.max(axis=0) > 0.5]
         if not len(starts):
             break
-        top, starts = climb(heights, starts[0], _first_axes(problem, starts[0])), starts[1:]
+        top = climb(heights, starts[0], _first_axes(problem, starts[0]), _derivatives(problem))
+        starts = starts[1:]
         if all(known.distance(top.centre) > 1.5 for known in peaks):
             peaks.append(top)
     return peaks

@@ -11,6 +11,7 @@ from randset._native.chain import Likelihood, group_rows
 from randset._typing import Bools, Floats, Ints
 from randset.models.laws import Law
 from randset.samplers.affine.far_rows import FarRows
+from randset.samplers.affine.whiten import spectrum
 
 #: The C arrays are padded to whole vectors of this length.
 LANES = 8
@@ -78,21 +79,47 @@ class AffineProblem:
         return np.concatenate([self.counts, np.zeros(self.span - len(self.counts))])
 
     @cached_property
+    def slopes(self) -> Floats:
+        """How θ moves each cell's low edge, or its high edge if it has only that."""
+        return np.where(np.isfinite(self.low[:, -1:]), self.low[:, :-1], self.high[:, :-1])
+
+    @cached_property
+    def widening(self) -> Ints:
+        """The coordinates of θ that change some cell's width."""
+        return np.flatnonzero(self.width[np.isfinite(self.width[:, -1]), :-1].any(axis=0))
+
+    @property
+    def _shared(self) -> int:
+        """How many leading coordinates of θ move both edges alike, if enough to gain by it."""
+        count = int(self.widening.min(initial=self.dim - self.chart.scaled))
+        return count if count > 1 else 0
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without what is cached, part of which is compiled."""
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @cached_property
     def likelihood(self) -> Likelihood:
         repeated = np.flatnonzero(self.counts > 1).max(initial=-1) + 1
-        law, widths = self.law, self.pad(self.width, np.inf)
+        law, shared = self.law, self._shared
+        design = np.zeros((shared, self.span))
+        design[:, : len(self.counts)] = self.slopes[:, :shared].T
+        widths = self.pad(self.width[:, shared:], np.inf)
+        edges = np.concatenate(
+            [self.pad(self.low[:, shared:], -np.inf), self.pad(self.high[:, shared:], np.inf)]
+        )
         events = None
         if self.events is not None:
             events = np.pad(self.events, (0, self.span - len(self.events)))
         counts = self.padded_counts
         return Likelihood(
-            law.kind, law.table, self.edges.T, widths.T, counts, repeated, self.guards, events
+            law.kind, law.table, design, edges.T, widths.T, counts, repeated, self.guards, events
         )
 
     @cached_property
     def _exact_spectrum(self) -> tuple[Floats, Floats]:
         middles = (self.low[self.exact, :-1] + self.high[self.exact, :-1]) / 2
-        return np.linalg.svd(middles, full_matrices=len(middles) < self.dim)[1:]
+        return spectrum(middles)
 
     @property
     def exact_rank(self) -> int:
@@ -119,7 +146,7 @@ class AffineProblem:
         if not two_sided.any() or not slopes or rank == self.dim:
             return thin, thick, thick[:, :0]
         rows = np.concatenate([self.low[two_sided, :slopes], self.high[two_sided, :slopes]])
-        _, singular, turn = np.linalg.svd(rows, full_matrices=len(rows) < slopes)
+        singular, turn = spectrum(rows)
         loose = turn[np.count_nonzero(singular > 1e-13 * singular[0]) :].T
         if not loose.size:
             return thin, thick, thick[:, :0]
@@ -128,7 +155,7 @@ class AffineProblem:
         return thin, rest[:, : thick.shape[1] - loose.shape[1]], loose
 
     def pad(self, rows: Floats, constant: float) -> Floats:
-        result = np.zeros((self.span, self.dim + 1))
+        result = np.zeros((self.span, rows.shape[1]))
         result[: len(rows)], result[len(rows) :, -1] = rows, constant
         return result
 

@@ -15,19 +15,34 @@ from randset.samplers.affine.problem import AffineProblem
 
 #: Rounds of slice moves in a sweep, tried in turn until the pilot mixes well.
 _ROUNDS = (1 / 4, 1, 3, 9, 27, 64)
+#: Steps of a Hamiltonian move, tried in turn until it is accepted often enough.
+_LEAPFROGS = (2, 3, 5, 8, 12, 20, 32)
+#: With so many cells a sweep is slow, and the density so near to Gaussian that a few will do.
+_MANY_CELLS = 50_000
 
 
 @dataclass(frozen=True)
 class Proposal(StudentMixture):
-    """A sweep makes `tries` jumps to draws from the mixture, and `rounds` of slice moves."""
+    """A sweep makes `tries` jumps to draws from the mixture, and `rounds` of slice moves.
+
+    It also offers `exchanges` rows a place among the tight ones, and makes a Hamiltonian move of
+    so many `leapfrogs`. Seeded sets get a new direction once in `period` sweeps.
+    """
 
     freedom: float
     tries: int
     rounds: float
+    leapfrogs: int = 0
+    exchanges: int = 2
+    period: int = 1
 
     @property
     def burn_in(self) -> int:
-        return 24 if self.rounds < 0.1 else 100
+        if self.rounds >= 0.1:
+            return 100
+        if self.period == 1:
+            return 24
+        return max(8, 20 * self.centres.shape[1] // self.exchanges, 24 * bool(self.leapfrogs))
 
     def overdispersed(self, count: int, rng: np.random.Generator) -> Floats:
         """Starting points, so that chains which cannot reach each other disagree."""
@@ -40,8 +55,13 @@ class Proposal(StudentMixture):
 Pilot = Callable[[Proposal, int], tuple[Floats, float]]
 
 
-def tune(problem: AffineProblem, modes: list[AnchorMode], bounded: bool, pilot: Pilot) -> Proposal:
-    """Settle every choice before the real chains start, so that they are plain Markov chains."""
+def tune(
+    problem: AffineProblem, modes: list[AnchorMode], bounded: bool, pilot: Pilot, is_rowless: bool
+) -> Proposal:
+    """Settle every choice before the real chains start, so that they are plain Markov chains.
+
+    A sweep that ``is_rowless`` draws no noise, so that moving the anchor is all of its cost.
+    """
     dim, observations, is_concave = problem.dim, problem.counts.sum(), problem.law.is_log_concave
     shares = np.exp([0.7 * (mode.log_mass - modes[0].log_mass) for mode in modes])
     proposal = Proposal(
@@ -52,12 +72,23 @@ def tune(problem: AffineProblem, modes: list[AnchorMode], bounded: bool, pilot: 
         tries=2,
         rounds=0,
     )
-    _, acceptance = pilot(proposal, 96)
+    if is_rowless:
+        proposal = _with_exchanges(proposal, len(problem.counts))
+    _, acceptance = pilot(proposal, 96 if len(problem.counts) < _MANY_CELLS else 8)
     # Where sets are unbounded the likelihood has no peak, and the modes are rough guesses.
     is_regular = bounded and not problem.touches_guard and not modes[0].is_long_tailed
     if is_regular and acceptance > (0.45 if is_concave else 0.7):
         rounds = 1 / 64 if is_concave and acceptance > 0.7 else 1 / 12
+        if is_rowless:
+            tries = 1 + (acceptance < 0.8) + (acceptance < 0.55)
+            return replace(proposal, tries=tries, rounds=rounds / 4)
         return replace(proposal, tries=_tries(acceptance, dim), rounds=rounds)
+
+    is_smooth = len(modes) == 1 and not np.isfinite(problem.law.support).any()
+    if is_smooth and dim >= 5 and not problem.touches_guard:
+        is_light = bounded and (is_concave or not modes[0].is_long_tailed)
+        if found := _hamiltonian(proposal, pilot, is_light):
+            return found
 
     fitted = replace(proposal, freedom=min(proposal.freedom, 4 + dim), tries=2 + 2 * dim, rounds=1)
     sweeps, memory = 200 + 40 * dim, 1.0
@@ -76,6 +107,31 @@ def tune(problem: AffineProblem, modes: list[AnchorMode], bounded: bool, pilot: 
         # A law that is fitted across distant modes lies between them, and only jumps join them.
         refits = refits and (len(modes) == 1 or problem.touches_guard or acceptance > unfitted / 2)
     return replace(proposal, tries=_tries(acceptance, dim) + 1) if refits else proposal
+
+
+def _with_exchanges(proposal: Proposal, cells: int) -> Proposal:
+    """Spend about as much on exchanges as on θ, and a fraction of that on new directions."""
+    dim = proposal.centres.shape[1]
+    exchanges = min(max(cells // dim, 8), 3 * dim)
+    return replace(proposal, exchanges=exchanges, period=max(16, 24 * dim**2 // cells))
+
+
+def _hamiltonian(proposal: Proposal, pilot: Pilot, has_light_tails: bool) -> Proposal | None:
+    """Hamiltonian moves, if they mix well. Long tails need slice moves beside them."""
+    for leapfrogs in _LEAPFROGS:
+        proposal = replace(proposal, tries=0, leapfrogs=leapfrogs)
+        if pilot(proposal, 64)[1] > 0.7:
+            break
+    else:
+        return None
+    if has_light_tails:
+        return replace(proposal, rounds=1 / 128)
+    dim = proposal.centres.shape[1]
+    for rounds in _ROUNDS[:3]:
+        proposal = replace(proposal, rounds=rounds)
+        if _memory(pilot(proposal, 300)[0]) < (0.35 if dim < 20 else 0.7):
+            return proposal
+    return None if dim < 20 else proposal  # in many dimensions no refitted jump is accepted
 
 
 def _tries(acceptance: float, dim: int) -> int:

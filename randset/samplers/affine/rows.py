@@ -11,6 +11,10 @@ from randset._typing import Bools, Floats, Ints
 from randset.geometry import PolyhedronPieces
 from randset.samplers.affine.modes import AnchorMode, rates
 from randset.samplers.affine.problem import AffineProblem, padded
+from randset.samplers.affine.whiten import spectrum
+
+#: A linear program starts with about this many rows for each dimension.
+_WORKING_ROWS = 2
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,9 @@ class FramedRows:
     bounded: bool
     centre: float
     spread: float
+    #: For seeded sets: the normals with one row each, and the slack of the rows worked on first.
+    by_row: Floats | None
+    reach: float
 
 
 def frame_rows(problem: AffineProblem, mode: AnchorMode) -> FramedRows:
@@ -52,17 +59,18 @@ def frame_rows(problem: AffineProblem, mode: AnchorMode) -> FramedRows:
         moves[np.abs(moves) < 1e-12 * np.abs(problem.chart.matrix).max(axis=1, keepdims=True)] = 0
     turn = np.zeros((dim, dim))
     for block in starmap(slice, pairwise(limits)):
-        _, singular, axes = np.linalg.svd(closeness * outward[finite, block], full_matrices=False)
+        singular, axes = spectrum(closeness * outward[finite, block])
         turn[block, block] = axes.T / np.maximum(singular, 1e-15 * singular[0])
     frame, visible = basis @ turn, np.arange(dim) >= flat
     normals = _outward(problem, frame, flat, stiff)
-    leverage = np.square(closeness * normals[finite]).sum(axis=1)
+    lengths = _lengths(normals)
+    leverage = np.square(closeness[:, 0] * lengths[finite])
     repeats = np.ones(len(normals), np.int64)
     repeats[finite] += (len(finite) * leverage / leverage.sum()).astype(np.int64)
-    lengths = np.hypot.reduce(normals, axis=1, initial=0)
     scales = 1 / np.where(lengths > 0, lengths, 1)
     normals *= scales[:, None]
 
+    real, densities = normals[finite], np.sqrt(leverage)
     partner, redrawn = None, finite[:0]
     if problem.touches_guard:
         lone = np.flatnonzero(np.isfinite(problem.width[:, -1]) & (problem.counts == 1))
@@ -74,14 +82,40 @@ def frame_rows(problem: AffineProblem, mode: AnchorMode) -> FramedRows:
         moves @ turn * visible,
         np.ascontiguousarray(normals.T),
         scales,
-        np.append(finite[_independent_first(normals[finite])], finite.repeat(repeats[finite] - 1)),
+        np.append(finite[_independent_first(real)], finite.repeat(repeats[finite] - 1)),
         repeats,
         redrawn,
         partner,
-        not unbounded_ends(normals[finite]).any(),
+        _are_balanced(real, densities) or not unbounded_ends(real).any(),
         problem.law.centre,
         problem.law.spread,
+        normals,
+        _WORKING_ROWS * dim / densities.sum(),
     )
+
+
+def _lengths(rows: Floats) -> Floats:
+    with np.errstate(all="ignore"):
+        lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    extreme = ~((lengths > 1e-100) & (lengths < 1e100))
+    lengths[extreme] = np.hypot.reduce(rows[extreme], axis=1, initial=0)
+    return lengths
+
+
+def _are_balanced(normals: Floats, weights: Floats) -> bool:
+    """Whether the normals span the space and sum to zero, with positive weights near these.
+
+    That proves every set bounded. The rows' rates do it at the likelihood's peak, if there is one.
+    """
+    for _ in range(4):
+        products = (normals.T * weights) @ normals
+        if not np.linalg.cond(products) < 1e8:
+            return False
+        changes = normals @ np.linalg.solve(products, weights @ normals)
+        if changes.max() < 0.5:
+            return True
+        weights = weights * np.exp(-changes.clip(-2, 2))
+    return False
 
 
 def _outward(problem: AffineProblem, frame: Floats, flat: int, stiff: int) -> Floats:
@@ -121,7 +155,16 @@ def unbounded_ends(normals: Floats) -> Bools:
 
 def _independent_first(normals: Floats) -> Ints:
     """An order of the rows that starts with a basis, by pivoted Gram-Schmidt."""
-    order, rest = np.arange(len(normals)), normals.copy()
+    count, dim = normals.shape
+    if count * dim**2 > 1e7:
+        from scipy.linalg import qr
+
+        for step in (max(count // (10 * dim), 1), 1):  # a few rows nearly always hold a basis
+            triangle, order = qr(normals[::step].T, mode="r", pivoting=True)
+            if abs(triangle[dim - 1, dim - 1]) > 0.1 / np.sqrt(dim) or step == 1:
+                basis = step * order[:dim].astype(np.int64)
+                return np.append(basis, np.delete(np.arange(count), basis))
+    order, rest = np.arange(count), normals.copy()
     for k in range(normals.shape[1]):
         best = k + np.einsum("ij,ij->i", rest[k:], rest[k:]).argmax()
         order[[k, best]], rest[[k, best]] = order[[best, k]], rest[[best, k]]

@@ -10,6 +10,9 @@ from randset._typing import Floats
 
 #: Singular values below this share of the largest are rounding error.
 COLLINEAR = 1e-14
+#: With this many rows, a matrix's cross-products are much quicker to decompose. They lose half of
+#: the digits, and so serve only where their eigenvalues are within the second ratio.
+_TALL, _WELL_CONDITIONED = 200, 1e-8
 
 
 class Whitened(NamedTuple):
@@ -20,13 +23,26 @@ class Whitened(NamedTuple):
     lines: Floats
 
 
+def spectrum(matrix: Floats) -> tuple[Floats, Floats]:
+    """The singular values, and a whole basis of right singular vectors, one to a row."""
+    rows, columns = matrix.shape
+    if rows > max(columns, _TALL):
+        with np.errstate(all="ignore"):
+            products = matrix.T @ matrix
+        if np.isfinite(products).all():
+            squares, axes = np.linalg.eigh(products)
+            if squares[0] > max(_WELL_CONDITIONED * squares[-1], np.finfo(float).tiny ** 0.5):
+                return np.sqrt(squares[::-1]), axes.T[::-1]
+    return np.linalg.svd(matrix, full_matrices=rows < columns)[1:]
+
+
 def whiten(X: Floats) -> Whitened:
     rows, columns = X.shape
     if not X.any():
         return Whitened(np.empty((rows, 0)), np.empty((columns, 0)), np.eye(columns))
     sizes = np.abs(X).max(axis=0)
     sizes[sizes == 0] = 1
-    _, singular, axes = np.linalg.svd(X / sizes, full_matrices=rows < columns)
+    singular, axes = spectrum(X / sizes)
     rank = np.count_nonzero(singular > COLLINEAR * singular[0])
     to_user = axes[:rank].T / sizes[:, None] * (np.sqrt(rows) / singular[:rank])
     lines = _reduced(axes[rank:], 1e-14 * singular[0] / singular[rank - 1]).T / sizes[:, None]

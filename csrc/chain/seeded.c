@@ -1,0 +1,52 @@
+/* Given its anchor and the rows that are tight there, a set's other noise is independent of the
+ * chain. So a seed can stand for it, and the set is drawn only when a question needs it. */
+#include "chain.h"
+
+/* SplitMix64 (Steele, Lea and Flood 2014), which costs nothing to seed. */
+static uint64_t next_word(void *state) {
+    uint64_t word = *(uint64_t *)state += 0x9e3779b97f4a7c15u;
+    word = (word ^ word >> 30) * 0xbf58476d1ce4e5b9u;
+    word = (word ^ word >> 27) * 0x94d049bb133111ebu;
+    return word ^ word >> 31;
+}
+
+void seeded_load(Chain *chain, const double *theta, const int64_t *tight, uint64_t seed) {
+    const Likelihood *model = &chain->model;
+    memcpy(chain->loose, model->counts, model->span * sizeof(double));
+    for (int k = 0; k < model->dim; k++) {
+        chain->theta[k] = theta[k], chain->tight[k] = tight[k];
+        if (!is_guard(chain, tight[k])) chain->loose[cell_of(chain, tight[k])] -= 1;
+    }
+    likelihood_weigh(model, theta, chain->loose, &chain->cells);
+    bitgen_t noise = {.state = &seed, .next_uint64 = next_word};
+    draw_noise(chain, &noise);
+}
+
+/* This is the program on what chart_place and chart_rows would write. */
+double seeded_support(Chain *chain, const double *direction) {
+    const Chart *chart = &chain->chart;
+    const int dim = chart->dim;
+    const double inverse = chart->scaled ? 1 / chain->theta[dim - 1] : 1;
+    double *local = chain->direction, *bend = chain->work, value = 0;
+    for (int k = 0; k < dim; k++)
+        local[k] = 0, bend[k] = chart->scaled ? chart->frame[(dim - 1) * dim + k] * inverse : 0;
+    for (int name = 0; name < chart->names; name++) {
+        if (!direction[name]) continue;
+        const double weight = direction[name] * inverse;
+        value +=
+            weight * (chart->constant[name] + dot(chart->matrix + name * dim, chain->theta, dim));
+        for (int k = 0; k < dim; k++) local[k] += weight * chart->framed[name * dim + k];
+    }
+    for (int k = 0; k < dim; k++) local[k] -= value * bend[k];
+    if (!dual_maximise(&chain->dual, local, chart->scaled ? bend : NULL)) return NAN;
+    return larger(dot(local, chain->dual.point, dim), 0);
+}
+
+int64_t seeded_write(Chain *chain, double *basis, double *normals, double *slacks) {
+    const Chart *chart = &chain->chart;
+    chain->set.reach = 6 * chain->rows.reach; /* so that a set does not depend on those before it */
+    if (polytope_prune(&chain->set)) return OUT_OF_MEMORY;
+    chart_place(chart, chain->theta, NULL, basis);
+    return chart_rows(chart, &chain->set, chain->theta,
+                      chart->scaled ? 2 * chain->model.span : NO_ROW, 0, normals, slacks);
+}

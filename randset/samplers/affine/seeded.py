@@ -1,0 +1,143 @@
+"""Sets that are stored as an anchor and a seed, and drawn again for each question.
+
+To write a set out takes two linear programs for each parameter, and memory for hundreds of rows.
+A bound on one linear expression takes one program and no memory.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from randset._native.chain import Chain
+from randset._typing import Floats, Ints
+from randset.geometry import IntervalPieces, Pieces, PolyhedronPieces
+from randset.geometry.polyhedra import as_polyhedra
+from randset.geometry.tolerances import CANCELLED
+from randset.samplers.affine.lines import with_lines
+from randset.samplers.affine.problem import AffineProblem
+from randset.samplers.affine.rows import FramedRows
+from randset.samplers.run import MAX_BYTES, Progress
+
+#: About how long to work between two steps of the progress bar.
+_BLOCK_SECONDS = 0.2
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SeededPieces(Pieces):
+    """Piece i is the bounded set around ``anchors[i]`` whose noise comes from ``seeds[i]``."""
+
+    problem: AffineProblem
+    rows: FramedRows
+    #: The anchors in the user's parameters.
+    origins: Floats
+    anchors: Floats
+    tight: Ints
+    seeds: Ints
+
+    def check(self) -> None:
+        shape = len(self), self.problem.dim
+        if not (self.anchors.shape == self.tight.shape == shape and len(self.seeds) == len(self)):
+            raise ValueError("each set needs an anchor, its tight rows and a seed")
+
+    @property
+    def _drawing_seconds(self) -> float:
+        return len(self.problem.counts) * (30 + 0.3 * self.problem.dim) * 1e-9
+
+    @property
+    def _program_seconds(self) -> float:
+        return self.problem.dim**2 * (60 + 1.2 * self.problem.dim) * 1e-9
+
+    @property
+    def support_seconds(self) -> float:
+        return self._drawing_seconds + self._program_seconds
+
+    def is_clear_of(self, normals: Floats, offsets: Floats) -> bool:
+        """A bounded set has a finite τ, and so never reaches σ = 0."""
+        is_sigma = np.array_equal(normals, -np.eye(self.dim)[-1:]) and not offsets.any()
+        return is_sigma and self.problem.chart.scaled
+
+    def axis_ends(self, axis: int) -> Floats:
+        if 2 * self.dim * self._program_seconds < self._drawing_seconds:
+            return self.box()[:, axis]  # the other axes come almost free
+        return self._ends_alone(axis)
+
+    def as_polyhedra(self) -> PolyhedronPieces:
+        return self._polyhedra
+
+    @cached_property
+    def _polyhedra(self) -> PolyhedronPieces:
+        return as_polyhedra(self._gathered(lambda block, _: block))
+
+    def _blocks(self, programs: int) -> list[slice]:
+        seconds = self._drawing_seconds + programs * self._program_seconds
+        size = max(int(_BLOCK_SECONDS / seconds), 1)
+        return [slice(start, start + size) for start in range(0, max(len(self), 1), size)]
+
+    def _chain(self) -> Chain:
+        return Chain(self.problem.likelihood, self.rows, self.problem.chart)
+
+    def _gathered(self, change: Callable[[Pieces, slice], Pieces]) -> Pieces:
+        """Write the pieces out a block at a time, and keep what ``change`` makes of each."""
+        chain, parts = self._chain(), list[Pieces]()
+        with Progress(len(self)) as progress:
+            for rows in self._blocks(10 * self.dim):
+                arrays = chain.written_out(self.anchors[rows], self.tight[rows], self.seeds[rows])
+                block = PolyhedronPieces(self.origins[rows], *arrays)
+                parts.append(part := change(with_lines(block, self.problem.chart.lines), rows))
+                if (size := part.nbytes * len(self) / max(len(part), 1)) > MAX_BYTES:
+                    raise ValueError(
+                        f"this needs the inequalities of {len(self):,} sets of {self.dim} "
+                        f"parameters, which would take {size / 1e9:.0f} GB: "
+                        "use fewer draws, or project on one or two parameters first"
+                    )
+                progress.advance(len(part))
+        return Pieces.concatenate(parts)
+
+    def _local_support(self, directions: Floats) -> Floats:
+        lines = self.problem.chart.lines
+        is_free = (np.abs(directions @ lines) > CANCELLED * np.abs(directions) @ np.abs(lines)).any(
+            -1
+        )
+        shape = len(self), *directions.shape[-2:]
+        each, reach = np.broadcast_to(np.ascontiguousarray(directions), shape), np.empty(shape[:2])
+        if is_free.all():
+            return np.full(shape[:2], np.inf)
+        chain = self._chain()
+        with Progress(len(self)) as progress:
+            for rows in self._blocks(shape[1]):
+                own = self.anchors[rows], self.tight[rows], self.seeds[rows]
+                reach[rows] = chain.support(*own, each[rows])
+                progress.advance(len(own[0]))
+        if len(failed := np.flatnonzero(np.isnan(reach).any(axis=1))):
+            reach[failed] = self._take(failed).as_polyhedra().local_support(each[failed])
+        return np.where(is_free, np.inf, reach)
+
+    def _linear_map(self, matrix: Floats, shift: Floats) -> Pieces:
+        if matrix.shape[-2] == 1:
+            return IntervalPieces.image(self, matrix, shift)
+        if "_polyhedra" in vars(self) or matrix.shape[-2] > 2:
+            return self._polyhedra._linear_map(matrix, shift)
+        shifts = np.broadcast_to(shift, (len(self), matrix.shape[-2]))
+        return self._gathered(
+            lambda block, rows: block.linear_map(
+                matrix[rows] if matrix.ndim == 3 else matrix, shifts[rows]
+            )
+        )
+
+    def _take(self, index: Ints) -> SeededPieces:
+        return replace(self, **{name: getattr(self, name).take(index, axis=0) for name in _OWN})
+
+    @classmethod
+    def _join(cls, parts: Sequence[SeededPieces]) -> Pieces:
+        if any(part.rows is not parts[0].rows for part in parts):
+            return super()._join(parts)
+        joined = (np.concatenate([getattr(part, name) for part in parts]) for name in _OWN)
+        return cls(parts[0].problem, parts[0].rows, *joined)
+
+
+#: The fields that have a row for each piece.
+_OWN = "origins", "anchors", "tight", "seeds"
