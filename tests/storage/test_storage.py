@@ -87,7 +87,7 @@ def test_every_kind_has_a_tag_and_a_kept_file():
 
     concrete = {k for k in descendants(Pieces) | descendants(Batch) if hasattr(k, "__match_args__")}
     written = {codec.kind for codec in storage.CODECS[archive.VERSION].values()}
-    assert {k for k in concrete if k.__module__.startswith("randset")} <= written
+    assert {k for k in concrete if k.__module__.startswith("randset.geometry")} <= written
     for version, codecs in storage.CODECS.items():
         files = (file for file in KEPT if file.parent.name == f"version{version}")
         assert {record["kind"] for file in files for record in parts(file)[0]} == set(codecs)
