@@ -6,6 +6,9 @@
  * 3. Given how many U lie between each two steps, the spacings of the steps have a Dirichlet law.
  *    They are updated together, and the other U move with them.
  *
+ * In a table of large counts those tallies hold the steps nearly still, so there each step is also
+ * moved with the other U integrated out.
+ *
  * Only a group's extremes are ever drawn, so large counts cost no more than small ones.
  */
 #include <float.h>
@@ -21,6 +24,8 @@
 #define QUEUE 256
 /* One binomial draw costs about as much as placing this many values one by one. */
 #define VALUES_PER_BINOMIAL 12
+/* From this mean count of a group on, moving each step by itself is worth its cost. */
+#define TABLE_COUNT 4
 /* The correlation of a spacing with its last value. It adds half to the effective draws of slow
  * directions. A share of the sweeps draws afresh, which also brings back a start that is far out.
  */
@@ -68,6 +73,49 @@ static int64_t scan(IntervalOrder order, const double *ceiling, Stream *shared, 
     while (rank < order.rights) steps = settle(f, rank++, steps, &level);
     *shared = stream;
     return steps;
+}
+
+/* Given which observations are steps, the heights have the density Π (floor(R) - floor(L)) over the
+ * others. `links` chains the groups whose L (even links) or R (odd) rests on one step. */
+typedef struct {
+    double log_density, target, precision;
+} Newton;
+
+static Newton newton_at(IntervalOrder order, Floor f, const int64_t *links, int64_t s, double x) {
+    const double room = f.heights[s + 1] - f.heights[s - 1], shift = x - f.heights[s];
+    double log_density = 0, slope = 0, precision = 1 / (room * room);
+    for (int64_t link = f.tallies[s]; link >= 0; link = links[link]) {
+        const int64_t g = link / 2, last = f.passed[order.right[g] + 1];
+        const double count = order.counts[g] - (f.owners[last] == g), sign = link % 2 ? 1 : -1;
+        const double width = f.heights[last] - f.heights[f.passed[order.before[g]]];
+        const double rate = sign / (width + sign * shift);
+        if (shift) log_density += count * log1p(sign * shift / width);
+        slope += count * rate, precision += count * rate * rate;
+    }
+    return (Newton){log_density, x + slope / precision, precision};
+}
+
+INLINE double log_proposal(Newton from, double x) {
+    return (log(from.precision) - from.precision * (x - from.target) * (x - from.target)) / 2;
+}
+
+/* A Metropolis-Hastings move of each height, from the normal law that Newton's method suggests. */
+static void shift_steps(IntervalOrder order, Floor f, int64_t *links, bitgen_t *rng) {
+    f.heights[f.steps + 1] = 1;
+    for (int64_t s = 0; s <= f.steps; s++) f.tallies[s] = -1; /* here each step's first link */
+    for (int64_t link = 0; link < 2 * order.groups; link++) {
+        const int64_t s = f.passed[link % 2 ? order.right[link / 2] + 1 : order.before[link / 2]];
+        links[link] = f.tallies[s], f.tallies[s] = link;
+    }
+    for (int64_t s = 1; s <= f.steps; s++) {
+        const Newton here = newton_at(order, f, links, s, f.heights[s]);
+        const double x = here.target + random_standard_normal(rng) / sqrt(here.precision);
+        if (!(f.heights[s - 1] < x && x < f.heights[s + 1])) continue;
+        const Newton there = newton_at(order, f, links, s, x);
+        const double odds =
+            there.log_density + log_proposal(there, f.heights[s]) - log_proposal(here, x);
+        if (-random_standard_exponential(rng) < odds) f.heights[s] = x;
+    }
 }
 
 /* Spread `count` values over the cells from `first` to `last`, and return the least. */
@@ -212,7 +260,7 @@ INLINE void mark(uint64_t *marks, int64_t bit) { marks[bit >> 6] |= (uint64_t)1 
 Status chain_draw(IntervalOrder order, double *ceiling, int64_t sweeps, bitgen_t *rng, Steps out) {
     const int64_t size = order.rights + 2;
     double *reals = calloc(6 * size + QUEUE + order.lefts, sizeof(double));
-    int64_t *whole = calloc((5 + GUIDES) * size + order.lefts, sizeof(int64_t));
+    int64_t *whole = calloc((5 + GUIDES) * size + order.lefts + 2 * order.groups, sizeof(int64_t));
     const Status status = reals && whole ? FINISHED : OUT_OF_MEMORY;
     if (status == FINISHED) {
         Floor f = {.heights = reals,
@@ -226,10 +274,14 @@ Status chain_draw(IntervalOrder order, double *ceiling, int64_t sweeps, bitgen_t
                    .passed = whole + 4 * size,
                    .guide = whole + 5 * size};
         int64_t *corners = whole + (5 + GUIDES) * size, count = 0;
+        double total = 0;
+        for (int64_t g = 0; g < order.groups; g++) total += order.counts[g];
+        const int is_table = total >= TABLE_COUNT * order.groups;
         Stream stream = seeded(rng->next_uint64(rng->state));
         for (int64_t draw = 0; draw < out.draws; draw++) {
             for (int64_t sweep = 0; sweep < sweeps; sweep++) {
                 f.steps = scan(order, ceiling, &stream, f);
+                if (is_table) shift_steps(order, f, corners + order.lefts, rng);
                 place(order, f, &stream, rng, ceiling);
                 respace(f, &stream, rng);
                 count = move_ceiling(f, order.lefts, ceiling, corners);

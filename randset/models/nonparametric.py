@@ -18,6 +18,9 @@ from randset.data import Intervals, IntervalsLike, as_intervals
 from randset.models.base import Model, NewRows
 from randset.montecarlo import Weights
 
+#: Differences of values, and their products with hazards, must not overflow.
+LARGEST_VALUE = 1e300
+
 
 class FrozenLaw(Protocol):
     """A frozen distribution of scipy."""
@@ -69,6 +72,9 @@ class Nonparametric(Model):
         is_outside |= (rows.lower == high) & ~rows.is_exact
         problem = f"lie outside the support, {low:g} to {high:g},"
         refuse_rows(is_outside & (rows.counts > 0), "data", problem)
+        for ends in (rows.lower, rows.upper):
+            is_huge = np.isfinite(ends) & (np.abs(ends) > LARGEST_VALUE)
+            refuse_rows(is_huge, "data", f"exceed {LARGEST_VALUE:g} in size", ends)
         return Observations.grouped(rows.lower, rows.upper, rows.counts, self.support)
 
     def simulate(

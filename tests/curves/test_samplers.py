@@ -9,7 +9,15 @@ from randset.curves.bands import SeededBands
 from randset.samplers import Run
 from randset.samplers.nonparametric import by_chain
 from tests.curves.cases import MODEL, gehan, right_censored, sample, tiny, visited
-from tests.support import Z, assert_same_law, assert_share, law_gap, same_law, shared_csv
+from tests.support import (
+    Z,
+    assert_same_law,
+    assert_share,
+    effective_size,
+    law_gap,
+    same_law,
+    shared_csv,
+)
 
 TIMES = np.arange(0, 6, 0.5)
 
@@ -83,6 +91,23 @@ def test_the_chain_agrees_with_independent_draws_at_any_count(scale):
     data = right_censored(30, np.random.default_rng(0))
     data = rs.Intervals(data.lower, data.upper, scale)
     assert gap(chained(data).bounds(TIMES / 2), sample(data, 8000).bounds(TIMES / 2)) < 1
+
+
+def test_a_large_table_of_single_inspections_mixes_and_gives_binomial_limits():
+    times, n = np.arange(1.0, 21), 10**6
+    failed = np.round(n * stats.expon.cdf(times, scale=7))
+    data = rs.Intervals(
+        np.r_[0 * times, times], np.r_[times, times + np.inf], np.r_[failed, n - failed]
+    )
+    low = sample(data).cdf(10).bounds("F")[:, 0]
+    assert effective_size(low) > 1000
+    assert_same_law(low, stats.beta(failed[9], n - failed[9] + 1).cdf)
+
+
+def test_the_move_for_tables_agrees_with_the_definition():
+    data = rs.Intervals([0, 1, 0.5], [2, 3.5, 1], [6, 6, 1])
+    reference = by_definition(data, 20_000, np.random.default_rng(0))
+    assert gap(sample(data, 40_000).bounds(TIMES), reference) < 1
 
 
 def test_the_chain_treats_both_directions_of_time_alike():
