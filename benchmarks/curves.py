@@ -51,7 +51,7 @@ def our_rate(data: rs.Intervals, draws: int = 20_000) -> float:
     return least_ess(job().reshape(draws, -1).T) / seconds(job, 2)
 
 
-def published_rate(data: rs.Intervals, sweeps: int = 4000, burn_in: int = 400) -> float:
+def published_rate(data: rs.Intervals, sweeps: int = 20_000, burn_in: int = 400) -> float:
     """Its burn-in is free, and it is compiled for this very processor."""
     with tempfile.TemporaryDirectory() as folder:
         source, library = Path(__file__).with_name("published_sampler.c"), f"{folder}/sampler.so"

@@ -20,8 +20,11 @@ from randset.montecarlo import Weights
 from randset.samplers.rejection import keep_non_empty
 from randset.samplers.run import Run, Stream
 
-#: A call of the kernel handles about this many groups, which takes a few milliseconds.
-_GROUPS_PER_CALL = 250_000
+#: A call of the kernel handles about this many observations, which takes some 30 milliseconds.
+#: Its steps then fill enough memory for numpy to ask for large pages, which are quicker to get.
+_WORK_PER_CALL = 2_000_000
+#: A large group costs a binomial draw for each cell, which is worth this many observations.
+_WORK_PER_BINOMIAL = 12
 #: Rejection holds every pair of observations.
 MAX_REJECTION_SIZE = 1000
 
@@ -53,7 +56,8 @@ def _chain(
 ) -> Stream[tuple[NDArray[np.uint64], Floats]]:
     groups = np.array([order.counts, order.left_rank, order.right_rank, order.before, order.after])
     ceiling, rights = _starting_ceiling(order, rng), len(order.rights)
-    at_once = max(_GROUPS_PER_CALL // len(order.counts), 1)
+    work = min(order.counts.sum(), len(order.counts) * rights * _WORK_PER_BINOMIAL)
+    at_once = max(_WORK_PER_CALL // int(work), 1)
     room = np.empty(min(at_once, length) * (rights + len(order.lefts)))
 
     def advance(draws: int, sweeps: int) -> tuple[NDArray[np.uint64], Floats]:
