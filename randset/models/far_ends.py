@@ -19,7 +19,7 @@ _LEAST_HUGE = 1e5
 
 
 def without_far_ends(
-    lower: Floats, upper: Floats, least_scatter: float = 0.0
+    lower: Floats, upper: Floats, least_scatter: float = 0.0, ratio: float = FAR_RATIO
 ) -> tuple[Floats, Floats]:
     """The cells' ends, with infinity in place of each that is far from the others."""
     widths = upper - lower
@@ -32,7 +32,7 @@ def without_far_ends(
     straddles = (lower < 0) & (upper > 0) & (nearer > FAR_RATIO * sizes[:1].sum())
     telling = lower[~straddles | straddles.all()], upper[~straddles | straddles.all()]
     spread = max(scatter(*telling), least_scatter)
-    far = FAR_RATIO * spread
+    far = ratio * spread
     if spread < _ROUNDING * finite_widths.min():
         far = max(far, _LEAST_HUGE)
     far += np.abs(_nearer(*telling)).max(initial=0)

@@ -69,3 +69,11 @@ def test_corners_without_scatter_lie_on_the_edges(offset, x):
         flat = np.abs(corners.origins[0, -1] + corners.vertices[:, -1]) < 1e-12
         reach = Fraction(corners.origins[0, 0]) + Fraction(corners.vertices[flat, 0].max())
         assert abs(reach - Fraction(offset + 3.5)) < 1e-12  # the error of a simplex walk
+
+
+def test_far_bounds_reach_the_likelihood_and_the_general_chain():
+    data = rs.Intervals([0, 0, 0.05], [1e6, 2e6, 3e6], [10] * 3)
+    contour = rs.sample(LocationScale(), data, 1000, rng=1).contour([[5e5, 1e4], [1.5e6, 1e4]])
+    assert contour == pytest.approx([1, 0], abs=0.01)
+    several = rs.sample(LocationScale(scale_by=list("aab")), data, 1000, rng=1)
+    assert several.outer_interval("mu").upper == pytest.approx(1e6)

@@ -37,6 +37,7 @@ _FEWEST_EFFECTIVE = 10
 _NEGLIGIBLE = 40
 
 
+@np.errstate(over="ignore")  # sets may reach 1e300
 def log_normaliser(group: SourceGroup, draws: int, seed: int) -> LogProbability:
     """In closed form; else by integrating the anchor's density, or by counting large sets."""
     if group.is_one_source and (known := group.sources[0].log_normaliser) is not None:

@@ -15,6 +15,10 @@ from randset.samplers.affine.problem import distinct_rows
 from randset.samplers.smooth.edges import AffineEdges
 from randset.samplers.smooth.stack import Block
 
+#: The chain resolves a bound up to this many times the data's scatter away. Without further
+#: bounds the sets are only larger.
+_RESOLVED_RATIO = 1e8
+
 
 class MergedRows(NamedTuple):
     """One of each kind of observation, on the equation's scale and divided by its `known` scale."""
@@ -37,11 +41,24 @@ def merged_rows(model: AdditiveErrors, data: Intervals, covariates: Floats) -> M
     rows, counts = rows[order], counts[order]
     lower, upper = (model.transformed(ends[rows]) for ends in (data.lower, data.upper))
     least_scatter = 0.0 if model.scale is None else known.max() * model.law.spread
-    lower, upper = without_far_ends(lower, upper, least_scatter)
+    floors, ceilings = without_far_ends(lower, upper, least_scatter)
+    # Far bounds would cost the chain digits, and change nothing if the near rows end every set.
+    has_far_ends = (floors != lower).any() or (ceilings != upper).any()
+    near_counts = counts * np.isfinite(ceilings - floors)
+    if has_far_ends and not _are_enough(covariates[rows], groups[rows], near_counts):
+        floors, ceilings = without_far_ends(lower, upper, least_scatter, _RESOLVED_RATIO)
+    lower, upper = floors, ceilings
     # Theorem 1's widths are on the scale of the readings, not of their logarithms.
     widths = data.widths[rows] / np.where(model.log & (lower == upper), data.upper[rows], 1)
     known, groups = known[rows], groups[rows].astype(np.int64)
     return MergedRows(rows, counts, lower / known, upper / known, widths / known, known, groups)
+
+
+def _are_enough(covariates: Floats, groups: Floats, counts: Floats) -> bool:
+    """Whether so many readings with two ends fix every coefficient and leave each scale a limit."""
+    rank = np.linalg.matrix_rank(covariates)
+    in_groups = np.bincount(np.unique(groups, return_inverse=True)[1], counts)
+    return bool(in_groups.min() > rank == np.linalg.matrix_rank(covariates * counts[:, None]))
 
 
 def linear_block(model: Linear, data: IntervalsLike) -> Block:
