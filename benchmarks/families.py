@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import importlib.util
-import time
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy import stats
 
 import randset as rs
-from benchmarks.harness import Row, effective_rate, seconds
+from benchmarks.harness import Row, against_nuts, effective_rate, seconds
 
 EXTREME = rs.models.Family(stats.genextreme)
 #: As many annual maxima as Port Pirie has, with its parameters and its resolution.
@@ -18,10 +17,8 @@ MAXIMA = EXTREME.observe(EXTREME.simulate({"c": 0.05, "loc": 3.87, "scale": 0.2}
 
 
 def rows() -> Iterator[Row]:
-    rate, peer = effective_rate(EXTREME, MAXIMA, 10_000), _nuts_rate()
-    note = f"{rate / peer:.1f}× NumPyro's {peer:,.0f}" if peer else "NumPyro is not installed"
-    name = "extreme-value law, 65 rounded values"
-    yield Row(name, rate, "effective draws/s", at_least=2 * peer or None, note=note)
+    name, rate = "extreme-value law, 65 rounded values", effective_rate(EXTREME, MAXIMA, 10_000)
+    yield against_nuts(name, rate, _potential, [0.05, 3.87, np.log(0.2)])
 
     three = rs.models.Family(stats.weibull_min)
     lives = three.simulate({"c": 2, "loc": 5, "scale": 10}, 40, rng=1)
@@ -51,35 +48,12 @@ def rows() -> Iterator[Row]:
         yield Row(f"default call, {name}", spent, "s", at_most=target)
 
 
-def _nuts_rate() -> float:
-    """The least bulk ESS per CPU second on the same interval likelihood, after compiling."""
-    if not importlib.util.find_spec("numpyro"):
-        return 0.0
-    import jax
+def _potential(point: Any) -> Any:
+    """The same interval likelihood, for NUTS."""
     import jax.numpy as jnp
-    import numpyro
-    from arviz_stats.base import array_stats
 
-    numpyro.enable_x64()
     cells, counts = np.unique(np.c_[MAXIMA.lower, MAXIMA.upper], axis=0, return_counts=True)
-
-    def potential(point: jax.Array) -> jax.Array:
-        c, loc, log_scale = point
-        inside = jnp.maximum(1 - c * (cells - loc) / jnp.exp(log_scale), 1e-300)
-        below = jnp.exp(-jnp.exp(jnp.log(inside) / c))
-        return -counts @ jnp.log(below[:, 1] - below[:, 0])
-
-    start, draws = jnp.array([0.05, 3.87, np.log(0.2)]), 10_000
-    kernel = numpyro.infer.NUTS(potential_fn=potential, dense_mass=True)
-
-    @jax.jit
-    def run(key: jax.Array) -> jax.Array:
-        sampler = numpyro.infer.MCMC(kernel, num_warmup=500, num_samples=draws, progress_bar=False)
-        sampler.run(key, init_params=start)
-        return sampler.get_samples()
-
-    run(jax.random.key(0)).block_until_ready()
-    began = time.process_time()
-    points = np.asarray(run(jax.random.key(1)))
-    spent = time.process_time() - began
-    return float(min(array_stats.ess(x.reshape(4, -1), method="bulk") for x in points.T) / spent)
+    c, loc, log_scale = point
+    inside = jnp.maximum(1 - c * (cells - loc) / jnp.exp(log_scale), 1e-300)
+    below = jnp.exp(-jnp.exp(jnp.log(inside) / c))
+    return -counts @ jnp.log(below[:, 1] - below[:, 0])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -79,3 +80,33 @@ def against_quoted(name: str, rate: float, peer: str, quoted: float, times: floa
     """A rate beside an R peer's, which is quoted from an earlier measurement, not run here."""
     note = f"{rate / quoted:,.0f}× {peer}'s quoted {quoted:,g}; target {times:,g}×"
     return Row(name, rate, "effective draws/s", at_least=times * quoted, note=note)
+
+
+def against_nuts(
+    name: str, rate: float, potential: Callable[[Any], Any], start: list[float]
+) -> Row:
+    """A rate beside that of NumPyro's NUTS on ``potential``, a negative log density in jax.
+
+    NUTS gets a dense mass matrix, and neither its compiling nor its warm-up is counted.
+    """
+    if not importlib.util.find_spec("numpyro"):
+        return Row(name, rate, "effective draws/s", note="NumPyro is not installed")
+    import jax
+    import numpyro
+    from arviz_stats.base import array_stats
+
+    numpyro.enable_x64()
+    begin, advance = numpyro.infer.hmc.hmc(potential, algo="NUTS")
+    state = begin(jax.numpy.array(start), 500, dense_mass=True, rng_key=jax.random.key(0))
+
+    @jax.jit
+    def run(state: Any) -> Any:
+        return jax.lax.scan(lambda now, _: (after := advance(now), after.z), state, length=10_000)
+
+    state = jax.block_until_ready(run(state))[0]
+    began = time.process_time()
+    points = np.asarray(run(state)[1])
+    spent = time.process_time() - began
+    peer = min(array_stats.ess(x.reshape(4, -1), method="bulk") for x in points.T) / spent
+    note = f"{rate / peer:.1f}× NumPyro's {figure(peer)}; target 2×"
+    return Row(name, rate, "effective draws/s", at_least=2 * peer, note=note)

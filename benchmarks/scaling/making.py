@@ -10,7 +10,7 @@ from scipy import stats
 import randset as rs
 from benchmarks.affine import design
 from benchmarks.scaling.growth import Job, Series
-from benchmarks.scaling.questions import PLANE, outlines, tangents
+from benchmarks.scaling.questions import PLANE, drawing, outlines, tangents
 from benchmarks.scaling.sampling import normal_values
 from randset import models
 
@@ -31,6 +31,7 @@ def every_model(n: int) -> list[tuple[models.Model, dict[str, float], object]]:
         (models.LocationScale(), None),
         (models.Linear(X), [1, 2]),
         (models.Mixed(X, {"batch": np.arange(n) // 4}), [1, 2]),
+        (models.Nonlinear("a * exp(k * x)", {"x": X[:, 1]}), [2]),
         (models.Binary(X, trials=4), [1, 2]),
         (models.PoissonRegression(X), [1, 2]),
         (models.Binomial(9), None),
@@ -47,7 +48,7 @@ def every_model(n: int) -> list[tuple[models.Model, dict[str, float], object]]:
 
 
 def observed(model: models.Model, truth: dict[str, float], n: int) -> object:
-    is_rounded = isinstance(model, models.Linear | models.Mixed | models.Family)
+    is_rounded = isinstance(model, models.Linear | models.Mixed | models.Family | models.Nonlinear)
     return model.observe(model.simulate(truth, n, rng=1), 0.25 if is_rounded else None)
 
 
@@ -61,6 +62,19 @@ def predicting(draws: int) -> Job:
         for model, truth, row in every_model(24)
     ]
     return lambda: [model.predict(sets[:], row, rng=1).batch.box() for model, sets, row in fitted]
+
+
+def calibrating(draws: int) -> Job:
+    model = models.Nonlinear("a * exp(-k * t)", {"t": np.linspace(0, 3, 12)})
+    data = model.observe(model.simulate({"a": 10, "k": 1, "sigma": 0.3}, rng=1), 0.01)
+    sets = rs.sample(model, data, draws, rng=1)
+    return lambda: (
+        model.quantile(sets, 0.9, 1).bounds("q"),
+        model.survival(sets, 4, 1).bounds("S"),
+        model.mean(sets, 1).bounds("mean"),
+        model.inverse_predict(sets, rs.rounded(4, 0.01), rng=1),
+        drawing(rs.plots.curve, model, sets, data, points=5),
+    )
 
 
 def inverting(n: int) -> Job:
@@ -129,6 +143,9 @@ JOBS = {
     "`Intervals.concatenate` rows": Series(partial(on_values, rejoined), 10_000),
     "every model's `simulate` and `observe`, rows": Series(simulating, 1000),
     "every model's `predict`, sets": Series(predicting, 300),
+    "a curve's `quantile`, `survival`, `mean`, `inverse_predict` and plot, sets": Series(
+        calibrating, 100
+    ),
     "every `inverse_image`, rows": Series(inverting, 1000),
     "`from_formula` rows": Series(formulas, 1000),
     "`density` values": Series(lambda n: partial(gamma_density, n), 30),

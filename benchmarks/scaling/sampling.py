@@ -88,6 +88,17 @@ def pivotal(draws: int) -> Job:
     return sampling(model, rs.exact(normal_values(9)), draws)
 
 
+def several_scales(n: int, groups: int = 4) -> Job:
+    model = models.LocationScale(scale_by=np.arange(n) % groups)
+    return sampling(model, rs.rounded(normal_values(n).round(6), 1e-6), draws=100)
+
+
+def curved(n: int) -> Job:
+    model = models.Nonlinear("a * exp(-k * t)", {"t": np.linspace(0, 3, n)})
+    readings = model.simulate({"a": 10, "k": 1, "sigma": 0.5}, rng=1)
+    return sampling(model, model.observe(readings, 0.01), draws=100)
+
+
 JOBS = {
     "distinct readings": Series(readings, 300),
     "readings on a grid": Series(partial(readings, resolution=0.1), 10_000),
@@ -98,6 +109,8 @@ JOBS = {
     "separated outcomes": Series(separated, 30),
     "ordinal outcomes": Series(ordinal, 100),
     "Poisson regression rows": Series(events, 100),
+    "readings with four scales": Series(several_scales, 100),
+    "non-linear regression rows": Series(curved, 30),
     "mixed-model rows": Series(mixed, 40),
     "rounded gamma readings": Series(partial(gamma, resolution=0.5), 100),
     "exact gamma readings": Series(partial(gamma, resolution=None), 30),

@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import runpy
 from itertools import combinations
 
 import numpy as np
@@ -353,3 +354,11 @@ def test_derivatives_match_differences(text):
         for slope, step in zip(slopes, 1e-6 * np.eye(2), strict=True):
             up, down = (evaluate(nodes, [*at, x])[0] for at in (point + step, point - step))
             np.testing.assert_allclose(slope + 0 * x, (up - down) / 2e-6, 1e-6, 1e-8)
+
+
+@pytest.mark.long
+def test_the_example_runs(tmp_path, capsys):
+    pytest.importorskip("matplotlib").use("Agg")
+    runpy.run_path(str(ROOT / "examples/puromycin.py"))["main"](500, tmp_path / "curve.png")
+    assert "a concentration of 0.0" in capsys.readouterr().out
+    assert (tmp_path / "curve.png").exists()
