@@ -22,7 +22,6 @@ def main(folder: Path = FIGURES, draws: int = 20_000, replicates: int = 1000) ->
     claim = "abs(mu - 10.2) + 2*sigma < 0.35"
     rs.plots.sets(sets, assertion=claim, count=110, window=(10.02, 0.04, 10.42, 0.3), ax=left)
     left.set_title("Eight readings, rounded to 0.1", loc="left")
-    left.get_legend().set(loc="upper right", frame_on=False)
     left.spines[["top", "right"]].set_visible(False)
     rs.plots.sets(counts, assertion="p0 > p1", count=60, ax=right)
     right.set_title("Counts of 5, 3 and 3", loc="left")

@@ -21,7 +21,14 @@ from randset.samplers import register_sampler, sample
 from randset.samplers.density import Density, density
 from randset.sets.kernel import ToleranceWarning
 from randset.storage import load
-from randset.studies import belief_study, coverage_study
+from randset.studies import (
+    ModelCheck,
+    belief_study,
+    compare_models,
+    coverage_study,
+    goodness_of_fit,
+    level_effects,
+)
 
 __all__ = [
     "ConvergenceWarning",
@@ -31,6 +38,7 @@ __all__ = [
     "MassArray",
     "MassFunction",
     "Masses",
+    "ModelCheck",
     "RandomCurves",
     "RandomSet",
     "ToleranceWarning",
@@ -39,11 +47,14 @@ __all__ = [
     "belief_study",
     "binned",
     "combine",
+    "compare_models",
     "coverage_study",
     "density",
     "envelope",
     "exact",
+    "goodness_of_fit",
     "joint",
+    "level_effects",
     "load",
     "marginal",
     "mixture",

@@ -51,5 +51,5 @@ def pinching(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     ax.xaxis.set_major_formatter("{x:.0%}")
     ax.margins(x=0.1)
     ax.set_xlabel(f"share removed from {table.index[-1]} by pinching the input", **style.VERBATIM)
-    ax.legend(frameon=False, loc="lower right")
+    style.legend(ax)
     return ax

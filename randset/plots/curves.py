@@ -74,7 +74,7 @@ def belief_curves(
     view.label(ax, limits)
     ax.set_ylim(-0.02, 1.02)
     ax.set_ylabel(f"{view.labels[0]} at most this", **style.VERBATIM)
-    ax.legend(frameon=False)
+    style.legend(ax)
     return ax
 
 

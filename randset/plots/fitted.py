@@ -132,7 +132,7 @@ def curve(
         _observations(ax, x, checked.lower, checked.upper, is_positive=model.log)
     ax.set_xlabel(column, **style.VERBATIM)
     ax.set_ylabel(model._response.text if model._response else "response", **style.VERBATIM)
-    ax.legend(frameon=False)
+    style.legend(ax)
     return ax
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -88,11 +88,9 @@ def sets(
         _draw_boundary(ax, view, parsed, limits)
         handles = [Patch(color=colour, alpha=0.8) for colour in _VERDICTS.values()]
         title = assertion if isinstance(assertion, str) else ""
-        place: Any = ["upper left", "best", "upper right"][len(view.labels) - 1]
-        key = ax.legend(handles, legend, loc=place, fontsize="small", handlelength=1, edgecolor="w")
+        key = style.legend(ax, handles, legend)
         key.set_title(title)
         key.get_title().set(size="small", weight="bold", **style.VERBATIM)
-        key.set_alignment("left")
     return ax
 
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from randset.plots import style
+from randset.plots import panels, style
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
 _SETTINGS = ["rule", "parameter", "n", "resolution", "level"]
@@ -31,13 +33,14 @@ def coverage(
     parameter : str, optional
         The parameter to show. By default all of them.
     x : {"level", "n", "resolution"}, default "level"
-        The setting on the horizontal axis. Any other that varies gets lines of its own.
+        The setting on the horizontal axis. Any other that varies gets panels of its own.
     ax : matplotlib.axes.Axes, optional
-        Where to draw. By default on a new figure.
+        Where to draw. By default on a new figure. Several panels take its place.
 
     Returns
     -------
     matplotlib.axes.Axes
+        The first panel.
 
     Examples
     --------
@@ -62,39 +65,33 @@ def coverage(
     if not len(study):
         raise ValueError(f"study has no coverage to draw against {x}")
 
-    ax = style.axes(ax)
-    _draw_band(ax, study, x)
-    handles = ax.get_legend_handles_labels()[0]  # listed, or a rule named _x would be left out
-    varying = [name for name in _SETTINGS[1:] if name != x and study[name].nunique(False) > 1]
-    lines = study.groupby(["rule", *varying], sort=False, dropna=False)
-    for index, ((rule, *values), rows) in enumerate(lines):
-        settings = [f"{name} = {value}" for name, value in zip(varying, values, strict=True)]
-        rows, marker = rows.sort_values(x), "os^vD<>"[index % 7]
-        label = ", ".join([str(rule), *settings])
-        handles += ax.plot(
-            rows[x], rows["coverage"], marker=marker, markersize=4, linewidth=1.2, label=label
-        )
-    ax.set_xlabel("nominal level" if x == "level" else x)
-    ax.set_ylabel("coverage" if parameter is None else f"coverage of {parameter}", **style.VERBATIM)
+    def line(rows: pd.DataFrame) -> dict[str, Any]:
+        rows = rows.sort_values(x)
+        return {"x": rows[x], "y": rows["coverage"]}
+
+    settings = [name for name in ("truth", *_SETTINGS[1:]) if name != x]
+    labels = (
+        "nominal level" if x == "level" else x,
+        "coverage" if parameter is None else f"coverage of {parameter}",
+    )
+    first = panels.draw(study, "rule", settings, partial(_draw_band, x=x), line, labels, ax)[0]
     if x != "level" and study[x].max() > 20 * study[x].min() > 0:
-        ax.set_xscale("log")
-    for text in ax.legend(handles=handles, frameon=False, fontsize="small").get_texts():
-        text.set(**style.VERBATIM)
-    return ax
+        first.set_xscale("log")
+    return first
 
 
-def _draw_band(ax: Axes, study: pd.DataFrame, x: str) -> None:
+def _draw_band(ax: Axes, study: pd.DataFrame, x: str) -> Artist:
     """The band of the row with the fewest replicates, which is the widest."""
     low, high = study[x].min(), study[x].max()
     if x == "level":
         places = np.linspace(max(low - 0.03, 0), min(high + 0.03, 1), 200)
-        nominal = [places]
+        level = places
     else:
         places = np.array([low, high] if low < high else [0.9 * low, 1.1 * high])
-        nominal = [np.full(2, level) for level in study["level"].unique()]
-    for index, level in enumerate(nominal):
-        error = _BAND * np.sqrt(level * (1 - level) / study["replicates"].min())
-        label = None if index else "Monte Carlo band"
-        ends = np.clip([level - error, level + error], 0, 1)
-        ax.fill_between(places, *ends, color=style.GREY, alpha=0.25, linewidth=0, label=label)
-        ax.plot(places, level, color=style.INK, linewidth=0.7)
+        level = np.full(2, study["level"].iloc[0])
+    error = _BAND * np.sqrt(level * (1 - level) / study["replicates"].min())
+    ax.plot(places, level, color=style.INK, linewidth=0.7)
+    low, high = np.clip([level - error, level + error], 0, 1)
+    return ax.fill_between(
+        places, low, high, color=style.GREY, alpha=0.25, lw=0, label="Monte Carlo band"
+    )

@@ -7,12 +7,18 @@ from typing import TYPE_CHECKING, Any
 from randset._checks import import_extra
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.colors import Colormap
+    from matplotlib.legend import Legend
 
 BLUE, RED, AMBER, GREY, INK = "#1f78b4", "#d1495b", "#edae49", "#8d99a6", "#26313b"
 #: For any text that holds a user's names, in which $ and _ are ordinary characters.
 VERBATIM: dict[str, Any] = {"parse_math": False, "usetex": False}
+#: The points that an axis's ticks and label take, and the letters in a row of a legend.
+_AXIS_DEPTH, _LINE = 32, 52
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -22,6 +28,32 @@ def axes(ax: Axes | None) -> Axes:
     _, new = import_extra("matplotlib.pyplot", "plot").subplots(layout="constrained")
     new.spines[["top", "right"]].set_visible(False)
     return new
+
+
+def legend(
+    ax: Axes,
+    handles: Sequence[Artist] | None = None,
+    labels: Sequence[str] | None = None,
+    *,
+    beside: bool = False,
+) -> Legend:
+    """A legend under the axes, or beside them, where it can hide no data."""
+    from matplotlib.transforms import offset_copy
+
+    handles = ax.get_legend_handles_labels()[0] if handles is None else handles
+    texts = [str(handle.get_label()) for handle in handles] if labels is None else labels
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.02, 1)}
+    if not beside:
+        gap = _AXIS_DEPTH if ax.axison else _AXIS_DEPTH / 3
+        under = offset_copy(ax.transAxes, ax.figure.figure, y=-gap, units="points")
+        columns = min(max(_LINE // (max(map(len, texts), default=0) + 4), 1), len(texts))
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": under}
+        place |= {"ncols": max(columns, 1), "columnspacing": 1, "handlelength": 1.2}
+    # The texts are set afterwards, or one that starts with _ would be left out.
+    key = ax.legend(handles, ["-"] * len(texts), frameon=False, fontsize="small", **place)
+    for text, label in zip(key.get_texts(), texts, strict=True):
+        text.set(text=label, **VERBATIM)
+    return key
 
 
 def shades() -> Colormap:

@@ -161,8 +161,7 @@ def _legend(ax: Axes, colours: dict[Hashable, str], level: float | None, whole: 
         text = f"{100 * level:.10g}% {'simultaneous' if whole else 'pointwise'} band"
         keys.append((Patch(color=style.GREY, alpha=0.3, linewidth=0), text))
     handles, labels = zip(*entries, *keys, strict=True)
-    for label in ax.legend(handles, labels, frameon=False, fontsize="small").get_texts():
-        label.set(**style.VERBATIM)
+    style.legend(ax, handles, labels, beside=True)  # the numbers at risk lie under the axes
 
 
 def _numbers_at_risk(

@@ -1,6 +1,15 @@
-"""Simulation studies of how intervals and beliefs behave under repeated sampling."""
+"""Whether an answer can be trusted: simulation studies of methods, and checks of models."""
 
 from randset.studies.coverage import coverage_study
+from randset.studies.effects import level_effects
+from randset.studies.goodness import ModelCheck, compare_models, goodness_of_fit
 from randset.studies.validity import belief_study
 
-__all__ = ["belief_study", "coverage_study"]
+__all__ = [
+    "ModelCheck",
+    "belief_study",
+    "compare_models",
+    "coverage_study",
+    "goodness_of_fit",
+    "level_effects",
+]

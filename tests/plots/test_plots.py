@@ -117,7 +117,7 @@ def test_a_heavy_tail_does_not_set_the_window():
     assert np.median(sets.bounds("sigma")) < ax.get_ylim()[1] < sets.bounds("sigma").max()
 
 
-def test_coverage_has_a_line_for_each_rule_and_setting():
+def test_coverage_has_a_line_for_each_rule_and_a_panel_for_each_setting():
     rows = [
         {"rule": rule, "n": n, "level": level, "coverage": level + shift, "replicates": 400}
         for rule, shift in [("a", 0), ("b", 0.05)]
@@ -126,7 +126,8 @@ def test_coverage_has_a_line_for_each_rule_and_setting():
     ]
     study = pd.DataFrame(rows).assign(parameter="mu", resolution=np.nan)
     ax = plots.coverage(study, "mu")
-    assert legend_of(ax) == ["Monte Carlo band", "a, n = 5", "a, n = 500", "b, n = 5", "b, n = 500"]
+    assert [panel.get_title() for panel in ax.figure.axes] == ["n = 5", "n = 500"]
+    assert legend_of(ax.figure.axes[1]) == ["Monte Carlo band", "a", "b"]
     assert_allclose(ax.lines[-1].get_data(), [[0.5, 0.9], [0.55, 0.95]])
     band = ax.collections[0].get_paths()[0].vertices
     assert np.abs(band[:, 1] - band[:, 0]).max() == pytest.approx(1.96 * 0.5 / 20, rel=1e-3)

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import randset as rs
-from examples import large_samples, metrology_comparison, which_rule
+from examples import large_samples, metrology_comparison, satellites, which_rule
 from tests.support import ROOT
 
 
@@ -83,3 +83,11 @@ def test_a_scripts_own_functions_reach_the_workers_or_the_error_says_why(tmp_pat
     (error,) = (line for line in failed.stderr.splitlines() if line.startswith("ValueError"))
     assert failed.returncode == 1
     assert error.startswith("ValueError: the workers cannot load") and "fit_cells" in error
+
+
+def test_satellites_on_a_collision_course_are_believed_to_miss(figure):
+    table = satellites.main(figure, errors=(10,), replicates=40, workers=1).loc[10]
+    # The chance of a collision is at most that of the disc around the measurement.
+    assert table.loc["plain", "belief"] > np.exp(-1 / 200)
+    assert table.loc["plain", "false_confidence"] == 1
+    assert table["valid"].tolist() == [False, True]

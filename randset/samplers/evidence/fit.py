@@ -15,6 +15,7 @@ from randset.belief.directions import Directions
 from randset.numerics.coordinates import Coordinates
 from randset.numerics.maxima import Heights, maximise
 from randset.samplers.evidence.group import SourceGroup
+from randset.samplers.evidence.sources import Source
 from randset.samplers.run import Run
 
 #: The sets that show where to look, and how many of them start a climb.
@@ -105,6 +106,12 @@ class Fit:
             return np.fmax(found, -np.inf)
 
         return heights_at
+
+    def refitted(self, sources: Sequence[Source]) -> Floats:
+        """The likeliest point for each of some replicas of the group's one source."""
+        heights = self.heights([SourceGroup((each,)) for each in sources], np.arange(len(sources)))
+        starts = np.tile(self.top, (len(sources), 1))
+        return self.points(maximise(heights, starts, self.axes, SIMULATED_TOLERANCE).points)
 
     def require_smooth(self) -> None:
         if not self.is_smooth:
