@@ -45,7 +45,11 @@ def draw(
             handles[-1] = band
         for name, own in rows.groupby(method, sort=False):
             k, options = methods.index(name), line(own)
-            look = {"color": _COLOURS[k % 7], "ls": _DASHES[k % 4], "marker": _MARKERS[k % 7]}
+            look: dict[str, Any] = {
+                "color": _COLOURS[k % 7],
+                "ls": _DASHES[k % 4],
+                "marker": _MARKERS[k % 7],
+            }
             x, y = options.pop("x"), options.pop("y")
             (handles[k],) = panel.plot(x, y, label=str(name), ms=4, lw=1.3, **look | options)
         if varying:
@@ -79,7 +83,10 @@ def _grid(ax: Axes | None, count: int, columns: int) -> list[Axes]:
     if ax is None:
         figure.set_size_inches(_WIDTH * columns + _LEGEND, _HEIGHT * rows + 0.4)
     grid, panels = place.subgridspec(rows, columns), list[Any]()
-    host.remove()
+    if ax is None:
+        host.remove()
+    else:
+        host.set_visible(False)
     for k in range(count):
         first = panels[0] if panels else None
         panels.append(figure.add_subplot(grid[k], sharex=first, sharey=first))

@@ -47,5 +47,5 @@ def test_no_legend_lies_on_any_axes_or_off_the_page(study):
         figure = draw(new_axes()).figure
         figure.draw_without_rendering()
         (box,) = (ax.get_legend().get_window_extent() for ax in figure.axes if ax.get_legend())
-        assert not any(box.overlaps(ax.bbox) for ax in figure.axes)
+        assert not any(box.overlaps(ax.bbox) for ax in figure.axes if ax.get_visible())
         assert all(figure.bbox.contains(*corner) for corner in box.corners())
