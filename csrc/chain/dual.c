@@ -8,7 +8,10 @@
  * still in the way at the end moves out by the second factor. */
 #define BOX 6.0
 #define BOX_GROWTH 16.0
+#define MOST_MOVES 6
 #define BOX_SIDE (-1)
+/* Beyond this many times `reach`, as far out along a ray, a point hides the rows that it breaks. */
+#define FURTHEST 1e4
 /* A smaller excess, as a share of `reach`, is lost in single precision. */
 #define SINGLE_ERROR 1e-5f
 
@@ -167,18 +170,27 @@ static int64_t worst_row(Dual *dual) {
     return worst;
 }
 
-/* Move out the sides of the box that hold the optimum back; returns whether there were any. */
-static int widen_box(Dual *dual, double distance, double level) {
+static int is_far_out(const Dual *dual, double times) {
+    return !(long_dot(dual->point, dual->point, dual->dim) < pow(times * dual->reach, 2));
+}
+
+/* Move out the sides of the box that hold the optimum back. Failing any, those that do not may have
+ * let the point run far along a level ray: bring it back. Returns whether anything moved. */
+static int move_box(Dual *dual, double distance) {
     const int dim = dual->dim;
-    int is_widened = 0;
-    for (int k = 0; k < dim; k++) {
-        if (dual->tight[k] != BOX_SIDE || !(dual->weights[k] > level)) continue;
-        for (int i = 0; i < dim; i++) dual->point[i] -= distance * dual->edges[k * dim + i];
-        is_widened = 1;
+    int is_held = 0, is_moved = 0;
+    for (int k = 0; k < dim; k++)
+        is_held |= dual->tight[k] == BOX_SIDE && dual->weights[k] > SIGNIFICANT;
+    for (int k = 0; k < dim && (is_held || is_far_out(dual, FURTHEST / 100)); k++) {
+        if (dual->tight[k] != BOX_SIDE || (is_held && !(dual->weights[k] > SIGNIFICANT))) continue;
+        const double *edge = dual->edges + k * dim;
+        const double step = is_held ? distance : dot(edge, dual->point, dim) / dot(edge, edge, dim);
+        for (int i = 0; i < dim; i++) dual->point[i] -= step * edge[i];
+        is_moved = 1;
     }
-    for (int64_t i = 0; is_widened && i < dual->count; i++)
+    for (int64_t i = 0; is_moved && i < dual->count; i++)
         dual->excess[i] = (float)(excess_of(dual, dual->working[i]) / dual->reach);
-    return is_widened;
+    return is_moved;
 }
 
 static void start_at_corner(Dual *dual, const double *direction) {
@@ -203,7 +215,7 @@ int dual_maximise(Dual *dual, const double *direction, const double *bend) {
     for (int k = 0; k < dim; k++) unit[k] = size > 0 ? direction[k] / size : 0;
     dual->bend = bend;
     start_at_corner(dual, unit);
-    for (int step = 0; step < 200 + 50 * dim; step++) {
+    for (int step = 0, moves = 0; step < 200 + 50 * dim; step++) {
         const int64_t place = steepest(dual);
         const int64_t row = place >= 0 ? dual->working[place] : worst_row(dual);
         if (row >= 0) {
@@ -211,11 +223,14 @@ int dual_maximise(Dual *dual, const double *direction, const double *bend) {
             const int is_broken = place < 0 || excess > 0.5 * SINGLE_ERROR * dual->reach;
             if (is_broken && !enter(dual, row, excess, CANCELLATION)) return 0;
             if (place >= 0) dual->excess[place] = 0;
-        } else if (!widen_box(dual, box *= BOX_GROWTH, PIVOT_TOLERANCE)) {
+        } else if (++moves > MOST_MOVES || !move_box(dual, box *= BOX_GROWTH)) {
             /* The optimum is proved if no edge, as it now is, still rises. */
             multiply(dual->edges, dim, dim, unit, dual->work);
-            int is_optimal = isfinite(long_dot(unit, dual->point, dim));
-            for (int k = 0; k < dim; k++) is_optimal &= dual->work[k] < SIGNIFICANT;
+            int is_optimal = !is_far_out(dual, FURTHEST);
+            for (int k = 0; k < dim; k++) {
+                const double rise = dual->work[k];
+                is_optimal &= (dual->tight[k] == BOX_SIDE ? fabs(rise) : rise) < SIGNIFICANT;
+            }
             return is_optimal;
         }
     }

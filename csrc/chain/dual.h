@@ -11,7 +11,7 @@
 #include "common/vmath.h"
 
 typedef struct {
-    /* The caller sets these. The set must be bounded, and hold z = 0. */
+    /* The caller sets these. The set must hold z = 0, and be bounded along the direction. */
     const double *normals; /* rows × dim */
     const double *slacks;
     double reach; /* rows with less slack are worked on from the start */

@@ -37,6 +37,7 @@ double seeded_support(Chain *chain, const double *direction) {
             weight * (chart->constant[name] + dot(chart->matrix + name * dim, chain->theta, dim));
         for (int k = 0; k < dim; k++) local[k] += weight * chart->framed[name * dim + k];
     }
+    if (!max_norm(direction, chart->names)) return 0;
     for (int k = 0; k < dim; k++) local[k] -= value * bend[k];
     if (!dual_maximise(&chain->dual, local, chart->scaled ? bend : NULL)) return NAN;
     return larger(dot(local, chain->dual.point, dim), 0);

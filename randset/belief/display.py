@@ -6,6 +6,7 @@ from html import escape
 
 import numpy as np
 
+from randset.belief.subsample import rough_box
 from randset.belief.weighted import WeightedSets
 from randset.montecarlo.results import with_error
 from randset.montecarlo.weights import Weights
@@ -68,9 +69,9 @@ def _rows(sets: WeightedSets) -> list[tuple[str, str, str]]:
             np.searchsorted(np.cumsum(sets.weights), middles), return_counts=True
         )
         sets = sets.derive(sets.closures.take(rows), weights=Weights.exact(repeats / _SETS))
-    table = []
-    for name in sets.names[:_PARAMETERS]:
-        ends = sets.bounds(name)
+    table, rough = [], rough_box(sets, _PARAMETERS)
+    for axis, name in enumerate(sets.names[:_PARAMETERS]):
+        ends = sets.bounds(name) if rough is None else rough[:, axis]
         held = (ends[:, 0] <= ends[:, 1]) & (sets.weights > 0)
         if not held.any():
             table.append((name, "empty", "empty"))

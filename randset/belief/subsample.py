@@ -77,7 +77,7 @@ class SubsampledEnds:
         if batch.pieces.support_seconds * len(sets) <= PATIENT_SECONDS:
             return None
         found = cls(batch.pieces, weights, *tree.coefficients(value, batch.dim))
-        is_bounded = np.isfinite(found._solved(0, found._pilot)).all()
+        is_bounded = all(np.isfinite(found._solved(side, found._pilot)).all() for side in (0, 1))
         return found if is_bounded and np.ptp(found.values[found._pilot]) > 0 else None
 
     def _solved(self, side: int, rows: Ints) -> Floats:
@@ -200,8 +200,8 @@ def rough_box(sets: WeightedSets, axes: int) -> Floats | None:
         return None
     some = batch.pieces.take(slice(None, None, int(seconds / (4 * PATIENT_SECONDS)) + 1))
     units = np.eye(axes, batch.dim)
-    reach = some.local_support(np.vstack([-units, units])).reshape(-1, axes).mean(axis=0)
-    return batch.origins[:, :axes, None] + np.outer(reach, _SIGNS)
+    reach = some.local_support(np.vstack([-units, units])).mean(axis=0)
+    return batch.origins[:, :axes, None] + reach.reshape(2, axes).T * _SIGNS
 
 
 def _allocated(doubts: Floats, variance: float) -> Floats:

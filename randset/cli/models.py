@@ -13,9 +13,10 @@ from randset import models
 from randset._typing import Floats, Ints
 from randset.cli.observations import Table, intervals, positive
 from randset.models import Model
-from randset.models.design import MAX_COLUMNS, Regression
+from randset.models.design import Regression
 from randset.models.formula import Formula
 from randset.models.mixed import check_interactions, groups_from_columns
+from randset.models.ordinal import MAX_CATEGORIES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -300,8 +301,8 @@ class Ordinal(Kind):
 
     def data(self) -> Any:
         outcomes = self.outcomes() - self._first()
-        problem = f"is beyond the limit of {MAX_COLUMNS} categories"
-        self.table[self.options.column].refuse(outcomes >= MAX_COLUMNS, problem)
+        problem = f"is beyond the limit of {MAX_CATEGORIES} categories"
+        self.table[self.options.column].refuse(outcomes >= MAX_CATEGORIES, problem)
         return outcomes[self.written_rows()]
 
     def labels(self) -> dict[str, Any]:

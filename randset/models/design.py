@@ -19,7 +19,7 @@ from randset.models.response import Response
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_COLUMNS = 100
+MAX_COLUMNS = 500
 
 
 class Regression(Model):

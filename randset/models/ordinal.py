@@ -16,10 +16,12 @@ from randset._typing import Floats, Ints, Seed
 from randset.belief import Domain, RandomSet
 from randset.geometry import Batch, FocalSet
 from randset.models.base import NewRows, ready_for_noise
-from randset.models.design import MAX_COLUMNS, Regression, outcome_names
+from randset.models.design import Regression, outcome_names
 from randset.models.images import set_or_sets, solutions
 from randset.models.laws import Law
 from randset.models.variates import binomial_counts
+
+MAX_CATEGORIES = 100
 
 LINKS = {"logit": "logistic", "probit": "normal", "cloglog": "gumbel_l"}
 
@@ -238,7 +240,7 @@ class Ordinal(Thresholded):
         self.categories = (
             None
             if categories is None
-            else as_integer(categories, "categories", least=2, most=MAX_COLUMNS)
+            else as_integer(categories, "categories", least=2, most=MAX_CATEGORIES)
         )
         self._set_design(X, names, _cuts(self.categories or 0))
         self._set_link(link)
@@ -250,7 +252,7 @@ class Ordinal(Thresholded):
         if getattr(labelled, "ordered", False):  # a pandas categorical
             refuse_rows(np.asarray(labelled.codes) < 0, "data", "is missing")
             given, data = given or max(len(labelled.categories), 2), labelled.codes
-        outcomes, most = self._outcomes(data), min(given or MAX_COLUMNS, MAX_COLUMNS)
+        outcomes, most = self._outcomes(data), min(given or MAX_CATEGORIES, MAX_CATEGORIES)
         why = "" if most == given else f" (the limit is {most} categories)"
         refuse_rows(
             outcomes >= most, "data", f"is not among the outcomes 0 to {most - 1}{why}", outcomes
@@ -306,7 +308,7 @@ class Ordinal(Thresholded):
             Named ``y``. Each set runs from the lowest to the highest possible category.
         """
         categories = self.categories or max(
-            sum(name in sets.names for name in _cuts(MAX_COLUMNS)) + 1, 2
+            sum(name in sets.names for name in _cuts(MAX_CATEGORIES)) + 1, 2
         )
         rows, cuts = self._new_rows(X_new), np.eye(categories - 1)
         limits = np.array([np.hstack([np.tile(-row, (len(cuts), 1)), cuts]) for row in rows])

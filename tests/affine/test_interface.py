@@ -87,7 +87,7 @@ BAD_CALLS = {
     "scale has shape": lambda: rs.sample(Location(scale=[1, 2]), DATA),
     "X is NaN in row 1": lambda: Linear([[1, 2], [1, np.nan]]),
     "X has 2 rows, but there are 5": lambda: rs.sample(Linear(X[:2]), DATA),
-    "X has 101 columns": lambda: Linear(np.ones((3, 101))),
+    "X has 501 columns": lambda: Linear(np.ones((3, 501))),
     "names must all differ": lambda: Linear(X, names=["a", "sigma"]),
     "names has 1 entries": lambda: Linear(X, names=["a"]),
     "u has shape": lambda: Location().inverse_image(DATA, [0.0]),

@@ -26,6 +26,7 @@ TINY = {
     "heavy tails": (Linear(line([0, 1, 2, 3]), "cauchy", scale=1.0), rs.rounded([0, 2, 1, 3], 1)),
     "logistic": (Binary(line([-1, 0, 1, 2, 3])), [0, 1, 0, 1, 0]),
     "ordinal": (Ordinal([-1, 0, 0.5, 1, 2, 0.2, 1.5]), [1, 2, 0, 2, 1, 1, 0]),
+    "separated": (Binary(line([-2, -1, 1, 2]), "probit"), [0, 0, 1, 1]),
     "poisson": (PoissonRegression(line([0, 1, 2, 3])), [1, 0, 3, 2]),
 }
 MOVES = {"jumps": {"tries": 2, "leapfrogs": 0}, "hamiltonian": {"tries": 0, "leapfrogs": 4}}
@@ -76,6 +77,13 @@ def awkward(name):
     elif name == "heavy censoring":
         end = np.quantile(y, 0.2)
         return Linear(X), rs.Intervals(np.minimum(y, end), np.where(y < end, y + 0.3, INF))
+    elif name in ("separated level", "censored level"):
+        X[:, -1] = np.arange(300) < 4
+        if name == "separated level":
+            return Binary(X), (
+                (y - np.median(y) + 3 * rng.logistic(size=300) > 0) | (X[:, -1] > 0)
+            ) * 1
+        return Linear(X), rs.Intervals(y, np.where(X[:, -1], INF, y + 0.3))
     elif name == "heavy tails":
         return Linear(X, stats.t(2)), rs.rounded((y + rng.standard_t(2, 300)).round(), 1)
     elif name == "kink":
@@ -86,6 +94,7 @@ def awkward(name):
 AWKWARD = (
     *("normal", "logistic", "ordinal", "poisson", "unbalanced factor", "strong correlation"),
     *("collinear", "other units", "near separation", "heavy censoring", "heavy tails", "kink"),
+    *("separated level", "censored level"),
 )
 
 
@@ -106,8 +115,8 @@ def test_seeded_sets_are_the_plain_ones(monkeypatch, name):
     plain = rs.sample(model, data, 2000, rng=2)
     for name in (sets.names[1], sets.names[-1]):
         ours, theirs = sets.bounds(name), plain.bounds(name)
-        for weights in ([1, 0], [0, 1], [-1, 1]):
-            assert_same_law(ours @ weights, theirs @ weights, name)
+        for feature in (np.min, np.max, np.ptp):
+            assert_same_law(feature(ours, axis=1), feature(theirs, axis=1), name)
 
 
 @pytest.mark.parametrize("name", ["normal", "ordinal", "poisson", "heavy censoring"])

@@ -58,7 +58,7 @@ def run_chains(problem: AffineProblem, run: Run) -> tuple[Batch, Weights]:
     far_rows = problem.far_rows
     watched = () if far_rows is None else far_rows.watched
     # Corners with σ = 0 lie on the cells' edges, so their offset is added without rounding.
-    has_edge_corners = problem.chart.scaled and not rows.bounded and shape != Shape.POINTS
+    has_edge_corners = problem.chart.scaled and not rows.bounded and not is_rowless
     offset = problem.chart.offset if has_edge_corners else None
     chart = replace(problem.chart, offset=problem.chart.offset * (not has_edge_corners))
     pilot_chain = Chain(problem.likelihood, rows, chart, run.own_generator(), modes[0].centre)
@@ -125,11 +125,17 @@ def is_large(problem: AffineProblem) -> bool:
     return problem.dim >= SEEDED_FROM[0] and len(problem.counts) >= SEEDED_FROM[1]
 
 
+def _reaches_zero_scale(problem: AffineProblem, rows: FramedRows) -> bool:
+    if rows.bounded or not problem.chart.scaled:
+        return False
+    return bool(rows.is_unbounded(rows.frame, np.eye(problem.dim)[-1:])[0])
+
+
 def _shape(problem: AffineProblem, rows: FramedRows) -> Shape:
     if problem.exact_rank == problem.dim:
         return Shape.POINTS
     is_plain = not (problem.touches_guard or problem.exact_rank or problem.far_rows)
-    if is_large(problem) and rows.bounded and is_plain:
+    if is_large(problem) and is_plain and not _reaches_zero_scale(problem, rows):
         return Shape.SEEDED
     if (
         problem.dim == len(problem.chart.offset) == 2

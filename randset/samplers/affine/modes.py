@@ -113,6 +113,18 @@ def _anchor_mode(problem: AffineProblem, peak: Mode) -> AnchorMode:
 
     Unlike the likelihood, this has a peak even for separated data or readings that are all equal.
     """
+    # So many cells leave the tight rows no say in where the mode is.
+    cells = len(problem.counts)
+    if peak.is_settled and problem.law.is_log_concave and cells > max(2000 * problem.dim**2, 1e5):
+        return AnchorMode(
+            peak.centre,
+            peak.axes,
+            peak.height,
+            True,
+            peak=peak.centre,
+            log_span=0,
+            is_long_tailed=False,
+        )
     closeness = rates(problem, peak.centre)[:, None]
     weighted = np.sqrt(closeness) * (problem.edges[:, :-1] @ peak.axes)
     singular, turn = spectrum(weighted)
@@ -158,7 +170,9 @@ def _first_point(problem: AffineProblem) -> Floats:
         candidates = np.repeat(candidates, 24, axis=0)
         powers = np.r_[0, 1, -1, 2, -2, 3, -3, 5, 8, 12, -np.geomspace(4, 500, 14)]
         candidates[:, -1] *= 2.0**powers
-    heights = problem.likelihood.heights(candidates)
+    heights = problem.likelihood.heights(candidates[:3])
+    if not (problem.law.is_log_concave and heights[0] > heights[1:].max(initial=-np.inf)):
+        heights = np.append(heights, problem.likelihood.heights(candidates[3:]))
     if heights.max() > -np.inf:
         return candidates[np.argmax(heights >= heights.max() - 0.5)]
     inside = _inside_support(problem)

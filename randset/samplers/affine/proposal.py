@@ -77,7 +77,8 @@ def tune(
     _, acceptance = pilot(proposal, 96 if len(problem.counts) < _MANY_CELLS else 8)
     # Where sets are unbounded the likelihood has no peak, and the modes are rough guesses.
     is_regular = bounded and not problem.touches_guard and not modes[0].is_long_tailed
-    if is_regular and acceptance > (0.45 if is_concave else 0.7):
+    # In many dimensions a Hamiltonian move costs about as much as two jumps.
+    if is_regular and acceptance > (0.45 if is_concave and dim < 20 else 0.7):
         rounds = 1 / 64 if is_concave and acceptance > 0.7 else 1 / 12
         if is_rowless:
             tries = 1 + (acceptance < 0.8) + (acceptance < 0.55)
@@ -113,7 +114,7 @@ def _with_exchanges(proposal: Proposal, cells: int) -> Proposal:
     """Spend about as much on exchanges as on θ, and a fraction of that on new directions."""
     dim = proposal.centres.shape[1]
     exchanges = min(max(cells // dim, 8), 3 * dim)
-    return replace(proposal, exchanges=exchanges, period=max(16, 24 * dim**2 // cells))
+    return replace(proposal, exchanges=exchanges, period=max(16, 12 * dim**2 // cells))
 
 
 def _hamiltonian(proposal: Proposal, pilot: Pilot, has_light_tails: bool) -> Proposal | None:

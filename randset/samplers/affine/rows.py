@@ -39,6 +39,11 @@ class FramedRows:
     by_row: Floats | None
     reach: float
 
+    def is_unbounded(self, basis: Floats, directions: Floats) -> Bools:
+        """Whether every set runs on for ever along each direction of ``basis @ z``."""
+        real = self.normals.T[np.unique(self.offered)]
+        return np.isinf(_any_set(real, basis).local_support(directions)[0])
+
 
 def frame_rows(problem: AffineProblem, mode: AnchorMode) -> FramedRows:
     span, dim = problem.span, problem.dim
@@ -47,7 +52,7 @@ def frame_rows(problem: AffineProblem, mode: AnchorMode) -> FramedRows:
     # A row's typical slack is one over its rate. Far rows still count a little, for the rank.
     closeness = np.append(rates(problem, mode.peak), np.zeros(len(problem.guards)))[finite, None]
     outward = _outward(problem, mode.axes, 0, dim)
-    reach = np.abs(outward[finite]).max(axis=1, keepdims=True)
+    reach = _row_sizes(outward)[finite, None]
     closeness = np.maximum(closeness, 1e-2 / np.maximum(reach, problem.law.spread))
 
     flat, stiff = problem.exact_rank, dim - problem.blocks[2].shape[1]
@@ -59,7 +64,9 @@ def frame_rows(problem: AffineProblem, mode: AnchorMode) -> FramedRows:
         moves[np.abs(moves) < 1e-12 * np.abs(problem.chart.matrix).max(axis=1, keepdims=True)] = 0
     turn = np.zeros((dim, dim))
     for block in starmap(slice, pairwise(limits)):
-        singular, axes = spectrum(closeness * outward[finite, block])
+        weighted = outward[finite, block]
+        weighted *= closeness
+        singular, axes = spectrum(weighted)
         turn[block, block] = axes.T / np.maximum(singular, 1e-15 * singular[0])
     frame, visible = basis @ turn, np.arange(dim) >= flat
     normals = _outward(problem, frame, flat, stiff)
@@ -86,12 +93,18 @@ def frame_rows(problem: AffineProblem, mode: AnchorMode) -> FramedRows:
         repeats,
         redrawn,
         partner,
-        _are_balanced(real, densities) or not unbounded_ends(real).any(),
+        _are_bounding(real, densities),
         problem.law.centre,
         problem.law.spread,
         normals,
         _WORKING_ROWS * dim / densities.sum(),
     )
+
+
+def _row_sizes(rows: Floats) -> Floats:
+    """Each row's largest size. numpy is slow along a short axis, so blocks are turned first."""
+    blocks = (rows[at : at + 4096].T for at in range(0, max(len(rows), 1), 4096))
+    return np.concatenate([np.abs(block, order="C").max(axis=0) for block in blocks])
 
 
 def _lengths(rows: Floats) -> Floats:
@@ -100,6 +113,15 @@ def _lengths(rows: Floats) -> Floats:
     extreme = ~((lengths > 1e-100) & (lengths < 1e100))
     lengths[extreme] = np.hypot.reduce(rows[extreme], axis=1, initial=0)
     return lengths
+
+
+def _are_bounding(normals: Floats, weights: Floats) -> bool:
+    if _are_balanced(normals, weights):
+        return True
+    # Every ray leaves some row behind and meets none, so this one program nearly always finds it.
+    inward = -normals.sum(axis=0, keepdims=True)
+    is_open = np.isinf(_any_set(normals, np.eye(normals.shape[1])).local_support(inward)).any()
+    return not (is_open or unbounded_ends(normals).any())
 
 
 def _are_balanced(normals: Floats, weights: Floats) -> bool:
@@ -129,8 +151,8 @@ def _outward(problem: AffineProblem, frame: Floats, flat: int, stiff: int) -> Fl
     low[two_sided, stiff:] = high[two_sided, stiff:] = width[:, stiff:] = 0
     if flat:  # beside the stand-in widths, rounding error would tilt a ray into meeting a row
         low[problem.exact, flat:] = -width[problem.exact, flat:] / 2
-    narrow = two_sided & (np.abs(low).max(axis=1) < 1e3 * np.abs(high).max(axis=1))
-    high[narrow] = (low + width)[narrow]
+    narrow = two_sided & (_row_sizes(low) < 1e3 * _row_sizes(high))
+    np.add(low, width, out=high, where=narrow[:, None])
     span = problem.span
     outward = np.zeros((2 * span + padded(len(guards)), problem.dim))
     outward[: len(low)], outward[span : span + len(low)] = low, -high
@@ -140,17 +162,21 @@ def _outward(problem: AffineProblem, frame: Floats, flat: int, stiff: int) -> Fl
 
 def unbounded_ends(normals: Floats) -> Bools:
     """For each coordinate, (low, high): whether sets with these normals have no limit there."""
-    count, dim = normals.shape
+    return np.isinf(_any_set(normals, np.eye(normals.shape[1])).box()[0])
+
+
+def _any_set(normals: Floats, basis: Floats) -> PolyhedronPieces:
+    """A set with these normals, which has the same rays as every other."""
+    count = len(normals)
     # Any offsets give the same answer. Scattered ones give few vertices, and so a short walk.
     offsets = np.random.default_rng(0).standard_exponential((count,))
-    one = PolyhedronPieces(
-        np.zeros((1, dim)),
-        np.eye(dim),
+    return PolyhedronPieces(
+        np.zeros((1, len(basis))),
+        basis,
         np.array([0, count]),
         np.ascontiguousarray(normals),
         offsets,
     )
-    return np.isinf(one.box()[0])
 
 
 def _independent_first(normals: Floats) -> Ints:

@@ -28,7 +28,7 @@ _BLOCK_SECONDS = 0.2
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SeededPieces(Pieces):
-    """Piece i is the bounded set around ``anchors[i]`` whose noise comes from ``seeds[i]``."""
+    """Piece i is the set around ``anchors[i]`` whose noise comes from ``seeds[i]``."""
 
     problem: AffineProblem
     rows: FramedRows
@@ -56,7 +56,7 @@ class SeededPieces(Pieces):
         return self._drawing_seconds + self._program_seconds
 
     def is_clear_of(self, normals: Floats, offsets: Floats) -> bool:
-        """A bounded set has a finite τ, and so never reaches σ = 0."""
+        """Only sets on which τ is bounded are seeded, so none reaches σ = 0."""
         is_sigma = np.array_equal(normals, -np.eye(self.dim)[-1:]) and not offsets.any()
         return is_sigma and self.problem.chart.scaled
 
@@ -87,6 +87,7 @@ class SeededPieces(Pieces):
             for rows in self._blocks(10 * self.dim):
                 arrays = chain.written_out(self.anchors[rows], self.tight[rows], self.seeds[rows])
                 block = PolyhedronPieces(self.origins[rows], *arrays)
+                block = block if self.rows.bounded else block.pruned()
                 parts.append(part := change(with_lines(block, self.problem.chart.lines), rows))
                 if (size := part.nbytes * len(self) / max(len(part), 1)) > MAX_BYTES:
                     raise ValueError(
@@ -102,10 +103,16 @@ class SeededPieces(Pieces):
         is_free = (np.abs(directions @ lines) > CANCELLED * np.abs(directions) @ np.abs(lines)).any(
             -1
         )
-        shape = len(self), *directions.shape[-2:]
-        each, reach = np.broadcast_to(np.ascontiguousarray(directions), shape), np.empty(shape[:2])
+        if not self.rows.bounded:
+            flat = directions.reshape(-1, self.dim)
+            distinct, places = np.unique(flat, axis=0, return_inverse=True)
+            has_ray = self.rows.is_unbounded(self.rows.framed, distinct)
+            is_free |= has_ray[places].reshape(is_free.shape)
         if is_free.all():
-            return np.full(shape[:2], np.inf)
+            return np.full((len(self), directions.shape[-2]), np.inf)
+        shape = len(self), *directions.shape[-2:]
+        each = np.broadcast_to(np.ascontiguousarray(directions * ~is_free[..., None]), shape)
+        reach = np.empty(shape[:2])
         chain = self._chain()
         with Progress(len(self)) as progress:
             for rows in self._blocks(shape[1]):

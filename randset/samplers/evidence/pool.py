@@ -20,7 +20,6 @@ from randset.belief.combination import by_sets
 from randset.belief.conflict import Conflict
 from randset.belief.evidence import EvidenceRecord, SourceRecord
 from randset.geometry import Batch
-from randset.models.design import MAX_COLUMNS
 from randset.models.formula import BASIS_MARK
 from randset.montecarlo import Weights
 from randset.montecarlo.streams import own_stream
@@ -44,7 +43,7 @@ from randset.samplers.evidence.strata import mixed, strata_of
 from randset.samplers.run import Run
 
 #: Sources with more parameters than this in all, hidden ones included, are not all pooled.
-MAX_PARAMETERS = MAX_COLUMNS + 1
+MAX_PARAMETERS = 101
 #: If a smaller share of the sets meets the priors, the chain is run within guards.
 _LEAST_SHARE = 0.05
 #: Unless this share meets them, more sets are drawn to make up for it, up to this many times over.
