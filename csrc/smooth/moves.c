@@ -212,7 +212,7 @@ static void exchange_row(Ensemble *ensemble, Walker *walker) {
         (is_exact ? exact_place : pivot_place)(ensemble, walker->tight, entering, shares);
     if (place < 0) return;
 
-    walker->tight[place] = entering, walker->log_density += log(fabs(shares[place]));
+    walker->tight[place] = entering, walker->log_density += vlog(fabs(shares[place]));
     for (int i = 0; i <= dim; i++) {
         double *restrict row = i < dim ? inverse + i * dim : ensemble->weights;
         const double amount = row[place] / shares[place];

@@ -59,7 +59,8 @@ def node_value(node: Node, args: list[Any], variables: Any) -> Any:
     if node.op == "product":
         value = 1.0
         for exponent, arg in sorted(zip(node.weights, args, strict=True), key=lambda t: -t[0]):
-            value = value * arg**exponent if exponent > 0 else value / arg**-exponent
+            factor = arg if abs(exponent) == 1 else arg ** abs(exponent)
+            value = value * factor if exponent > 0 else value / factor
         return value
     if node.op == "where":
         return np.where(np.isnan(args[0]), np.nan, np.where(args[0], args[1], args[2]))

@@ -22,15 +22,23 @@ def rows(model: Nonlinear, data: IntervalsLike) -> Rows:
     if isinstance(function, TextMean):
         keys = np.array([model.rows[name] for name in function.columns]).reshape(-1, len(data))
     cells = merged_rows(model, data, keys.T)
-    covariates, is_known = model.rows[cells.rows], model.scale is not None
+    # Replicates share one evaluation.
+    firsts, places = np.unique(keys.T[cells.rows], axis=0, return_index=True, return_inverse=True)[
+        1:
+    ]
+    covariates = model.rows[cells.rows[firsts]]
+
+    def by_cell(values: Floats) -> Floats:
+        values = values.take(places.ravel(), axis=-1)
+        return values if model.scale is None else values / cells.known
 
     def mean(points: Floats) -> Floats:
-        return function(points, covariates) / cells.known
+        return by_cell(function(points, covariates))
 
     def slopes(points: Floats) -> tuple[Floats, Floats]:
         assert isinstance(function, TextMean)
         values, rises = function.with_slopes(points, covariates)
-        return (values / cells.known, rises / cells.known) if is_known else (values, rises)
+        return by_cell(values), by_cell(rises)
 
     exact_slopes = slopes if isinstance(function, TextMean) else None
     edges: Edges = MeanEdges(cells.lower, cells.upper, mean, cells.widths, exact_slopes)

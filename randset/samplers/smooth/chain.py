@@ -131,7 +131,7 @@ def draw_sets(rows: Rows, run: Run) -> Draws:
     )
 
     anchors, sliced = origin + local.origins @ matrix.T, None
-    if noise.size and sweeps and isinstance(local, PolyhedronPieces):
+    if noise.size and isinstance(local, PolyhedronPieces):
         sliced = partial(
             _sliced,
             CurvedSets(beginning.landscape, guards, local, noise),
@@ -199,14 +199,14 @@ def _gather(
     sweeps = []
     with Progress(run.draws) as progress:
         for index in range(length):
-            for _ in range(walkers.tuning.thinning - 1):
-                walkers.sweep()
-            sweep = walkers.sweep(output, index)
-            if sweep.errors is not None and not walkers.stack.affine:
-                sweeps.append(sweep)
+            made = [walkers.sweep() for _ in range(walkers.tuning.thinning - 1)]
+            made.append(walkers.sweep(output, index))
+            sweeps += [one for one in made if one.errors is not None and not walkers.stack.affine]
             if not index:
                 run.check_memory(8 * (dim + output[2][:, 0].mean()) * (axes + 1))
             progress.advance(count)
+    while not (sweeps or walkers.stack.affine):  # a short run must be measured too
+        sweeps += [one for one in [walkers.sweep()] if one.errors is not None]
     kept = (np.arange(each * length) < np.array(run.lengths)[:, None]).reshape(count, length)
     origins, bases, counts, noise = output
     if not axes:

@@ -18,13 +18,11 @@ _MEAN_DENSITY, _PEAK_OVER_MEAN = 0.5 / math.sqrt(math.pi), math.sqrt(2)
 #: Against rejection, beliefs were off by about this times the share of walks that found no vertex.
 _ERROR_PER_LOST = 0.05
 _LEVELS = np.linspace(0, 1, 41)
-_MOST_MEASURED = 4000
+_MOST_MEASURED = 2000
 
 
 def curvature_of(landscape: Landscape, anchors: Floats, sweeps: list[Sweep]) -> float:
     """From the vertices that the chain walked to, each of which it checked on the curved rows."""
-    if not sweeps:
-        return 0.0
     points = np.concatenate([sweep.points for sweep in sweeps])
     errors = np.concatenate([sweep.errors for sweep in sweeps if sweep.errors is not None])
     return belief_error(landscape, anchors, points[-_MOST_MEASURED:], errors[-_MOST_MEASURED:])

@@ -22,6 +22,9 @@ _CLEARANCE = 1.05
 MANY_READINGS, _SCALE_STEPS, _LOG_STEP = 50, 4, 1e-3
 #: A fit has arrived when a step gains less than this in log likelihood.
 _ARRIVED = 1e-3
+#: A fit whose log likelihood is this far below the best is of no account. Once in so many steps,
+#: those are dropped that would still be so at their present pace.
+NEGLIGIBLE, _REVIEW = 20.0, 5
 #: Levenberg-Marquardt's damping stays between these.
 _LEAST_DAMPING, _MOST_DAMPING = 1e-12, 1e8
 
@@ -160,6 +163,7 @@ def least_squares(
     lower, upper = stack.domain.lower[: stack.read], stack.domain.upper[: stack.read]
     points, live = starts.copy(), np.arange(len(starts))
     damping = np.full(len(starts), _LEAST_DAMPING if stack.affine or free is not None else 1e-3)
+    progress = np.full(len(starts), np.inf)
     for step in range(steps):
         here = points[live]
         values = stack.at(here, sizes)
@@ -183,6 +187,13 @@ def least_squares(
         is_cautious = damping[live] > _ARRIVED
         damping[live] = np.maximum(damping[live] * np.where(better, 0.1, 10), _LEAST_DAMPING)
         has_arrived = (np.abs(gains) < _ARRIVED) & ~(better & is_cautious) & (step > 0)
+        progress[live[better]] = gains[better]
+        if step % _REVIEW == _REVIEW - 1:
+            found = stack.at(points)
+            heights = stack.log_likelihood(np.hstack([points, misfit.scales(found)]), found)
+            has_arrived |= (
+                heights[live] + progress[live] * (steps - step) < heights.max() - NEGLIGIBLE
+            )
         live = live[is_sound & ~has_arrived & (damping[live] < _MOST_DAMPING)]
         if not len(live):
             break

@@ -21,7 +21,8 @@ _LEAST_ANCHORS, _FIRST_SWEEPS = 500, (5, 24)
 _MOST_STAGES, _MOST_SWEEPS = 9, 160
 #: The start is forgotten once half a stage leaves less correlation than this.
 _FORGOTTEN = 0.25
-#: A sweep makes enough jumps that all fail this seldom, but no more than so many.
+#: A sweep makes enough jumps that all fail this seldom, but no more than so many. Affine edges
+#: cost so little that they get two at least.
 _STAYING, _MOST_JUMPS = 0.22, 8
 #: With this much correlation from sweep to sweep, every move is used, and then thinning.
 _SLOW, _MOST_THINNING = 0.55, 12
@@ -30,7 +31,7 @@ _SLOW, _MOST_THINNING = 0.55, 12
 _NOTICEABLE, _OFTEN = 0.003, 0.3
 _MOST_REDRAWS = 20
 #: Otherwise the exchanges of rows mix well enough with a new anchor once in this many sweeps.
-_ANCHOR_PERIOD = 3
+_ANCHOR_PERIOD = 5
 #: Times the number of parameters: how rarely the direction may take a scale's unwanted sign.
 _MOST_ODDS = 20
 #: No shape is fitted to fewer.
@@ -285,7 +286,7 @@ def _with_effort(stack: Stack, tuning: Tuning, found: _Findings, is_slow: bool) 
     return replace(
         tuning,
         upward=odds / (1 + odds),
-        jumps=min(math.ceil(jumps), _MOST_JUMPS),
+        jumps=min(max(math.ceil(jumps), 2 if stack.affine else 1), _MOST_JUMPS),
         steps=int(is_guarded) + int(is_slow) + 2 * int(needs_steps),
         redraws=max(int(is_loose), redraws),
         scale_rounds=3 if is_slow else max(tuning.scale_rounds, 1 + int(scales_lag)),

@@ -10,15 +10,19 @@ from randset._typing import Bools, Floats
 from randset.numerics.mixture import StudentMixture, normalised
 from randset.numerics.modes import Mode, climb, mode_near
 from randset.samplers.smooth.edges import FunctionEdges
-from randset.samplers.smooth.fit import MANY_READINGS, Misfit, least_squares, mean_slopes
+from randset.samplers.smooth.fit import (
+    MANY_READINGS,
+    NEGLIGIBLE,
+    Misfit,
+    least_squares,
+    mean_slopes,
+)
 from randset.samplers.smooth.guards import Guards
 from randset.samplers.smooth.landscape import Landscape, Unlimited
 from randset.samplers.smooth.ridges import Branches, ridge_coordinates
 from randset.samplers.smooth.stack import Stack
 from randset.samplers.smooth.whitening import NO_LIMIT
 
-#: A mode whose log density is this far below the highest is left out.
-_NEGLIGIBLE = 20.0
 _MOST_MODES = 12
 #: Fits this near to each other, in deviations, are one curve.
 _SAME_CURVE = 0.3
@@ -165,7 +169,7 @@ def _fitted(stack: Stack, starts: Floats, sizes: Floats, rng: np.random.Generato
     elif (is_linear := _enters_linearly(stack, starts[0], sizes)).any():
         # These first, or the others would run off to make up for them.
         starts = least_squares(misfit, starts, sizes, 2, free=is_linear)
-    fits = least_squares(misfit, starts, sizes, 30 if stack.affine else 200, emphasis)
+    fits = least_squares(misfit, starts, sizes, 30 if stack.affine else 100, emphasis)
     with np.errstate(all="ignore"):
         values = stack.at(fits)
         heights = stack.log_likelihood(np.hstack([fits, misfit.scales(values)]), values)
@@ -253,7 +257,7 @@ def _modes(landscape: Landscape, starts: Floats, names: list[str]) -> list[Mode]
 
     # Of equal heights the earlier start goes first.
     for k in np.argsort(-np.minimum(heights, heights.max() - 0.1), kind="stable"):
-        if heights[k] < heights.max() - _NEGLIGIBLE or len(modes) == _MOST_MODES:
+        if heights[k] < heights.max() - NEGLIGIBLE or len(modes) == _MOST_MODES:
             break
         if not is_new(free[k]):
             continue
@@ -278,4 +282,4 @@ def _modes(landscape: Landscape, starts: Floats, names: list[str]) -> list[Mode]
             "Give them limits, or write the model with fewer"
         )
     modes.sort(key=lambda mode: -mode.log_mass)
-    return [mode for mode in modes if mode.log_mass > modes[0].log_mass - _NEGLIGIBLE]
+    return [mode for mode in modes if mode.log_mass > modes[0].log_mass - NEGLIGIBLE]
