@@ -8,14 +8,19 @@ from typing import Any
 
 from randset.belief import Masses, MassFunction, RandomSet
 from randset.belief.agreement import agreement
+from randset.cli.arguments import UsageError
 from randset.rules import as_rule
+from randset.studies.beliefs import Claim
 
 Answers = dict[str, Any]
 
 
 def about_sets(sets: RandomSet, options: Namespace) -> Answers:
     rule = as_rule(options.rule).name
-    assertions = {text: _masses(sets.masses(text)) for text in options.assertions or ()}
+    assertions = {
+        text: _masses(sets_for(sets, text, options).masses(text))
+        for text in options.assertions or ()
+    }
     expressions = [*sets.names, *(options.intervals or ())]
     return {
         "draws": len(sets),
@@ -27,7 +32,22 @@ def about_sets(sets: RandomSet, options: Namespace) -> Answers:
         "rule": rule,
         "parameters": {text: _parameter(sets, text, options) for text in expressions},
         "assertions": assertions,
-    }
+    } | ({"consonant": method} if (method := consonant_method(options)) else {})
+
+
+def consonant_method(options: Namespace) -> Any:
+    method = options.consonant_method or ("sets" if options.consonant else None)
+    if method and not options.assertions:
+        raise UsageError("--consonant changes the beliefs alone, so it needs --assert")
+    return method
+
+
+def sets_for(sets: RandomSet, assertion: str, options: Namespace) -> RandomSet:
+    """Under --consonant, nested regions of the parameters that the assertion names."""
+    if not (method := consonant_method(options)):
+        return sets
+    about = Claim.of(assertion, sets.names).about
+    return sets.consonant(*about, method=method, rng=getattr(options, "seed", None) or 0)
 
 
 def about_sources(sources: list[RandomSet], options: Namespace) -> Answers:
@@ -69,6 +89,8 @@ def about_labels(masses: MassFunction, options: Namespace) -> Answers:
     """An assertion about a finite frame is a list of labels, with commas between them."""
     if options.plot or options.rule or options.intervals:
         raise ValueError("a mass function on a finite frame has no --plot, --rule or --interval")
+    if consonant_method(options):
+        raise UsageError("--consonant is for random sets, not mass functions")
     known = {str(label): label for label in masses.frame}
 
     def members(text: str) -> list[Any]:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn, get_args
 
+from randset.belief.consonant import Method
 from randset.belief.interval_kinds import Kind as IntervalKind
 from randset.belief.reach import Side
 from randset.cli.models import KINDS, NEED_FUNCTIONS
@@ -26,7 +27,8 @@ EXAMPLES = {
   randset combine lab1.rset lab2.rset lab3.rset --shared mu""",
     "study": """
   randset study --truth mu=0.3 sigma=1 --n 5 20 --resolution 1 2 --output study.csv
-  randset study --model binomial --truth p=0.1 --n 20 --rule max_dispersion uniform""",
+  randset study --model binomial --truth p=0.1 --n 20 --rule max_dispersion uniform
+  randset study --truth mu=0,1,2 sigma=1 --n 5 --exact --assert "abs(mu) > 0.1" --plot s.png""",
 }
 
 
@@ -98,6 +100,13 @@ def _assignment(text: str) -> tuple[str, float]:
     return name.strip(), _finite(value)
 
 
+def _assignments(text: str) -> tuple[str, list[float]]:
+    name, equals, values = text.rpartition("=")
+    if not equals:
+        raise ArgumentTypeError(f"{text!r} is not of the form NAME=NUMBER")
+    return name.strip(), [_finite(value) for value in values.split(",")]
+
+
 def _options(command: ArgumentParser, title: str) -> Callable[..., None]:
     """A short way to add the options of one section of the help."""
     group = command.add_argument_group(title)
@@ -135,6 +144,7 @@ def parser() -> ArgumentParser:
     _observations(fit)
     _model(fit)
     _saving(_questions(fit))
+    _checks(fit)
     _curves(fit)
     _sampling(fit, draws=10_000)
     _reading(fit)("--skip-missing", None, "leave out rows with a missing value, and say how many")
@@ -152,7 +162,7 @@ def parser() -> ArgumentParser:
     add("--seed", "N", "of the draws (default: 0)", type=_seed, default=0)
     _saving(_questions(combine))
 
-    study = command("study", "", "measure the intervals' coverage on simulated data, as CSV")
+    study = command("study", "", "try intervals or beliefs on simulated data, as CSV")
     _plan(study)
     _model(study)
     _sampling(study, draws=2_000)
@@ -237,9 +247,23 @@ def _questions(command: ArgumentParser) -> Callable[..., None]:
     )
     add("--interval-kind", "KIND", "equal_tailed or shortest", choices=kinds)
     add("--rule", "NAME", "that picks a point from each set (default: max_dispersion)")
+    add("--consonant", None, "give calibrated beliefs, from nested confidence regions")
+    add(
+        "--consonant-method",
+        "HOW",
+        "sets (default), likelihood or calibrated",
+        choices=get_args(Method),
+    )
     add("--json", None, "print JSON instead of tables")
     add("--plot", "FILE", "draw the sets and belief curves as PNG, PDF or SVG")
     return add
+
+
+def _checks(command: ArgumentParser) -> None:
+    add = _options(command, "checking the model")
+    add("--check", None, "test the goodness of fit, or give a mixed model's effects")
+    add("--check-plot", "FILE", "draw the residuals, or those effects")
+    add("--compare", "WORDS", 'other models, such as log or "family=gamma loc=0"', nargs="+")
 
 
 def _saving(add: Callable[..., None]) -> None:
@@ -275,13 +299,37 @@ def _reading(command: ArgumentParser) -> Callable[..., None]:
 
 def _plan(command: ArgumentParser) -> None:
     add = _options(command, "study")
-    add("--truth", "NAME=X", "each true value", type=_assignment, nargs="+", required=True)
+    add(
+        "--truth",
+        "NAME=X",
+        "each true value, or several as mu=0,1",
+        type=_assignments,
+        nargs="+",
+        required=True,
+    )
     add("--n", "N", "sample sizes (default: the rows of --design)", type=_count, nargs="+")
     add("--resolution", "H", "rounding steps", type=_positive, nargs="+")
     add("--exact", None, "do not round")
     add("--design", "FILE", "the columns that --formula and --group name", dest="file")
     add("--rule --rules", "NAME", "the rules to compare", nargs="+")
     add("--level", "P", "nominal levels (default: 0.95)", type=_level, nargs="+")
+    add(
+        "--assert",
+        "TEXT",
+        "study the belief in this (repeatable)",
+        action="append",
+        dest="assertions",
+    )
+    add(
+        "--method",
+        "NAME",
+        "plain, consonant (default: both), likelihood or calibrated",
+        nargs="+",
+        dest="methods",
+    )
+    add("--data-from", "WORDS", 'another law for the data, such as "error=cauchy"')
+    add("--plot", "FILE", "draw the coverage, or the beliefs' validity")
+    add("--power-plot", "FILE", "draw how often each assertion is accepted")
     add("--replicates", "N", "data sets per setting (default: 1000)", type=_count, default=1000)
     add("--checkpoint", "FILE", "keep progress here, and resume from it")
     add("--output --out", "FILE", "for the CSV (default: standard output)")

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+import warnings
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +14,15 @@ import numpy as np
 
 import randset as rs
 from randset._files import replacing
-from randset.cli import curves
-from randset.cli.answers import Answers, about_labels, about_sets, about_sources
+from randset.cli import checks, curves, studies
+from randset.cli.answers import (
+    Answers,
+    about_labels,
+    about_sets,
+    about_sources,
+    consonant_method,
+    sets_for,
+)
 from randset.cli.arguments import UsageError
 from randset.cli.figure import draw, draw_curves, figure_format
 from randset.cli.models import Kind, Nonparametric
@@ -22,10 +31,14 @@ from randset.rules import as_rule
 
 
 def fit(options: Namespace) -> Answers:
-    _check_outputs(options, options.save, options.plot)
+    _check_outputs(options, options.save, options.plot, options.check_plot)
+    consonant_method(options)
+    others = checks.candidates(options)
     as_rule(options.rule)  # a misspelt name should not wait for the sampler
     kind = prepare(options)
     if isinstance(kind, Nonparametric):
+        if options.check or options.check_plot:
+            raise UsageError("a nonparametric model assumes no law, so there is none to --check")
         return _fit_curves(kind, options)
     curves.refuse_questions(options)
     try:
@@ -36,7 +49,11 @@ def fit(options: Namespace) -> Answers:
     if options.save:
         sets.save(options.save, evidence=options.evidence)
     described = {"data": _describe(kind, data), "model": repr(model).strip("<>")}
-    return described | {"labels": kind.labels()} | _answer(sets, options)
+    answers = described | {"labels": kind.labels()} | _answer(sets, options)
+    try:
+        return answers | checks.about_model(model, data, sets, others, options)
+    except (ValueError, TypeError) as error:  # the answers may have taken long
+        return answers | {"error": f"the model was not checked: {error}"}
 
 
 def _fit_curves(kind: Nonparametric, options: Namespace) -> Answers:
@@ -93,30 +110,22 @@ def combine(options: Namespace) -> Answers:
 
 
 def study(options: Namespace) -> str:
-    _check_outputs(options, options.output, options.checkpoint)
-    kind = prepare(options)
-    if bool(options.n) == bool(kind.table):
-        raise UsageError("give the sample size by one of --n and --design")
-    if options.model in ("binary", "ordinal") and not kind.table:
-        raise UsageError(f"--model {options.model} needs --design and --formula")
-    settings = {"rules": options.rule, "level": options.level, "checkpoint": options.checkpoint}
-    table = rs.coverage_study(
-        kind.model(),
-        dict(options.truth),
-        options.n or len(kind.repeats),
-        options.resolution,
-        replicates=options.replicates,
-        draws=options.draws,
-        rng=options.seed,
-        workers=options.workers,
-        **{name: value for name, value in settings.items() if value},
-    )
+    _check_outputs(options, options.output, options.checkpoint, options.plot, options.power_plot)
+    if options.power_plot and not options.assertions:
+        raise UsageError("--power-plot is for a study of beliefs, which needs --assert")
+    table = studies.run(options)
     text: str = table.to_csv(index=False, lineterminator="\n")
-    if not options.output:
-        return text
-    with replacing(options.output) as file:
-        file.write(text.encode())
-    return ""
+    if options.output:
+        with replacing(options.output) as file:
+            file.write(text.encode())
+    first = rs.plots.validity if options.assertions else rs.plots.coverage
+    for plot, path in ((first, options.plot), (rs.plots.power, options.power_plot)):
+        try:
+            if path:
+                studies.draw(table, plot, path)
+        except (ValueError, OSError) as error:  # the table may have taken long
+            warnings.warn(f"{path} was not drawn: {error}", stacklevel=2)
+    return "" if options.output else text
 
 
 def _check_outputs(options: Namespace, *paths: str | None) -> None:
@@ -131,8 +140,9 @@ def _check_outputs(options: Namespace, *paths: str | None) -> None:
         if not Path(path).parent.is_dir() or Path(path).is_dir():
             raise ValueError(f"{path} cannot be written: name a file in a folder that exists")
         taken.append(os.path.realpath(path))
-    if getattr(options, "plot", None):
-        figure_format(options.plot)
+    for name in ("plot", "check_plot", "power_plot"):
+        if picture := getattr(options, name, None):
+            figure_format(picture)
 
 
 def _with_line(message: str, kind: Kind) -> str:
@@ -156,6 +166,8 @@ def _describe(kind: Kind, data: Any) -> Answers:
 
 
 def _answer(sets: rs.RandomSet | curves.Groups, options: Namespace) -> Answers:
+    if isinstance(sets, dict) and consonant_method(options):
+        raise UsageError("--consonant is for random sets of parameters, not curves")
     answers = (
         curves.about_curves(sets, options) if isinstance(sets, dict) else about_sets(sets, options)
     )
@@ -164,7 +176,13 @@ def _answer(sets: rs.RandomSet | curves.Groups, options: Namespace) -> Answers:
             if isinstance(sets, dict):
                 draw_curves(sets, options.level, options.plot)
             else:
-                draw(sets, options.assertions or [], options.intervals or [], options.plot)
+                draw(
+                    sets,
+                    options.assertions or [],
+                    options.intervals or [],
+                    options.plot,
+                    partial(sets_for, sets, options=options),
+                )
         except (ValueError, OSError, RuntimeError) as error:  # the answers may have taken long
             answers["error"] = f"{options.plot} was not drawn: {error}"
     return answers

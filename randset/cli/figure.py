@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from randset import plots
 from randset._checks import import_extra
@@ -27,7 +28,14 @@ def figure_format(path: str) -> str:
     return ending
 
 
-def draw(sets: RandomSet, assertions: Sequence[str], intervals: Sequence[str], path: str) -> None:
+def draw(
+    sets: RandomSet,
+    assertions: Sequence[str],
+    intervals: Sequence[str],
+    path: str,
+    sets_for: Callable[[str], RandomSet],
+) -> None:
+    """``sets_for`` gives the sets that answer an assertion."""
     from matplotlib.figure import Figure  # not pyplot, which would look for a screen
 
     shown: Sequence[str | None] = assertions[:MOST_ASSERTIONS] or [None]
@@ -35,16 +43,16 @@ def draw(sets: RandomSet, assertions: Sequence[str], intervals: Sequence[str], p
     count = len(shown) + len(curves)
     columns = 2 if count == 4 else min(count, 3)
     rows = -(-count // columns)
-    figure = Figure(figsize=(4.2 * columns, 3.5 * rows), layout="constrained")
+    figure = Figure(figsize=(4.2 * columns, 4 * rows), layout="constrained")
     axes = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
     for ax in axes:
         ax.spines[["top", "right"]].set_visible(False)
     for assertion, ax in zip(shown, axes, strict=False):
-        plots.sets(sets, *_axes(sets.names, assertion), assertion=assertion, ax=ax)
+        own = sets_for(assertion) if assertion else sets
+        plots.sets(own, *_axes(own.names, assertion), assertion=assertion, ax=ax)
     for expression, ax in zip(curves, axes[len(shown) :], strict=True):
         plots.belief_curves(sets, expression, ax=ax)
-    with replacing(path) as file:
-        figure.savefig(file, format=figure_format(path), dpi=130)
+    save(figure, path)
 
 
 def draw_curves(groups: Mapping[str, RandomCurves], level: float, path: str) -> None:
@@ -54,6 +62,22 @@ def draw_curves(groups: Mapping[str, RandomCurves], level: float, path: str) -> 
     ax = figure.add_subplot()
     ax.spines[["top", "right"]].set_visible(False)
     plots.survival_curves(groups.get("", groups), level, ax=ax)
+    save(figure, path)
+
+
+def draw_each(pictures: Sequence[Callable[..., object]], path: str) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(5 * len(pictures), 4.5), layout="constrained")
+    for picture, ax in zip(
+        pictures, figure.subplots(1, len(pictures), squeeze=False)[0], strict=True
+    ):
+        ax.spines[["top", "right"]].set_visible(False)
+        picture(ax=ax)
+    save(figure, path)
+
+
+def save(figure: Any, path: str) -> None:
     with replacing(path) as file:
         figure.savefig(file, format=figure_format(path), dpi=130)
 

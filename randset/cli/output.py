@@ -36,6 +36,7 @@ def as_text(answers: Answers) -> str:
         sections.append(_table(list(_parameter_rows(answers))))
     if answers["assertions"]:
         sections.append(_table(list(_assertion_rows(answers["assertions"]))))
+    sections += _checks(answers)
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
@@ -50,6 +51,8 @@ def _heading(answers: Answers) -> Iterator[str]:
         yield f"where  {', '.join(f'{name} is {text}' for name, text in answers['labels'].items())}"
     if "draws" in answers:
         yield f"sets   {answers['draws']:,}, with points picked by {answers['rule']}"
+    if "consonant" in answers:
+        yield f"belief from consonant sets, by the method {answers['consonant']}"
     if answers["conflict"]:
         line = f"conflict {answers['conflict']:.4g}"
         if "weight_of_conflict" in answers:
@@ -116,6 +119,28 @@ def _assertion_rows(assertions: Answers) -> Iterator[list[str]]:
     yield ["assertion", *columns.values(), "std. error"]
     for text, masses in assertions.items():
         yield [text, *(rounded(masses[name], masses["se"]) for name in (*columns, "se"))]
+
+
+def _checks(answers: Answers) -> Iterator[str]:
+    if test := answers.get("goodness_of_fit"):
+        yield f"goodness of fit: p = {rounded(test['p_value'], test['p_value_se'])}"
+    if effects := answers.get("effects"):
+        rows = [["level", "effect", f"{100 * answers['level']:.10g}% interval", "off"]]
+        for row in effects:
+            digit = (row["high"] - row["low"]) / 50
+            ends = _interval([row["low"], row["high"]], [digit, digit])
+            name = f"{row['factor']} {row['level']}"
+            rows.append([name, rounded(row["effect"], digit), ends, "yes" if row["off"] else "no"])
+        yield _table(rows)
+    if models := answers.get("models"):
+        columns = {"log_likelihood": "log likelihood", "aic": "AIC", "weight": "weight"}
+        columns["p_value"] = "goodness of fit"
+        rows = [["model", *columns.values()]]
+        for row in models:
+            figures = ("-" if math.isnan(row[name]) else f"{row[name]:.3f}" for name in columns)
+            rows.append([row["model"], *figures])
+        notes = (f"{row['model']}: {row['note']}" for row in models if row["note"])
+        yield "\n".join([_table(rows), *notes])
 
 
 def _table(rows: list[list[str]]) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from randset._typing import Floats
 from randset.belief import RandomSet
 from randset.belief.consonant import Method
-from randset.expressions import Assertion, Region, parse_assertion
+from randset.expressions import Assertion, Expression, Region, parse_assertion
 from randset.geometry import Batch, PointPieces
 from randset.rules import Rule
 from randset.sets import Polyhedral, Sets
@@ -33,6 +33,14 @@ class Claim(NamedTuple):
 
     statement: Any
     about: tuple[str, ...]
+
+    @classmethod
+    def of(cls, statement: Any, names: tuple[str, ...]) -> Claim:
+        parsed = parse_assertion(statement, names)
+        if isinstance(parsed, Region):
+            return cls(statement, names)
+        used = Expression(parsed.text, names, parsed.node).used
+        return cls(statement, tuple(names[k] for k in used) or names[:1])
 
     @lru_cache(256)  # noqa: B019
     def parsed(self, names: tuple[str, ...]) -> Assertion | Region:

@@ -12,7 +12,7 @@ import numpy as np
 from randset._checks import as_integer, as_probability
 from randset._typing import Floats, Seed
 from randset.belief.selection import as_space
-from randset.expressions import AssertionLike, Expression, Region, parse_assertion
+from randset.expressions import AssertionLike
 from randset.rules import Rule, RuleLike, as_rule, labelled
 from randset.samplers import MAX_DRAWS
 from randset.studies.beliefs import CONSONANT, PLAIN, BeliefStudy, Claim
@@ -166,13 +166,7 @@ def _claims(assertions: Any, names: tuple[str, ...]) -> dict[str, Claim]:
             each if isinstance(each, str) else f"region {place}": each
             for place, each in enumerate(listed)
         }
-    claims = {}
-    for label, statement in assertions.items():
-        parsed, about = parse_assertion(statement, names), names
-        if not isinstance(parsed, Region):
-            used = Expression(parsed.text, names, parsed.node).used
-            about = tuple(names[k] for k in used) or names[:1]
-        claims[str(label)] = Claim(statement, about)
+    claims = {str(label): Claim.of(each, names) for label, each in assertions.items()}
     if not claims:
         raise ValueError("assertions is empty")
     return claims
