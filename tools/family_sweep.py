@@ -52,7 +52,7 @@ def main(names: list[str]) -> None:
             try:
                 found = covered(name, tested[name], seed)
                 hits, outcome = hits + found, f"{sum(found)} of {len(found)}"
-            except (ValueError, TimeoutError, IndexError, ArithmeticError) as error:
+            except (ValueError, TimeoutError) as error:
                 outcome = f"refused: {str(error)[:70]}"
             finally:
                 signal.setitimer(signal.ITIMER_VIRTUAL, 0)

@@ -216,11 +216,11 @@ class Family(ContinuousModel):
         if self._formulas:
             c, loc, scale = self._extreme_value_parameters(values)
             return self._formulas.logits((x - loc) / scale, c).clip(-MAX_LOGIT, MAX_LOGIT)
-        below = np.asarray(self.distribution.cdf(x, **values, **self.fixed))
+        below = _ask(self.distribution.cdf, x, {**self.fixed, **values})
         above = 1 - below
         if (tail := above < 1e-4).any():
             x, picked = _where(tail, x, values)
-            above[tail] = self.distribution.sf(x, **picked, **self.fixed)
+            above[tail] = _ask(self.distribution.sf, x, self.fixed | picked)
         return np.log(below / above).clip(-MAX_LOGIT, MAX_LOGIT)
 
     def rates(self, x: Floats, values: Mapping[str, Any], logits: Floats) -> Floats:
@@ -228,7 +228,7 @@ class Family(ContinuousModel):
         if self._formulas:
             c, loc, scale = self._extreme_value_parameters(values)
             return self._formulas.rates((x - loc) / scale, c, logits) / scale
-        return self.distribution.pdf(x, **values, **self.fixed) * (2 + 2 * np.cosh(logits))
+        return _ask(self.distribution.pdf, x, {**self.fixed, **values}) * (2 + 2 * np.cosh(logits))
 
     def quantiles(self, logits: Floats, values: Mapping[str, Any]) -> Floats:
         """The inverse of `logits`. ``values`` may override fixed parameters."""
@@ -236,10 +236,10 @@ class Family(ContinuousModel):
             c, loc, scale = self._extreme_value_parameters(values)
             return loc + scale * self._formulas.quantiles(logits, c)
         values = {**self.fixed, **values}
-        found = np.asarray(self.distribution.ppf(1 / (1 + np.exp(-logits.clip(max=8))), **values))
+        found = _ask(self.distribution.ppf, 1 / (1 + np.exp(-logits.clip(max=8))), values)
         if (tail := np.broadcast_to(logits > 8, found.shape)).any():
             logits, picked = _where(tail, logits, values)
-            found[tail] = self.distribution.isf(1 / (1 + np.exp(logits)), **picked)
+            found[tail] = _ask(self.distribution.isf, 1 / (1 + np.exp(logits)), picked)
         return found
 
     @property
@@ -274,6 +274,24 @@ def _alone(sets: RandomSet, X_new: NewRows) -> RandomSet:
     if X_new is not None:
         raise ValueError("X_new must be None: a Family has no covariates")
     return sets.normalize()
+
+
+def _ask(method: Callable[..., Floats], x: Floats, values: Mapping[str, Any]) -> Floats:
+    """A method of scipy's, with NaN in the rows at whose absurd shapes it overflows and raises."""
+    try:
+        return np.asarray(method(x, **values))
+    except IndexError:  # skewnorm, for one, mishandles a single shape beside several values
+        x, *columns = np.broadcast_arrays(x, *values.values())
+        flat = dict(zip(values, map(np.ravel, columns), strict=True))
+        return method(x.ravel(), **flat).reshape(x.shape)
+    except (OverflowError, SystemError):
+        x, *columns = np.broadcast_arrays(x, *values.values())
+        if len(x) == 1:
+            return np.full(x.shape, np.nan)
+        halves = zip(*(np.array_split(each, 2) for each in (x, *columns)), strict=True)
+        return np.concatenate(
+            [_ask(method, part, dict(zip(values, rest, strict=True))) for part, *rest in halves]
+        )
 
 
 def _where(mask: Any, x: Floats, values: Mapping[str, Any]) -> tuple[Floats, dict[str, Floats]]:

@@ -22,6 +22,8 @@ _STEP = 1e-6
 _ARRIVED, _MAX_STEPS = 1e-4, 30
 #: A step goes at most this share of the way to a limit.
 _TOWARDS_LIMIT = 0.9
+#: Scoring ignores differences of log likelihood below this.
+_LEAST_GAIN = 0.05
 #: The dampings and the lengths that a step of scoring tries.
 _DAMPINGS = np.array([1e-12] * 6 + [1e-6, 1e-4, 1e-2, 1e-2, 1, 1, 1, 30])
 _LENGTHS = np.array([0.05, 0.3, 1, 2, 6, 30, 1, 1, 1, 4, 1, 8, 60, 1])
@@ -129,10 +131,14 @@ def maximise_by_scoring(
         along = score[:, None] / (np.abs(strengths[:, None]) + _DAMPINGS[:, None])
         tried = here[:, None] + (_LENGTHS[:, None] * along) @ axes
         found = log_likelihood(tried.reshape(-1, p)).reshape(len(live), -1)
-        gains = found.max(axis=1) - heights[live]
+        # On a ridge that rises for ever the gains dwindle: take the shortest step that is as good.
+        strides = np.linalg.norm((tried - here[:, None]) / sizes, axis=2)
+        is_good = found > found.max(axis=1, keepdims=True) - _LEAST_GAIN
+        best = np.arange(len(live)), np.where(is_good, strides, np.inf).argmin(axis=1)
+        gains = found[best] - heights[live]
         better = live[gains > 0]
-        points[better] = tried[np.arange(len(live)), found.argmax(axis=1)][gains > 0]
-        heights[better] = found.max(axis=1)[gains > 0]
-        stalls[live] = np.where(gains > 0.01, 0, stalls[live] + 1 + (gains <= 0))
+        points[better] = tried[best][gains > 0]
+        heights[better] = found[best][gains > 0]
+        stalls[live] = np.where(gains > _LEAST_GAIN / 2, 0, stalls[live] + 1 + (gains <= 0))
         live = live[stalls[live] < 2]
     return points, heights

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from randset._checks import as_floats, as_points, refuse_rows
-from randset.data import Intervals, as_intervals, exact
+from randset._typing import Floats
+from randset.data import Intervals, IntervalsLike, as_intervals, exact
 from randset.models.base import Model
 from randset.models.family import Family
 from randset.models.linear import Linear
@@ -25,10 +26,13 @@ JACOBIANS = ("hannig", "fraser", "fraser_l2")
 class Density:
     """What `randset.density` returns.
 
-    Attributes:
-        names: the parameters, in the order of a point's coordinates.
-        error: the estimated relative error of `pdf`. It comes from the normalising integral and,
-            with more than two parameters and many values, from estimating the sum over tuples.
+    Attributes
+    ----------
+    names : tuple of str
+        The parameters, in the order of a point's coordinates.
+    error : float
+        The estimated relative error of `pdf`. It comes from the normalising integral and, with
+        more than two parameters and many values, from estimating the sum over tuples.
     """
 
     def __init__(self, target: Target, log_integral: float, error: float, line: Line | None):
@@ -38,26 +42,67 @@ class Density:
     def __repr__(self) -> str:
         return f"<Density of {', '.join(self.names)}; relative error {self.error:.0e}>"
 
-    def logpdf(self, points: ArrayLike | Mapping[str, ArrayLike]) -> Any:
-        """The log density at ``points``: (..., parameters), or a dict, Series or DataFrame by name.
+    def logpdf(self, points: ArrayLike | Mapping[str, ArrayLike]) -> Floats:
+        """The logarithm of the density.
 
-        With one parameter, any array of its values will do.
+        Parameters
+        ----------
+        points : array_like, dict, Series or DataFrame
+            (..., parameters), or columns by name. With one parameter, any array of its values.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            A value for each point; -inf outside the limits.
         """
         at = self._points(points)
         found = self._target.log_density(at.reshape(-1, len(self.names))) - self._log_integral
         return found.reshape(at.shape[:-1])[()]
 
-    def pdf(self, points: ArrayLike | Mapping[str, ArrayLike]) -> Any:
-        """The density at ``points``, which are as in `logpdf`."""
+    def pdf(self, points: ArrayLike | Mapping[str, ArrayLike]) -> Floats:
+        """The density.
+
+        Parameters
+        ----------
+        points : array_like, dict, Series or DataFrame
+            As in `logpdf`.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            A value for each point.
+        """
         return np.exp(self.logpdf(points))
 
-    def cdf(self, x: ArrayLike) -> Any:
-        """The probability that the one parameter is at most ``x``."""
+    def cdf(self, x: ArrayLike) -> Floats:
+        """The probability that the one parameter is at most ``x``.
+
+        Parameters
+        ----------
+        x : float or array_like
+            Values of the parameter.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            The probabilities, in the shape of ``x``.
+        """
         at = as_floats(x, "x", finite=False)
         return self._only_line("cdf").cdf(at.ravel()).reshape(at.shape)[()]
 
-    def ppf(self, q: ArrayLike) -> Any:
-        """The quantiles of the one parameter."""
+    def ppf(self, q: ArrayLike) -> Floats:
+        """The quantiles of the one parameter.
+
+        Parameters
+        ----------
+        q : float or array_like
+            Probabilities, from 0 to 1.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            The quantiles, in the shape of ``q``.
+        """
         shares = as_floats(q, "q")
         refuse_rows((shares < 0) | (shares > 1), "q", "is not between 0 and 1", shares)
         line = self._only_line("ppf")
@@ -79,18 +124,34 @@ class Density:
 
 
 def density(
-    model: Model, values: Any, jacobian: Literal["hannig", "fraser", "fraser_l2"] = "hannig"
+    model: Model,
+    values: ArrayLike | IntervalsLike,
+    jacobian: Literal["hannig", "fraser", "fraser_l2"] = "hannig",
 ) -> Density:
     """The fiducial density of exact ``values``: likelihood × Jacobian, normalised.
 
-    This is equation (3.4) of Hannig (2013), for `Location`, `LocationScale`, `Linear`, `Family`
-    and `Structural`. ``values`` are numbers, or ``randset.exact(values, widths)`` for instruments
-    of different precision. Except in `Structural`, censored rows and intervals may be among them.
+    This is equation (3.4) of Hannig (2013).
 
-    With V = dx/dξ at fixed noise, ``"hannig"`` sums |det| over every p rows of V. The other two
-    are the priors of Fraser, Reid, Marras and Yi: ``"fraser"`` is |det HV|, where H is the mixed
-    second derivative of the log likelihood at its maximum, and ``"fraser_l2"`` is det(VᵀV)^(1/2).
+    Parameters
+    ----------
+    model : Location, LocationScale, Linear, Family or Structural
+        The structural equation.
+    values : array_like or Intervals
+        Numbers, or ``randset.exact(values, widths)`` for instruments of different precision.
+        Except in `Structural`, censored rows and intervals may be among them.
+    jacobian : {"hannig", "fraser", "fraser_l2"}, default "hannig"
+        With V = dx/dξ at fixed noise, ``"hannig"`` sums |det| over every p rows of V. The others
+        are the priors of Fraser, Reid, Marras and Yi: ``"fraser"`` is |det HV|, where H is the
+        mixed second derivative of the log likelihood at its maximum, and ``"fraser_l2"`` is
+        det(VᵀV)^(1/2).
 
+    Returns
+    -------
+    Density
+        With ``pdf`` and ``logpdf``, and for one parameter ``cdf`` and ``ppf``.
+
+    Examples
+    --------
     >>> import randset as rs
     >>> mu = density(rs.models.Location(), [0.2, 1.1, 0.4, 2.3])
     >>> mu.ppf([0.025, 0.975]).round(3), float(mu.cdf(1.0).round(3))

@@ -12,13 +12,14 @@ from randset._typing import Floats
 from randset.belief import Domain, RandomSet
 from randset.data import Intervals, IntervalsLike, as_intervals, exact
 from randset.models.structural import Structural
+from randset.samplers.family.rows import faithful_sets
 from randset.samplers.limit.jacobians import hannig
 from randset.samplers.limit.modes import find_modes, stretched
 from randset.samplers.limit.points import draw_points
 from randset.samplers.limit.structural import StructuralEquation
 from randset.samplers.limit.walkers import tune
 from randset.samplers.run import Run
-from randset.samplers.smooth import Block, FunctionEdges, Rows, draw_sets
+from randset.samplers.smooth import Block, FunctionEdges, Rows
 
 MAX_INTERVALS = 100_000
 #: As shares of the values' size: the step that gives an exact value's rate, and how far out a
@@ -37,7 +38,7 @@ def draw(model: Structural, data: IntervalsLike, run: Run) -> RandomSet:
             "data must be exact for this model: intervals need independent noise of one law, "
             "with each noise value depending on its own observation alone"
         )
-    return draw_sets(found, run).faithful().random_set()
+    return faithful_sets(found, run)
 
 
 def reject(model: Structural, data: IntervalsLike, run: Run) -> RandomSet:

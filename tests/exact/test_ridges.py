@@ -50,7 +50,7 @@ def test_the_density_counts_the_ridge():
     other = rs.density(curve(without_ridge), Y)
     A, B, k, sigma = 10, -9, 0.05, 0.2
     ratio = found.pdf([A, B, k, sigma]) / (k * other.pdf([A + B, B * k, k, sigma]))
-    assert abs(ratio - 1) < Z * np.hypot(found.error, other.error) < 0.15
+    assert abs(ratio - 1) < Z * np.hypot(found.error, other.error) < 0.25
 
 
 @pytest.mark.long

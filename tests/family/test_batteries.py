@@ -199,3 +199,14 @@ def test_a_support_that_moves_with_location_and_scale(model, data):
     found = sets.contour(points)
     errors = np.hypot(*found.se / np.asarray(found))
     assert abs(np.diff(np.log(np.asarray(found) / likelihood))[0]) < 5.4 * errors + 1e-6
+
+
+@pytest.mark.parametrize(
+    "draw", [lambda *both: general(*both, 300), lambda *both: rs.sample(*both, 2000, rng=1)]
+)
+def test_survivors_at_the_time_of_the_only_failure(draw):
+    """Their noise exceeds the failure's, so no set collapses to a point of no spread."""
+    model = Family(stats.weibull_min, loc=0, tolerance=0.2)
+    c = draw(model, rs.survival([10, 10, 5], [1, 0, 0], counts=[1, 3, 1])).bounds("c")
+    assert (c[:, 1] > 100).mean() > 0.99
+    assert_share(c[:, 0] == 0, 0.8)  # the early survivor's noise is not the least of the five

@@ -108,6 +108,13 @@ def _problem(
         widths[exact] = stand_in_widths(typical, relative)
         low[exact] -= widths[exact] / 2
         high[exact] = low[exact] + widths[exact]
+        # A row that ends at an exact value lies wholly to one side of it. Only flat sets show it.
+        for row in np.flatnonzero(exact & (counts[exact].sum() <= design.shape[1])):
+            alike = ~exact & (X[row] == X).all(axis=1) & (scales == scales[row])
+            above, below = alike & (lower == lower[row]), alike & (upper == upper[row])
+            gap = widths[row]  # with none, two rows would be one, and the walk would stall
+            low[above], high[below] = high[row] + gap, low[row] - gap
+            widths[above | below] -= widths[row] / 2 + gap
 
     scaled, rank = model.scale is None, design.shape[1]
     # Start where the typical residual is a typical noise value.

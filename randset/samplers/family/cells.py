@@ -49,6 +49,11 @@ class Cells:
         lone, centre, stand_in = _lone_value(lower, upper, data.counts[seen], (start, end))
         if stand_in:
             halves = stand_in / 2 * data.widths[seen][lone] / data.widths[seen][lone].max()
+            # A row that ends at an exact value lies wholly to one side of it.
+            lower[lower == centre], upper[upper == centre] = (
+                centre + stand_in / 2,
+                centre - stand_in / 2,
+            )
             lower[lone], upper[lone] = centre - halves, centre + halves
         rows = np.empty(len(lower), dtype=complex)
         rows.real, rows.imag = lower, upper

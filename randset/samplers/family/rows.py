@@ -25,14 +25,23 @@ _STEP, _STEP_NEAR_LIMIT = 1e-6, 1e-4
 #: A difference of logits below this has lost half of its digits, and the density gives it.
 _NARROW = 1e-7
 _STARTS = 3
+#: Slices mend each set, but not the walk between sets, which errs by about the same curvature.
+_MAX_SLICED = 0.02
 
 
 @quietly()
 def draw_tangent(model: Family, data: Intervals, run: Run) -> RandomSet:
     """Polyhedra that are tangent to the curved sets, or an error if the difference could show."""
     parametrisation = Parametrisation.flattest(model)
-    draws = draw_sets(_rows(parametrisation, data), run)
-    return draws.faithful().random_set().map(parametrisation.texts())
+    return faithful_sets(_rows(parametrisation, data), run).map(parametrisation.texts())
+
+
+def faithful_sets(rows: Rows, run: Run) -> RandomSet:
+    """The general chain's sets, in slices where they are slightly curved; else an error."""
+    draws = draw_sets(rows, run)
+    if draws.curvature > _MAX_SLICED:
+        draws.require_faithful()
+    return draws.faithful().random_set()
 
 
 def family_rows(model: Family, data: IntervalsLike) -> Rows:

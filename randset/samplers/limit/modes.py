@@ -88,7 +88,10 @@ def _climbed_from(
     outputs = output_map(target, top)
     if not top.is_settled and (outputs is None or np.isinf(_surroundings(log_density, top)).any()):
         return []
-    target.equation.check_identified(target.coordinates.points(top.centre[None])[0])
+    try:
+        target.equation.check_identified(target.coordinates.points(top.centre[None])[0])
+    except ValueError:  # it may only be the far end of a ridge
+        return []
     if outputs is not None:  # points on the first one's own ridge are no new modes
         natural = target.coordinates.points(points)
         phi = outputs.forward(natural)[0]
