@@ -153,6 +153,7 @@ def test_the_ridge_of_a_three_parameter_weibull():
     assert_share(c > 78, 0.025, 10**5)
 
 
+@pytest.mark.long
 def test_the_ridge_of_a_three_parameter_lognormal():
     """Given loc, the rest is a normal sample of logarithms, and integrates out."""
     x = 10 + np.random.default_rng(2).gamma(30, size=12)

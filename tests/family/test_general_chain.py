@@ -95,6 +95,7 @@ def test_fine_cells_give_the_law_of_exact_values():
     assert_share(fine.bounds("c")[:, 0] > 20, 0.104, 10**5)
 
 
+@pytest.mark.long
 def test_a_weibull_is_an_extreme_value_law_on_rounded_data():
     data = rounded_sample(stats.weibull_min(2.5, 5, 10), 40, 0.5)
     weibull = rs.sample(Family(stats.weibull_min), data, 3000, rng=1)
@@ -118,6 +119,7 @@ def test_port_pirie():
     assert (low, high) == pytest.approx((4.50, 5.27), abs=0.15)  # Coles's profile likelihood
 
 
+@pytest.mark.long
 def test_sets_too_curved_for_their_tangents_are_refused():
     with pytest.raises(ValueError, match="visibly curved"):
         rs.sample(EXTREME, rounded_sample(stats.genextreme(0.1), 20, 1), 3000, rng=1)

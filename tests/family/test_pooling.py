@@ -22,6 +22,7 @@ def test_two_halves_combine_into_the_whole(model):
     assert model.quantile(pooled, 0.1).names == ("q",)
 
 
+@pytest.mark.long
 def test_the_conflict_does_not_depend_on_the_parameters():
     found = [
         rs.combine(*(rs.sample(model, LIVES[k::2], 2000, rng=k) for k in (0, 1)), rng=2).conflict
