@@ -22,7 +22,17 @@ PLUMBING = {
     "logits",
     "quantiles",
     "has_quantiles",
-    "as_location_scale",
+    "equivalent",
+    "has_fixed_support",
+    "tried_supports",
+    "scipy_name",
+    "overrides",
+    "has_scalar_noise",
+    "noise_scores",
+    "Family.columns",
+    "Family.domain",
+    "Family.rates",
+    "Structural.law",
     "sized",
     "noise_log_density",
     "as_batch",
@@ -70,7 +80,8 @@ def documented_members(owner: type) -> Iterator[tuple[str, object]]:
         if base is not owner and (base in listed() or not base.__module__.startswith("randset")):
             break
         for name, member in vars(base).items():
-            is_public = not name.startswith("_") and name not in PLUMBING
+            is_plumbing = not PLUMBING.isdisjoint({name, f"{base.__name__}.{name}"})
+            is_public = not name.startswith("_") and not is_plumbing
             if is_public and inspect.getattr_static(owner, name) is member:
                 found = getattr(owner, name, None)
                 is_property = isinstance(member, property | cached_property)
