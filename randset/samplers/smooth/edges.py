@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from randset._typing import Bools, Floats
+from randset.numerics.outputs import gradients
 
 
 class EdgeValues(NamedTuple):
@@ -100,7 +101,7 @@ class MeanEdges(_Ends):
         elif self.slopes is not None:
             mean, slopes = self.slopes(points)
         else:
-            [mean], [slopes] = forward_slopes(lambda at: [self.mean(at)], points, steps)
+            mean, slopes = gradients(self.mean, points, steps)
         falls = None if slopes is None else -slopes
         return EdgeValues(self.lower - mean, self.upper - mean, self.width, falls, falls)
 
@@ -122,21 +123,8 @@ class FunctionEdges:
             return EdgeValues(*self.function(points))
         if self.slopes is not None:
             return EdgeValues(*self.slopes(points))
-        values, slopes = forward_slopes(self.function, points, steps, count=2)
-        return EdgeValues(*values, *slopes)
-
-
-def forward_slopes(
-    function: Callable[[Floats], Sequence[Floats]], points: Floats, steps: Floats, count: int = 1
-) -> tuple[list[Floats], list[Floats]]:
-    """Each (m, n) output, and the (m, q, n) slopes of the first ``count``, from one call."""
-    size, dim = points.shape
-    moved = points[:, None] + steps[:, None] * np.eye(dim + 1, dim, -1)
-    taken = ((points + steps) - points)[..., None]
-    outputs = [part.reshape(size, dim + 1, -1) for part in function(moved.reshape(-1, dim))]
-    return [part[:, 0] for part in outputs], [
-        (part[:, 1:] - part[:, :1]) / taken for part in outputs[:count]
-    ]
+        values, slopes = gradients(lambda at: np.hstack(self.function(at)), points, steps)
+        return EdgeValues(*np.split(values, 3, axis=1), *np.split(slopes, 3, axis=2)[:2])
 
 
 #: ``at(points, steps)`` gives the slopes too if there are ``steps`` for differences.
