@@ -124,7 +124,10 @@ def test_small_coarse_data_agree_with_rejection():
     assert not same_law(ends[:, 0], reference[:, 1])
 
 
-@pytest.mark.parametrize("mean", ["b0 + b1 * x", lambda frame, b0, b1: b0 + b1 * frame["x"]])
+@pytest.mark.parametrize(
+    "mean",
+    ["b0 + b1 * x", pytest.param(lambda f, b0, b1: b0 + b1 * f["x"], marks=pytest.mark.long)],
+)
 @pytest.mark.parametrize(
     "options",
     [
@@ -192,6 +195,7 @@ def test_a_ridge_is_followed_on_both_sides(data, limits):
     assert (np.mean(ours.bounds("k")[:, 0] < -0.01) > 0.1) == (limits is None)
 
 
+@pytest.mark.long
 def test_slices_are_the_sets_of_a_model_that_needs_none():
     """With a scale that is known, b = exp(c) makes the flat sets of a line curved."""
     x, data = np.array([1.0, 2, 3, 4]), rs.rounded([3, 4, 7, 8], 1)
