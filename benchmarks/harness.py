@@ -15,6 +15,7 @@ import pandas as pd
 import randset as rs
 
 CASES = Path(__file__).parent / "cases"
+WARM_UP = 500
 
 
 @dataclass(frozen=True)
@@ -82,31 +83,43 @@ def against_quoted(name: str, rate: float, peer: str, quoted: float, times: floa
     return Row(name, rate, "effective draws/s", at_least=times * quoted, note=note)
 
 
-def against_nuts(
-    name: str, rate: float, potential: Callable[[Any], Any], start: list[float]
-) -> Row:
-    """A rate beside that of NumPyro's NUTS on ``potential``, a negative log density in jax.
+def nuts_rate(potential: Callable[[Any], Any], start: list[float], draws: int = 10_000) -> float:
+    """The least bulk ESS a second of NumPyro's NUTS on a negative log density in jax, or zero.
 
-    NUTS gets a dense mass matrix, and neither its compiling nor its warm-up is counted.
+    Neither its compiling nor its warm-up is counted. Its mass matrix is dense where that warm-up
+    is long enough to fit one.
     """
     if not importlib.util.find_spec("numpyro"):
-        return Row(name, rate, "effective draws/s", note="NumPyro is not installed")
+        return 0.0
     import jax
     import numpyro
     from arviz_stats.base import array_stats
 
     numpyro.enable_x64()
     begin, advance = numpyro.infer.hmc.hmc(potential, algo="NUTS")
-    state = begin(jax.numpy.array(start), 500, dense_mass=True, rng_key=jax.random.key(0))
+    is_dense = len(start) < 40
+    state = begin(jax.numpy.array(start), WARM_UP, dense_mass=is_dense, rng_key=jax.random.key(0))
+    length = max(draws, WARM_UP)
 
     @jax.jit
     def run(state: Any) -> Any:
-        return jax.lax.scan(lambda now, _: (after := advance(now), after.z), state, length=10_000)
+        return jax.lax.scan(lambda now, _: (after := advance(now), after.z), state, length=length)
 
     state = jax.block_until_ready(run(state))[0]
     began = time.process_time()
     points = np.asarray(run(state)[1])
     spent = time.process_time() - began
-    peer = min(array_stats.ess(x.reshape(4, -1), method="bulk") for x in points.T) / spent
-    note = f"{rate / peer:.1f}× NumPyro's {figure(peer)}; target 2×"
-    return Row(name, rate, "effective draws/s", at_least=2 * peer, note=note)
+    return float(min(array_stats.ess(x.reshape(4, -1), method="bulk") for x in points.T) / spent)
+
+
+def beside_nuts(name: str, rate: float, peer: float, times: float = 2) -> Row:
+    if not peer:
+        return Row(name, rate, "effective draws/s", note="NumPyro is not installed")
+    note = f"{rate / peer:.1f}× NumPyro's {figure(peer)}; target {times:g}×"
+    return Row(name, rate, "effective draws/s", at_least=times * peer, note=note)
+
+
+def against_nuts(
+    name: str, rate: float, potential: Callable[[Any], Any], start: list[float]
+) -> Row:
+    return beside_nuts(name, rate, nuts_rate(potential, start))

@@ -26,7 +26,9 @@ from randset.montecarlo.weights import Weights
 from randset.rules.laws import Atoms
 
 #: Every set is solved if that would take under about this long, or if there are few.
-PATIENT_SECONDS, FEW_SETS = 0.25, 500
+PATIENT_SECONDS, FEW_SETS = 0.05, 500
+#: How long showing a random set may take.
+GLANCE_SECONDS = 0.3
 #: The variance that is added, as a share of that of independent draws: 12% of the error.
 _ADDED_VARIANCE = 0.25
 #: A median's doubtful sets are many, and its error is small beside that of an interval's ends.
@@ -196,9 +198,9 @@ def rough_box(sets: WeightedSets, axes: int) -> Floats | None:
         return None
     axes = min(axes, batch.dim)
     seconds = 2 * axes * len(sets) * batch.pieces.support_seconds
-    if seconds <= 4 * PATIENT_SECONDS:
+    if seconds <= GLANCE_SECONDS:
         return None
-    some = batch.pieces.take(slice(None, None, int(seconds / (4 * PATIENT_SECONDS)) + 1))
+    some = batch.pieces.take(slice(None, None, int(seconds / GLANCE_SECONDS) + 1))
     units = np.eye(axes, batch.dim)
     reach = some.local_support(np.vstack([-units, units])).mean(axis=0)
     return batch.origins[:, :axes, None] + reach.reshape(2, axes).T * _SIGNS

@@ -195,7 +195,6 @@ def test_subsampled_ends_are_unbiased_and_know_their_error(monkeypatch, name):
     monkeypatch.setattr(np.random, "default_rng", lambda _: default_rng(rng.integers(2**63)))
     values, errors = np.array([answers() for _ in range(16)]).swapaxes(0, 1)
     spread, claimed = values.std(axis=0), np.sqrt(np.square(errors).mean(axis=0))
-    print(name, (values.mean(0) - plain) / plain_se, spread / plain_se, claimed / plain_se)
     # A quantile moves in steps, which allows a small share of its error.
     assert (np.abs(values.mean(axis=0) - plain) < Z * spread / 4 + 0.2 * plain_se).all()
     assert (spread > 0).any()
@@ -204,7 +203,7 @@ def test_subsampled_ends_are_unbiased_and_know_their_error(monkeypatch, name):
 
 def test_a_glance_at_costly_sets_solves_few(monkeypatch):
     sets = rs.sample(*awkward("normal"), 2000, rng=1)
-    monkeypatch.setattr(subsample, "PATIENT_SECONDS", 0.01)
+    monkeypatch.setattr(subsample, "GLANCE_SECONDS", 0.04)
     rough, ends = subsample.rough_box(sets, 3)[:, 2], sets.bounds("b2")
     assert np.abs(np.median(rough, axis=0) - np.median(ends, axis=0)).max() < 0.05 * ends.std()
     assert "b2" in repr(sets)

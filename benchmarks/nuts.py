@@ -1,0 +1,100 @@
+"""Regressions of every size, beside NumPyro's NUTS on the same likelihood with flat priors."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+import randset as rs
+from benchmarks.harness import Row, beside_nuts, nuts_rate, seconds
+from benchmarks.regressions import Regression, regression
+
+DRAWS = 10_000
+#: The kind, rows and coefficients of each job.
+JOBS = (
+    ("normal", 200, 5),
+    ("normal", 1000, 10),
+    ("normal", 1000, 30),
+    ("normal", 2000, 60),
+    ("normal", 5000, 100),
+    ("normal", 100_000, 10),
+    ("logistic", 500, 10),
+    ("logistic", 2000, 30),
+    ("logistic", 2000, 80),
+    ("ordinal", 1000, 10),
+    ("weibull", 1000, 20),
+    ("poisson", 1000, 20),
+    ("scale_by", 300, 5),
+)
+#: `summary` takes the same time for each parameter, so it is timed on this many and scaled.
+_SUMMARISED = 4
+#: Solving only some sets adds about this share of the variance of independent draws.
+_ADDED_VARIANCE = 0.25
+
+
+def rows() -> Iterator[Row]:
+    rates(regression("normal", 2000, 60), 40)  # imports are not the sampler's work
+    for kind, count, columns in JOBS:
+        made = regression(kind, count, columns)
+        one, every = rates(made)
+        draws = 2000 if count * columns < 50_000 else 500
+        peer = nuts_rate(potential(kind, made), start(kind, made), draws)
+        name = f"{kind}, {count:,} × {columns}"
+        yield beside_nuts(f"{name}, `interval`", one, peer, 5 if columns <= 10 else 2)
+        yield beside_nuts(f"{name}, `summary`", every, peer, 1)
+    huge = regression("normal", 1_000_000, 10)
+    short, long = (
+        seconds(lambda draws=draws: rs.sample(huge.model, huge.data, draws, 1, workers=1), 1)
+        for draws in (4, 404)
+    )
+    yield Row("a million rows, set-up and burn-in", short, "s", at_most=5)
+    yield Row("a million rows, after that", 400 / (long - short), "draws/s", at_least=20)
+
+
+def rates(made: Regression, draws: int = DRAWS) -> tuple[float, float]:
+    """Effective draws a second of `sample` with one `interval`, and with `summary` of all."""
+    began = time.process_time()
+    sets = rs.sample(made.model, made.data, draws, rng=1, workers=1)
+    sampling = time.process_time() - began
+    one = seconds(lambda: sets.interval(sets.names[1]), 1)
+    some = sets.names[-_SUMMARISED:]
+    every = seconds(lambda: sets.summary(*some), 1) * len(sets.names) / len(some)
+    least = min(sets.weighting.diagnose(values)[0] for values in sets.batch.origins.T)
+    is_subsampled = sets.batch.pieces.support_seconds > 0
+    effective = 1 / (1 / least + is_subsampled * _ADDED_VARIANCE / draws)
+    return effective / (sampling + one), effective / (sampling + every)
+
+
+def start(kind: str, made: Regression) -> list[float]:
+    others = {"normal": [0.0], "weibull": [0.0], "scale_by": [0.0] * 3, "ordinal": [-1.5, 0.4, 0.4]}
+    return [0.0] * made.X.shape[1] + others.get(kind, [])
+
+
+def potential(kind: str, made: Regression) -> Callable[[Any], Any]:
+    """Minus the log likelihood, of the coefficients and then log scales or log gaps of cuts."""
+    X, y, columns = made.X, made.y, made.X.shape[1]
+
+    def minus_log_likelihood(point: Any) -> Any:
+        import jax.numpy as jnp
+        from jax.nn import sigmoid, softplus
+        from jax.scipy.special import ndtr
+
+        mean, rest = X @ point[:columns], point[columns:]
+        if kind == "logistic":
+            return (softplus(mean) - y * mean).sum()
+        if kind == "poisson":
+            return (jnp.exp(mean) - y * mean).sum()
+        if kind == "ordinal":
+            cuts = jnp.r_[-1e3, jnp.cumsum(jnp.r_[rest[0], jnp.exp(rest[1:])]), 1e3]
+            return -jnp.log(sigmoid(cuts[y + 1] - mean) - sigmoid(cuts[y] - mean)).sum()
+        if kind == "weibull":
+            z = (y[:, 0] - mean) * jnp.exp(-rest[0])
+            return (jnp.exp(z) - np.isfinite(y[:, 1]) * (z - rest[0])).sum()
+        precision = jnp.exp(-rest)[np.arange(len(y)) % 3 if kind == "scale_by" else 0]
+        away = jnp.abs(y.mean(axis=1) - mean)
+        return -jnp.log(ndtr((0.25 - away) * precision) - ndtr((-0.25 - away) * precision)).sum()
+
+    return minus_log_likelihood
