@@ -108,7 +108,11 @@ class PolyhedronPieces(CompiledPieces):
         return self
 
     def axis_ends(self, axis: int) -> Floats:
-        return self._ends_alone(axis) if self.dim > _FEW_AXES else self.box()[:, axis]
+        is_new = axis not in self._known_ends
+        # Whoever has asked for several axes is likely to want them all.
+        if self.dim <= _FEW_AXES or (is_new and len(self._known_ends) > self.dim // 32):
+            return self.box()[:, axis]
+        return self._ends_alone(axis)
 
     def pruned(self) -> PolyhedronPieces:
         """The same sets without redundant rows, in time linear in the rows that go."""

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from randset._native.chain import Chain
-from randset._typing import Floats, Ints
+from randset._typing import Bools, Floats, Ints
 from randset.geometry import IntervalPieces, Pieces, PolyhedronPieces
 from randset.geometry.polyhedra import as_polyhedra
 from randset.geometry.tolerances import CANCELLED
@@ -98,16 +98,20 @@ class SeededPieces(Pieces):
                 progress.advance(len(part))
         return Pieces.concatenate(parts)
 
-    def _local_support(self, directions: Floats) -> Floats:
+    def _is_unbounded(self, directions: Floats) -> Bools:
+        """Along each direction either every set is, or none."""
         lines = self.problem.chart.lines
-        is_free = (np.abs(directions @ lines) > CANCELLED * np.abs(directions) @ np.abs(lines)).any(
-            -1
+        crosses = np.abs(directions @ lines) > CANCELLED * np.abs(directions) @ np.abs(lines)
+        found = np.count_nonzero(crosses, axis=1) > 0
+        if self.rows.bounded:
+            return found
+        distinct, places = np.unique(directions, axis=0, return_inverse=True)
+        return found | self.rows.is_unbounded(self.rows.framed, distinct)[places.ravel()]
+
+    def _local_support(self, directions: Floats) -> Floats:
+        is_free = self._is_unbounded(directions.reshape(-1, self.dim)).reshape(
+            directions.shape[:-1]
         )
-        if not self.rows.bounded:
-            flat = directions.reshape(-1, self.dim)
-            distinct, places = np.unique(flat, axis=0, return_inverse=True)
-            has_ray = self.rows.is_unbounded(self.rows.framed, distinct)
-            is_free |= has_ray[places].reshape(is_free.shape)
         if is_free.all():
             return np.full((len(self), directions.shape[-2]), np.inf)
         shape = len(self), *directions.shape[-2:]
