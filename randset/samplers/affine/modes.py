@@ -170,9 +170,9 @@ def _first_point(problem: AffineProblem) -> Floats:
         candidates = np.repeat(candidates, 24, axis=0)
         powers = np.r_[0, 1, -1, 2, -2, 3, -3, 5, 8, 12, -np.geomspace(4, 500, 14)]
         candidates[:, -1] *= 2.0**powers
-    heights = problem.likelihood.heights(candidates[:3])
-    if not (problem.law.is_log_concave and heights[0] > heights[1:].max(initial=-np.inf)):
-        heights = np.append(heights, problem.likelihood.heights(candidates[3:]))
+    heights = problem.likelihood.heights(candidates[:5])  # enough if they bracket the only peak
+    if not (problem.law.is_log_concave and heights[:3].max() > heights[3:].max(initial=-np.inf)):
+        heights = np.append(heights, problem.likelihood.heights(candidates[5:]))
     if heights.max() > -np.inf:
         return candidates[np.argmax(heights >= heights.max() - 0.5)]
     inside = _inside_support(problem)
