@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import reduce
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,12 +15,16 @@ from randset.belief.pbox import Law, Steps
 from randset.belief.random_set import RandomSet
 from randset.belief.sections import by_sections
 from randset.belief.weighted import common_model, derived_from
-from randset.finite import are_finite, mixture_finite
+from randset.finite import MassFunction, are_finite, mixture_finite
 from randset.montecarlo.lineage import Lineage
 from randset.montecarlo.weights import Weights
 from randset.sets import from_intervals
 
 
+@overload
+def mixture(*sources: RandomSet, weights: ArrayLike | None = ...) -> RandomSet: ...
+@overload
+def mixture(*sources: MassFunction, weights: ArrayLike | None = ...) -> MassFunction: ...
 def mixture(*sources: Any, weights: ArrayLike | None = None) -> Any:
     """The average of sources: one of them is right, each with a known probability.
 

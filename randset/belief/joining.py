@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from randset.belief.dependence import DependenceLike, as_dependence, coupled
 from randset.belief.domain import Domain
 from randset.belief.random_set import RandomSet
 from randset.belief.weighted import any_evidence, common_model, derived_from
-from randset.finite import are_finite, joint_finite
+from randset.finite import MassFunction, are_finite, joint_finite
 from randset.sets import product_of
 
 #: Exact sources give every tuple while those have at most this many coordinates in all.
@@ -23,6 +23,15 @@ MOST_COORDINATES = 20_000_000
 MAX_DRAWN_ROWS = 200_000_000
 
 
+@overload
+def joint(
+    *sources: RandomSet,
+    dependence: DependenceLike = ...,
+    draws: int | None = ...,
+    rng: Seed = ...,
+) -> RandomSet: ...
+@overload
+def joint(*sources: MassFunction) -> MassFunction: ...
 def joint(
     *sources: Any,
     dependence: DependenceLike = "independent",

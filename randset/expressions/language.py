@@ -78,8 +78,22 @@ AssertionLike: TypeAlias = "str | shapely.Geometry | Assertion | Region"
 
 
 def parse_expression(text: str | Expression, names: Sequence[str]) -> Expression:
-    """Read an expression. Text that is exactly one of ``names`` needs no quotes.
+    """Read an expression.
 
+    Parameters
+    ----------
+    text : str
+        The expression. A known name in it needs no quotes.
+    names : sequence of str
+        The parameters, in the order of the coordinates.
+
+    Returns
+    -------
+    Expression
+        Its tree, which can be evaluated and bounded.
+
+    Examples
+    --------
     >>> parse_expression("mu + 2*sigma", ["mu", "sigma"]).linear
     (array([1., 2.]), 0.0)
     >>> parse_expression("mu / sigma", ["mu", "sigma"]).evaluate([[1.0, 4.0]])
@@ -98,8 +112,24 @@ def parse_expression(text: str | Expression, names: Sequence[str]) -> Expression
 def parse_assertion(
     assertion: AssertionLike, names: Sequence[str], on: Sequence[str] | None = None
 ) -> Assertion | Region:
-    """Read an assertion: text, or a shapely geometry in the plane of the two names ``on``.
+    """Read an assertion.
 
+    Parameters
+    ----------
+    assertion : str or shapely.Geometry
+        A statement about the names, or a region of a plane.
+    names : sequence of str
+        The parameters, in the order of the coordinates.
+    on : (str, str), optional
+        The axes of a geometry, where there are more than two names.
+
+    Returns
+    -------
+    Assertion or Region
+        The first for text, and the second for a geometry.
+
+    Examples
+    --------
     >>> parse_assertion("0 < mu <= 1 and not sigma > 2", ["mu", "sigma"]).names
     ('mu', 'sigma')
     """

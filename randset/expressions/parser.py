@@ -59,6 +59,18 @@ class _Token(NamedTuple):
 def quote(name: str) -> str:
     """A parameter's name as an expression must spell it.
 
+    Parameters
+    ----------
+    name : str
+        Any name.
+
+    Returns
+    -------
+    str
+        The name, in backticks if it needs them.
+
+    Examples
+    --------
     >>> quote("mu"), quote("C(site)[T.b]")
     ('mu', '`C(site)[T.b]`')
     """

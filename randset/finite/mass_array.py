@@ -318,7 +318,9 @@ class MassArray(Questions[Floats], Conversions[Floats], Operations, Variables):
         """
         return self._at(self._numbers_of_cells().transpose(*axes))
 
-    def combine(self, axis: int | Sequence[int] | None = 0, rule: str = "dempster") -> Any:
+    def combine(
+        self, axis: int | Sequence[int] | None = 0, rule: str = "dempster"
+    ) -> MassArray | MassFunction:
         """Combine the sources that lie along an axis, all at once.
 
         Parameters

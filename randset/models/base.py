@@ -156,3 +156,23 @@ def ready_for_noise(sets: RandomSet, rng: Seed) -> tuple[RandomSet, np.random.Ge
     generator = own_stream(rng, "predict", sets.weighting)
     repeated = sets.weighting.all_drawn(max(PREDICTION_DRAWS, len(sets)), generator)
     return (sets if repeated is None else sets.take(*repeated)), generator
+
+
+def observe_as_they_are(self: Model, outcomes: ArrayLike, resolution: float | None) -> ArrayLike:
+    """The outcomes as they are, since counts and categories have no rounding.
+
+    Parameters
+    ----------
+    outcomes : array_like
+        What `simulate` gave.
+    resolution : None
+        Any other value is refused.
+
+    Returns
+    -------
+    array_like
+        The same outcomes.
+    """
+    if resolution is not None:
+        raise ValueError(f"resolution must be None for {type(self).__name__}, not {resolution!r}")
+    return outcomes

@@ -14,7 +14,7 @@ from randset.belief import RandomSet
 from randset.geometry import Batch, PointPieces
 from randset.geometry.ratios import MAX_CATEGORIES, RatioPieces
 from randset.models import variates
-from randset.models.base import Model, NewRows, ready_for_noise
+from randset.models.base import Model, NewRows, observe_as_they_are, ready_for_noise
 
 #: Above this, floats no longer hold every whole number.
 MAX_COUNT = 2**53
@@ -23,11 +23,7 @@ _SUM_TOLERANCE = 1e-6
 
 
 class _Counted(Model):
-    def observe(self, outcomes: ArrayLike, resolution: float | None) -> ArrayLike:
-        """The outcomes as they are: counts have no rounding."""
-        if resolution is not None:
-            raise ValueError(f"resolution must be None for counts, not {resolution!r}")
-        return outcomes
+    observe = observe_as_they_are
 
     def _new_count(
         self, sets: RandomSet, quantile: Callable[[Floats, Floats], Floats], rng: Seed

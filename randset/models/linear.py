@@ -175,7 +175,6 @@ class _OneSample(Linear):
     """A regression on the constant, for any number of observations."""
 
     def design(self, n: int | None = None) -> Floats:
-        """A column of ``n`` ones."""
         rows = len(self.groups) if n is None and self.groups is not None else as_integer(n, "n")
         return np.broadcast_to(1.0, (rows, 1))
 

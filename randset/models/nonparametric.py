@@ -80,7 +80,6 @@ class Nonparametric(Model):
     def simulate(
         self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None
     ) -> NoReturn:
-        """Refuse, since no list of numbers describes the truth. See `study`."""
         raise TypeError(
             "Nonparametric has no parameters to simulate from: make a design with "
             "Nonparametric().study(law, survival=t), and give that and its truth to coverage_study"

@@ -15,7 +15,7 @@ from randset._checks import as_counts, as_floats, as_integer, as_vector, per_row
 from randset._typing import Floats, Ints, Seed
 from randset.belief import Domain, RandomSet
 from randset.geometry import Batch, FocalSet
-from randset.models.base import NewRows, ready_for_noise
+from randset.models.base import NewRows, observe_as_they_are, ready_for_noise
 from randset.models.design import Regression, outcome_names
 from randset.models.images import set_or_sets, solutions
 from randset.models.laws import Law
@@ -57,13 +57,7 @@ class Thresholded(Regression):
     def thresholds(self, data: ArrayLike) -> Thresholds:
         """What ``data`` say about each observation's noise."""
 
-    def observe(self, outcomes: ArrayLike, resolution: float | None) -> ArrayLike:
-        """The outcomes as they are: they have no rounding."""
-        if resolution is not None:
-            raise ValueError(
-                f"resolution must be None for {type(self).__name__}, not {resolution!r}"
-            )
-        return outcomes
+    observe = observe_as_they_are
 
     def inverse_image(self, data: ArrayLike, u: ArrayLike) -> FocalSet | RandomSet:
         """The parameters under which the noise ``u`` gives ``data``.

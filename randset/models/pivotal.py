@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Literal
+from typing import Literal, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -112,7 +112,7 @@ class Pivotal(Model):
         )
         return as_vector(values, "simulator's result")
 
-    def predict(self, sets: RandomSet, X_new: NewRows = None, rng: Seed = None) -> RandomSet:
+    def predict(self, sets: RandomSet, X_new: NewRows = None, rng: Seed = None) -> NoReturn:
         """Refuse: a pivot gives the law of one statistic, not that of a new observation.
 
         Parameters

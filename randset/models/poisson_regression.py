@@ -13,7 +13,7 @@ from randset._typing import Floats, Ints, Seed
 from randset.belief import RandomSet
 from randset.geometry import Batch
 from randset.models import variates
-from randset.models.base import NewRows, ready_for_noise
+from randset.models.base import NewRows, observe_as_they_are, ready_for_noise
 from randset.models.counts import MAX_COUNT
 from randset.models.design import Regression
 from randset.models.images import solutions
@@ -86,11 +86,7 @@ class PoissonRegression(Regression):
             lower, upper = (np.log(times / seen.exposure) for times in (last, following))
         return solutions(seen.X, lower, upper)
 
-    def observe(self, outcomes: ArrayLike, resolution: float | None) -> ArrayLike:
-        """The outcomes as they are: counts have no rounding."""
-        if resolution is not None:
-            raise ValueError(f"resolution must be None for counts, not {resolution!r}")
-        return outcomes
+    observe = observe_as_they_are
 
     def simulate(self, truth: Mapping[str, float], n: int | None = None, rng: Seed = None) -> Ints:
         """Draw a count for each row of `X`.

@@ -47,7 +47,10 @@ def shape_ranges(
         )
         partners = grid[accepts(grid)][:_PARTNERS]
     if not len(partners):
-        raise ValueError(f"{family.name} accepts no shapes that were tried, with {dict(fixed)}")
+        raise ValueError(
+            f"{family.name} accepts no shapes that were tried, with {dict(fixed)}: check that "
+            "those are in range, and are whole numbers where they must be"
+        )
     ranges = {}
     for index, name in enumerate(names):
         # scipy's erlang only warns of a fraction.

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Literal, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from randset._checks import as_integer
 from randset._typing import Seed
 from randset.belief.evidence import Evidence, EvidenceRecord, restore
 from randset.curves import RandomCurves
+from randset.data import Intervals
 from randset.models.base import Model
 from randset.models.nonparametric import Nonparametric
 from randset.samplers.registry import register_sampler, sampler_for
@@ -25,9 +27,9 @@ MAX_DRAWS = 100_000_000
 
 
 @overload
-def sample(
+def sample(  # type: ignore[overload-overlap]
     model: Nonparametric,
-    data: Any,
+    data: Intervals | ArrayLike,
     draws: int = ...,
     rng: Seed = ...,
     workers: int | None = ...,
@@ -38,7 +40,7 @@ def sample(
 @overload
 def sample(
     model: Model,
-    data: Any,
+    data: Intervals | ArrayLike,
     draws: int = ...,
     rng: Seed = ...,
     workers: int | None = ...,
@@ -48,7 +50,7 @@ def sample(
 
 def sample(
     model: Model,
-    data: Any,
+    data: Intervals | ArrayLike,
     draws: int = 10_000,
     rng: Seed = None,
     workers: int | None = None,
@@ -57,9 +59,34 @@ def sample(
     """Draw the fiducial random set: the parameters that give ``data`` from fresh noise.
 
     The draws are conditional on the set not being empty (Hannig 2013, equation 2.3).
-    One ``rng`` gives one result, whatever the number of threads, ``workers`` (default: all
-    cores). ``method="rejection"`` applies the definition directly, which suits tiny inputs only.
-    A `randset.models.Nonparametric` model has no parameters, and gives `RandomCurves`.
+
+    Parameters
+    ----------
+    model : randset.models.Model
+        The structural equation.
+    data : Intervals or array_like
+        The observations, in the form that the model describes.
+    draws : int
+        How many sets to draw.
+    rng : int or numpy.random.Generator, optional
+        One seed gives one result, whatever the number of threads.
+    workers : int, optional
+        The number of threads; by default, one for each core.
+    method : {"auto", "rejection"}
+        The second applies the definition directly, which suits tiny inputs only.
+
+    Returns
+    -------
+    RandomSet or RandomCurves
+        The sets, which know how they were drawn and so give every answer a standard error. A
+        `randset.models.Nonparametric` model has no parameters, and gives curves.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> sets = rs.sample(rs.models.LocationScale(), rs.rounded([10.1, 10.2, 10.4], 0.1), rng=1)
+    >>> sets.names, len(sets)
+    (('mu', 'sigma'), 10000)
     """
     if not isinstance(model, Model):
         raise TypeError(f"model must be like randset.models.LocationScale(), not {model!r}")

@@ -191,7 +191,9 @@ CURVED = {
     "points mapped": lambda: sampled("exact regression").map("b0", "b1 / sigma", "sigma**2"),
     "simplex on a curve": lambda: sampled("simplex").condition("p0 * p1 < 0.15"),
     "log-odds": lambda: log_odds(rs.sample(models.Categorical(), [90, 60, 50], 400, rng=1)),
-    "endless log-odds": lambda: log_odds(rs.sample(models.Categorical(), [90, 0, 50], 400, rng=1)),
+    "unbounded log-odds": lambda: log_odds(
+        rs.sample(models.Categorical(), [90, 0, 50], 400, rng=1)
+    ),
     "separated on a curve": lambda: sampled("separated").condition("b1 > b0**2"),
     "separated and mapped": lambda: sampled("separated").map("b0", odds="exp(b1 / 10)"),
     "discounted, on a curve": lambda: random_set("discounted").condition("mu * sigma > 10"),

@@ -40,7 +40,7 @@ class Subject:
 
 
 def middle(ends):
-    return np.quantile(ends, [0.3, 0.7]).mean() if len(ends) else 0.0
+    return float(f"{np.quantile(ends, [0.3, 0.7]).mean():.15g}") if len(ends) else 0.0
 
 
 def check_masses(sets, assertion, **options):
@@ -256,20 +256,21 @@ OPERATIONS = {
     "plot selection": plot(lambda s: rs.plots.selection(s.sets, *s.plane, count=20, rng=1)),
 }
 
-ENDLESS_CURVES = "endless log-odds|(separated|discounted),? (on a curve|and mapped)"
-ENDLESS = f"separated|(curved, |mapped, )?discounted|{ENDLESS_CURVES}"
+UNBOUNDED_CURVES = "unbounded log-odds|(separated|discounted),? (on a curve|and mapped)"
+UNBOUNDED = f"separated|(curved, |mapped, )?discounted|{UNBOUNDED_CURVES}"
 CURVED_SIDES = "(?!points|mapped to a number).*(curve|mapped|log-odds).*"
+#: Polyhedra under a change of parameters, whose vertices have images.
+IMAGES = "mapped to a plane|(separated|discounted) and mapped"
 #: (kinds, operations, the reason that the error gives), each a regular expression.
 NO_MEANING = [
-    (CURVED_SIDES, "vertices", "curved"),
-    (f"(?!curved, predicted)({CURVED_SIDES})", "select random_vertex", "curved"),
-    (ENDLESS, "pignistic|decisions|plot selection", "unbounded"),
-    (ENDLESS, "select (max_dispersion|random_vertex|centroid|uniform)", "unbounded"),
-    (f"(?!endless log-odds)({ENDLESS})", "select beta", "unbounded"),
-    (f"(?!endless log-odds|discounted, on a curve)({ENDLESS})", "select midpoint", "unbounded"),
+    (f"(?!curved, predicted|{IMAGES})({CURVED_SIDES})", "select random_vertex", "curved"),
+    (UNBOUNDED, "pignistic|decisions|plot selection", "unbounded"),
+    (UNBOUNDED, "select (max_dispersion|random_vertex|centroid|uniform)", "unbounded"),
+    (f"(?!unbounded log-odds)({UNBOUNDED})", "select beta", "unbounded"),
+    (f"(?!unbounded log-odds|discounted, on a curve)({UNBOUNDED})", "select midpoint", "unbounded"),
     ("separated", "select extreme", "either infinity"),
     # These have a meaning, but no method that takes bounded time.
-    (ENDLESS_CURVES, "volumes|select extreme", "curved and set .* is unbounded"),
+    (UNBOUNDED_CURVES, "volumes|select extreme", "curved and set .* is unbounded"),
     ("separated on a curve|discounted, on a curve", "select by a function", "unbounded"),
     ("mapped(,.*| to a solid)", "pignistic|decisions|diameters|volumes", "in [34] dimensions"),
 ]
