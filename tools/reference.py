@@ -89,9 +89,6 @@ def documented_members(owner: type) -> Iterator[tuple[str, object]]:
         for name, member in vars(base).items():
             is_plumbing = not PLUMBING.isdisjoint({name, f"{base.__name__}.{name}"})
             is_public = not name.startswith("_") and not is_plumbing
-            is_public = not name.startswith("_") and PLUMBING.isdisjoint(
-                {name, f"{owner.__name__}.{name}"}
-            )
             if is_public and inspect.getattr_static(owner, name) is member:
                 found = getattr(owner, name, None)
                 is_property = isinstance(member, property | cached_property)
