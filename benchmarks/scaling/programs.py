@@ -51,6 +51,34 @@ def study(replicates: int) -> Job:
     )
 
 
+def beliefs(replicates: int) -> Job:
+    def job() -> None:
+        table = rs.belief_study(rs.models.Location(), {"mu": 0}, 10, 1, "mu > 0", replicates, 1, 1)
+        drawing(rs.plots.validity, table)
+        drawing(rs.plots.power, table)
+
+    return job
+
+
+def checks(rows: int) -> Job:
+    model, data = rs.models.LocationScale(), rs.exact(np.random.default_rng(0).normal(size=rows))
+
+    def job() -> None:
+        check = rs.goodness_of_fit(model, data, 19, rng=1)
+        drawing(rs.plots.quantiles, check)
+        drawing(rs.plots.residuals, check)
+        rs.compare_models([model], data, 0)
+
+    return job
+
+
+def effects(rows: int) -> Job:
+    model = rs.models.Mixed(np.ones(rows), {"lab": np.arange(rows) % 5})
+    data = rs.rounded(np.random.default_rng(0).normal(size=rows).round(1), 0.1)
+    sets = rs.sample(model, data, 200, rng=1)
+    return lambda: drawing(rs.plots.effects, rs.level_effects(model, sets, data, rng=1))
+
+
 JOBS = {
     "`randset fit`, rows of text": Series(partial(fitting, "--column y", ".csv"), 10_000),
     "`randset fit`, rows of a workbook": Series(partial(fitting, "--column y", ".xlsx"), 300),
@@ -58,4 +86,7 @@ JOBS = {
     "`randset ask --plot`, sets": Series(asking, 3000),
     "`randset study`, replicates": Series(studying, 2),
     "`coverage_study` and `plots.coverage`, replicates": Series(study, 2),
+    "`belief_study` and its plots, replicates": Series(beliefs, 2),
+    "`goodness_of_fit`, its plots and `compare_models`, rows": Series(checks, 100),
+    "`level_effects` and its plot, rows": Series(effects, 20),
 }

@@ -127,6 +127,7 @@ OPERATIONS: dict[str, Callable[[rs.RandomSet], object]] = {
         sets.linear_map(np.tri(len(sets.names)), sets.names).rename(mu="a").bounds("a")
     ),
     "`condition`": lambda sets: sets.condition("mu > 1.8").expectation("sigma"),
+    "`consonant`": lambda sets: sets.consonant().masses("mu > 2"),
     "`discount`": lambda sets: sets.discount(0.1).masses("mu > 2 or sigma < 0.5"),
     "`resample`, `normalize`": lambda sets: sets.resample(len(sets), rng=1).normalize(),
     "`combine`": lambda sets: rs.combine(sets, rival(sets)).bounds("mu"),

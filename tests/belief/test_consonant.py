@@ -167,5 +167,8 @@ def test_refusals(normal):
         normal.discount(0.1).consonant(method="likelihood")
     with pytest.raises(ValueError, match="conditioned"):
         normal.condition("mu > 4").consonant(method="likelihood")
+    uniform = rs.sample(rs.models.LocationScale(stats.uniform()), rs.exact(Y), 100, rng=1)
+    with pytest.raises(ValueError, match="at an edge"):
+        uniform.consonant("sigma", method="likelihood")
     with pytest.raises(ValueError, match="nu"):
         normal.consonant("nu")

@@ -116,6 +116,6 @@ class Fit:
     def require_smooth(self) -> None:
         if not self.is_smooth:
             raise ValueError(
-                "simulated data cannot be refitted, since the likelihood is greatest at an edge: "
-                "the model's support moves with its parameters"
+                "the likelihood is greatest at an edge, as where a model's support moves with its "
+                "parameters, so it can be neither profiled nor refitted to simulated data"
             )

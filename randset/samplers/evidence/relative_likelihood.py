@@ -47,6 +47,7 @@ def regions(
     rng: np.random.Generator,
 ) -> tuple[Batch, Weights]:
     """Over the expressions ``texts`` in ``names``; calibrated, unless ``simulations`` is 0."""
+    fit.require_smooth()
     columns = fit.group.columns(names)
     expressions = [parse_expression(text, tuple(names)) for text in texts]
 
@@ -67,7 +68,6 @@ def regions(
         return (images(free) - directions.centre) @ normals.T
 
     if simulations:
-        fit.require_smooth()
         is_fixed = np.zeros(len(fit.top), bool)
         is_fixed[[columns[k] for each in expressions for k in each.used]] = True
         spacing = _FINE_SPACING if len(fit.top) == len(texts) == 1 else _COARSE_SPACING
