@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,14 @@ def findings(pieces: Pieces, assertion: Node, condition: Node, tolerance: float)
 
     A point where the assertion has no value counts as doing both.
     """
+    tables, (inside, outside), values = _compiled(assertion, condition)
+    effort = _effort(pieces, values)
+    return native.findings(arrays_of(pieces), tables, inside, outside, tolerance, effort)
+
+
+@lru_cache(64)  # a study asks the same of every replicate
+def _compiled(assertion: Node, condition: Node) -> tuple[Any, list[int], list[Node]]:
+    """The program's tables, its clauses for meeting and leaving, and the values compared."""
     program = Program()
     assertion = rewrite.assuming(assertion, condition)
     given = as_condition(condition)
@@ -50,9 +59,8 @@ def findings(pieces: Pieces, assertion: Node, condition: Node, tolerance: float)
     clauses = [program.clause(side, if_undefined=True) for side in sides]
     if given != tree.TRUE:
         clauses = [program.both(program.clause(given), clause) for clause in clauses]
-    effort = _effort(pieces, [c.args[0] for n in (given, *sides) for c in rewrite.comparisons(n)])
-    inside, outside = clauses
-    return native.findings(arrays_of(pieces), program.tables(), inside, outside, tolerance, effort)
+    values = [c.args[0] for n in (given, *sides) for c in rewrite.comparisons(n)]
+    return program.tables(), clauses, values
 
 
 def ranges(pieces: Pieces, expression: Node, condition: Node, tolerance: float) -> Floats:
