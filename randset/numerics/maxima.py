@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from randset._typing import Bools, Floats, Ints
-from randset.numerics.modes import _stencil
+from randset.numerics.modes import stencil
 
 #: From the numbers of some problems and points (problems, m, dim) to heights (problems, m).
 Heights = Callable[[Ints, Floats], Floats]
@@ -37,7 +37,7 @@ def maximise(
     With k below dim, the climb stays in the span of the axes. Each step makes one call.
     """
     count, dim = len(starts), axes.shape[-1]
-    offsets, pairs = _stencil(dim)
+    offsets, pairs = stencil(dim)
     points, trials = starts.copy(), starts.copy()
     axes = np.array(np.broadcast_to(axes, (count, *axes.shape[-2:])))
     heights, radii = np.full(count, -np.inf), np.full(count, 2.0)

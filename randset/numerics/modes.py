@@ -92,8 +92,8 @@ def _quadratic(
         if np.isfinite(curvature).all():
             return log_density(centre[None])[0], slope, curvature
     dim = len(centre)
-    stencil, pairs = _stencil(dim)
-    values = log_density(centre + stencil @ axes.T)
+    offsets, pairs = stencil(dim)
+    values = log_density(centre + offsets @ axes.T)
     if values.min() == -np.inf:
         return values[0], None, None
     forwards, backwards = (values[1:] - values[0]).reshape(2, -1)
@@ -104,7 +104,7 @@ def _quadratic(
 
 
 @cache
-def _stencil(dim: int) -> tuple[Floats, tuple[Ints, ...]]:
+def stencil(dim: int) -> tuple[Floats, tuple[Ints, ...]]:
     """Zero, each axis both ways, and half of each pair of axes both ways."""
     unit, pairs = np.eye(dim), np.triu_indices(dim, 1)
     steps = np.concatenate([unit, (unit[pairs[0]] + unit[pairs[1]]) / 2])
