@@ -147,11 +147,7 @@ LIMITS = {
         "100,000",
         lambda: rs.sample(GAMMA, rs.rounded(np.arange(100_001) + 1, 1)),
     ),
-    "pieces of a family": ("20,000,000", lambda: rs.sample(GAMMA, READINGS, 2_000_000)),
-    "parameters of a family": (
-        "one or two free",
-        lambda: rs.sample(models.Family(stats.gamma), READINGS),
-    ),
+    "pieces of a family": ("20,000,000", lambda: rs.sample(GAMMA, READINGS, 21_000_000)),
     "spread of a family's data": (
         "spread",
         lambda: rs.sample(GAMMA, rs.rounded(1e6 + np.arange(5), 1)),

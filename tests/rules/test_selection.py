@@ -158,14 +158,17 @@ def test_empty_sets_are_never_dropped_from_a_selection():
     assert sets.interval("x") == (1.5, 2)
 
 
-def test_lazy_sets(coarse):
+def test_curved_sets(coarse):
     mapped = coarse.map(ratio="mu / (1 + sigma)", square="mu**2")
     for name in BUILT_IN:
         expected = coarse.interval("mu**2", rule=name)
         assert mapped.interval("square", rule=name) == pytest.approx(expected, rel=1e-3)
     assert mapped.select(rule="coordinate_ends").shape == (len(coarse), 2)
+    mu, sigma = coarse.select(rule="random_vertex", rng=1).T
+    images = np.column_stack([mu / (1 + sigma), mu**2])
+    np.testing.assert_allclose(mapped.select(rule="random_vertex", rng=1), images, atol=1e-12)
     with pytest.raises(ValueError, match="over="):
-        mapped.select(rule="random_vertex")
+        coarse.condition("mu**2 + sigma**2 < 9").select(rule="random_vertex")
     rim = RandomSet.from_intervals([[-2, 3]]).condition("x**2 >= 1")
     assert rim.interval("x") == pytest.approx((-2, 3), abs=1e-2)
 
