@@ -113,7 +113,9 @@ def tune(
 def _with_exchanges(proposal: Proposal, cells: int) -> Proposal:
     """Spend about as much on exchanges as on θ, and a fraction of that on new directions."""
     dim = proposal.centres.shape[1]
-    exchanges = min(max(cells // dim, 8), 3 * dim)
+    # More offers than there are tight rows gain little, and are made only where they cost little.
+    wanted = np.clip(cells // (4 * dim), dim, 3 * dim)
+    exchanges = int(min(max(cells // dim, 8), wanted))
     return replace(proposal, exchanges=exchanges, period=max(16, 12 * dim**2 // cells))
 
 
