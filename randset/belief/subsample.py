@@ -35,6 +35,8 @@ _ADDED_VARIANCE = 0.25
 _ADDED_AT_MEDIAN = 1.0
 #: The ranks of the sets from which the prediction is fitted, as shares of them all.
 _PILOT = np.array([NormalDist().cdf(z) for z in np.linspace(-2.2, 2.2, 16)])
+#: With a scatter above this share of the origins', a prediction cannot stand in for an end.
+_POOR_PREDICTION = 0.25
 _SIGNS = -1.0, 1.0
 
 
@@ -153,6 +155,8 @@ class SubsampledEnds:
         smooth = np.empty((count, len(sides), 1))
         smooth[self._order, :, 0] = np.add(predicted, noise).T
         for column, (own, end) in enumerate(zip(strata, ends, strict=True)):
+            if scatter > _POOR_PREDICTION * ranked.std():  # and the strata are short
+                smooth[own.members, column, 0] = np.repeat(end, own.sizes)
             smooth[own.chosen, column, 0] = end
         law = Mixture(self.weights, Atoms.equally(smooth))
         (point,), (error,) = law.estimate(np.array([level]))

@@ -198,7 +198,10 @@ def test_subsampled_ends_are_unbiased_and_know_their_error(monkeypatch, name):
     # A quantile moves in steps, which allows a small share of its error.
     assert (np.abs(values.mean(axis=0) - plain) < Z * spread / 4 + 0.2 * plain_se).all()
     assert (spread > 0).any()
-    assert (np.abs(np.log(claimed / np.hypot(plain_se, spread))) < np.log(1.6)).all()
+    # A quantile's error rests on a slope, so that a ratio of two is itself good to about 20%.
+    misses = np.log(claimed / np.hypot(plain_se, spread))
+    assert np.abs(misses).max() < Z * 0.2
+    assert abs(misses.mean()) < Z * 0.2 / np.sqrt(len(misses))
 
 
 def test_a_glance_at_costly_sets_solves_few(monkeypatch):
