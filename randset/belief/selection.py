@@ -161,8 +161,7 @@ class Target:
 
     @cached_property
     def batch(self) -> Batch:
-        whole = self.sets.closures.polyhedra
-        if len(self.space) == 1 and whole is not None and whole.starts is None:
+        if len(self.space) == 1 and self.sets.closures.is_convex:
             # A convex set's image is an interval, unless a pole splits it.
             ends = self.sets.bounds(self.space[0])
             if self.space[0] in self.sets.names or np.isfinite(ends).any(axis=1).all():

@@ -75,10 +75,10 @@ class SubsampledEnds:
         weights = sets.weighting
         if len(sets) < FEW_SETS or weights.is_exact or weights.unequal is not None:
             return None
+        if sets.closures.support_seconds * len(sets) <= PATIENT_SECONDS:
+            return None
         batch = sets.closures.polyhedra
         if batch is None or batch.starts is not None or value.is_number or not value.is_linear:
-            return None
-        if batch.pieces.support_seconds * len(sets) <= PATIENT_SECONDS:
             return None
         found = cls(batch.pieces, weights, *tree.coefficients(value, batch.dim))
         is_bounded = all(np.isfinite(found._solved(side, found._pilot)).all() for side in (0, 1))
@@ -197,12 +197,10 @@ class SubsampledEnds:
 
 def rough_box(sets: WeightedSets, axes: int) -> Floats | None:
     """For a glance at costly sets: their first coordinates, give or take a few sets' reach."""
-    batch = sets.closures.polyhedra
+    axes = min(axes, len(sets.names))
+    seconds = 2 * axes * len(sets) * sets.closures.support_seconds
+    batch = sets.closures.polyhedra if seconds > GLANCE_SECONDS else None
     if batch is None or batch.starts is not None:
-        return None
-    axes = min(axes, batch.dim)
-    seconds = 2 * axes * len(sets) * batch.pieces.support_seconds
-    if seconds <= GLANCE_SECONDS:
         return None
     some = batch.pieces.take(slice(None, None, int(seconds / GLANCE_SECONDS) + 1))
     units = np.eye(axes, batch.dim)

@@ -90,7 +90,7 @@ def _warn_if_loose(ends: Floats, gaps: Floats, tolerance: float) -> None:
     widths, sizes = ends[:, 1] - ends[:, 0], np.abs(np.nan_to_num(ends, posinf=0, neginf=0))
     scales = np.where(np.isfinite(widths), widths, sizes.max(axis=1))
     is_loose = gaps > max(2 * tolerance, ROUGH) * scales + VERTEX_ROUNDING * sizes.max(axis=1)
-    if (is_loose := is_loose & (widths > 0)).any():
+    if (is_loose := is_loose & (widths > VERTEX_ROUNDING * sizes.max(axis=1))).any():
         warnings.warn(
             f"the search for bounds stopped short of its tolerance on {is_loose.sum():,} of "
             f"{len(ends):,} convex pieces. The bounds hold every value, but may be up to "

@@ -82,6 +82,10 @@ class Product(Sets):
     def is_closed(self) -> bool:
         return all(factor.is_closed for factor in self.factors)
 
+    @property
+    def is_convex(self) -> bool:
+        return all(factor.is_convex for factor in self.factors)
+
     def closure(self) -> Sets:
         closures = tuple(factor.closure() for factor in self.factors)
         return self if closures == self.factors else replace(self, factors=closures)

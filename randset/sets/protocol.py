@@ -76,6 +76,16 @@ class Sets(Protocol):
         """Whether every set is known to hold all of its boundary."""
         return False
 
+    @property
+    def is_convex(self) -> bool:
+        """Whether every set is known to be one convex piece."""
+        return self.polyhedra is not None and self.polyhedra.starts is None
+
+    @property
+    def support_seconds(self) -> float:
+        """About what one linear program on one set takes, where it pays to solve only some."""
+        return 0.0
+
     def bounds(
         self, expression: Node, tolerance: float = TOLERANCE, limits: Sequence[float] = NO_LIMITS
     ) -> Floats:
@@ -239,6 +249,10 @@ class Polyhedral(Sets):
     @property
     def is_closed(self) -> bool:
         return self.batch.is_closed
+
+    @property
+    def support_seconds(self) -> float:
+        return self.batch.pieces.support_seconds
 
     def take(self, index: Index) -> Sets:
         return Polyhedral(self.batch.take(index))
