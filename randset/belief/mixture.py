@@ -24,8 +24,11 @@ class Mixture:
 
     def quantile(self, levels: Floats) -> Floats:
         """The least values at which the CDF reaches ``levels``."""
-        as_if_exact = Weights(self.weights.size, self.weights.unequal)
-        return Mixture(as_if_exact, self.law).estimate(levels)[0]
+        return self.as_exact().estimate(levels)[0]
+
+    def as_exact(self) -> Mixture:
+        """The same distribution, for quantiles whose errors are not wanted."""
+        return Mixture(self.weights.as_exact(), self.law)
 
     def steps(self) -> Floats:
         """The values of the CDF at which the quantile function may jump."""

@@ -157,6 +157,10 @@ class Weights:
 
     # New weights from old
 
+    def as_exact(self) -> Weights:
+        """The same probabilities, for answers whose errors are not wanted."""
+        return Weights(self.size, self.unequal)
+
     def take(self, rows: Ints | Bools) -> Weights:
         """The weights given that the set is one of ``rows``."""
         index = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64, copy=False)

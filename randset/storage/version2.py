@@ -42,6 +42,7 @@ def _split_sets(sets: RandomSet) -> dict[str, Any]:
         "weight_of_conflict": _split_weight(sets.conflict),
         "model": sets.model,
         "evaluations": sets.evaluations or None,
+        "curvature": float(sets.curvature) or None,
     }
 
 
@@ -69,6 +70,7 @@ def _random_set(
     weight_of_conflict: tuple[float, float] | None,
     model: str | None,
     evaluations: int | None,
+    curvature: float | None,
 ) -> RandomSet:
     estimate = common.as_conflict(conflict, conflict_se)
     if weight_of_conflict is not None:
@@ -77,6 +79,7 @@ def _random_set(
         estimate = Conflict.of_weight(*weight_of_conflict)
     result = RandomSet(as_sets(sets), names, weights, domain, conflict=estimate, model=model)
     result.evaluations = max(evaluations or 0, 0)
+    result.curvature = max(0.0, curvature or 0.0)
     return result
 
 
@@ -178,6 +181,7 @@ CODECS = common.CODECS | {
             "model": optional(TEXT),
         }
         | {"weight_of_conflict": optional(several(NUMBER)), "evaluations": optional(WHOLE)}
+        | {"curvature": optional(NUMBER)}
         | common.RANDOM_SET,
         _random_set,
         _split_sets,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from randset.belief import RandomSet
-from randset.belief.interval_kinds import interval
+from randset.belief.interval_kinds import has_component, interval
 from randset.belief.selection import Target, outer_interval
 from randset.expressions import quote
 from randset.studies.replicate import ALL, REFUSALS, Outcome, Study, explain
@@ -40,13 +40,18 @@ class IntervalStudy(Study):
             target = Target(filled, [parameter], self.over)
             text = quote(parameter) if parameter in sets.names else parameter
             outcome.dont_know[p] = sets.masses(f"({text}) <= {true!r}").dont_know
+            # Only the intervals of variance components depend on their ends' errors.
+            needs_errors, asked = has_component(filled, parameter), filled
+            if not needs_errors:
+                asked = filled.derive(filled.focal_sets, weights=filled.weighting.as_exact())
             for method, rule in enumerate(self.rules.values()):
                 try:
                     law = None if rule is None else target.mixture(rule, seed)
+                    law = law if law is None or needs_errors else law.as_exact()
                     outcome.ends[p, method] = [
-                        outer_interval(filled, parameter, level, refuse=False)
+                        outer_interval(asked, parameter, level, refuse=False)
                         if law is None
-                        else interval(filled, parameter, law, level, refuse=False)
+                        else interval(asked, parameter, law, level, refuse=False)
                         for level in self.levels
                     ]
                 except REFUSALS as error:

@@ -48,6 +48,13 @@ def test_round_trip(name, path):
     assert os.listdir(path.parent) == [path.name]
 
 
+def test_the_error_of_flat_sides_is_kept(path):
+    source = EXAMPLES["polygons"]()
+    source.curvature = 0.002
+    source.save(path)
+    assert rs.load(path).curvature == 0.002
+
+
 def test_combined_draws_keep_their_standard_errors(path):
     model = rs.models.Location()
     a, b = (rs.sample(model, rs.rounded([0, 1], 1), 500, rng=seed) for seed in (1, 2))
