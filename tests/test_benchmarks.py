@@ -11,7 +11,7 @@ from tools.reference import MODULES, PAGE, RESULTS
 
 #: These have no input that can grow.
 FIXED_SIZE = r"(Domain|Masses|Model|Rule)\.\w+|Pivotal\.(simulate|predict)|as_rule|labelled"
-FIXED_SIZE += "|vector_paths"
+FIXED_SIZE += "|vector_paths|register_sampler"
 
 
 def documented():

@@ -32,8 +32,11 @@ def chain(n: int) -> Job:
 
 
 def study(n: int) -> Job:
-    design = MODEL.study(stats.expon(), survival=1, censoring=stats.uniform(0, 3))
-    return partial(rs.coverage_study, design, design.truth, n, None, replicates=2, rng=1, workers=1)
+    def job() -> None:
+        design = MODEL.study(stats.expon(), survival=1, censoring=stats.uniform(0, 3))
+        rs.coverage_study(design, design.truth, n, None, replicates=2, rng=1, workers=1)
+
+    return job
 
 
 JOBS = {name: Series(partial(asking, name), 100) for name in QUESTIONS} | {

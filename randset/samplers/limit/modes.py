@@ -40,16 +40,17 @@ def find_modes(target: Target) -> list[Mode]:
     units[target.coordinates.logarithmic | (units == 0)] = 1
     points = target.equation.likely_points(starts, units)
     modes = [] if points is None else _climbed_from(points, target, log_density, units)
+    looks_far = len(modes) not in (1, 2)  # several modes nearby may be a few of a periodic many
     if points is None or not modes:
         points, costs = descend(cost, starts, units)
         if costs.min() >= OUTSIDE:
             raise target.nowhere(target.coordinates.points(points))
         target.equation.check_identified(target.coordinates.points(points)[costs.argmin()])
         modes = _with_modes_at([], target, log_density, points, costs, units)
-        if not target.equation.starts_suffice:
-            further, costs = descend(cost, _lookouts(target, cost, modes[0]), units)
-            modes = _with_modes_at(modes, target, log_density, further, costs, units)
-            points = np.concatenate([points, further])
+    if looks_far and not target.equation.starts_suffice:
+        further, costs = descend(cost, _lookouts(target, cost, modes[0]), units)
+        modes = _with_modes_at(modes, target, log_density, further, costs, units)
+        points = np.concatenate([points, further])
     _refuse_collapsed(target, cost, modes[0])
     _refuse_crowded(target, log_density, modes, points)
     return [mode for mode in modes if mode.log_mass > modes[0].log_mass - _NEGLIGIBLE]
