@@ -210,3 +210,12 @@ def test_a_glance_at_costly_sets_solves_few(monkeypatch):
     rough, ends = subsample.rough_box(sets, 3)[:, 2], sets.bounds("b2")
     assert np.abs(np.median(rough, axis=0) - np.median(ends, axis=0)).max() < 0.05 * ends.std()
     assert "b2" in repr(sets)
+
+
+def test_bounds_do_not_depend_on_which_parameter_is_asked_first():
+    made = regression("normal", 150, 4)
+    forward, backward = (rs.sample(made.model, made.data, 40, rng=1) for _ in range(2))
+    first = [forward.bounds(name) for name in forward.names]
+    last = [backward.bounds(name) for name in backward.names[::-1]]
+    np.testing.assert_allclose(first, last[::-1], rtol=1e-9, atol=1e-12)
+    np.testing.assert_array_equal(first[0], forward.bounds(forward.names[0]))

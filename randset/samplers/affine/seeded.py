@@ -6,7 +6,7 @@ A bound on one linear expression takes one program and no memory.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,6 +15,7 @@ import numpy as np
 from randset._native.chain import Chain
 from randset._typing import Bools, Floats, Ints
 from randset.geometry import IntervalPieces, Pieces, PolyhedronPieces
+from randset.geometry.arrays import read_only
 from randset.geometry.polyhedra import as_polyhedra
 from randset.geometry.tolerances import CANCELLED
 from randset.samplers.affine.lines import with_lines
@@ -24,6 +25,8 @@ from randset.samplers.run import MAX_BYTES, Progress
 
 #: About how long to work between two steps of the progress bar.
 _BLOCK_SECONDS = 0.2
+#: Up to this dimension, to write a set out costs about as much as the ends of three axes.
+_FEW_AXES = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,9 +64,16 @@ class SeededPieces(Pieces):
         return is_sigma and self.problem.chart.scaled
 
     def axis_ends(self, axis: int) -> Floats:
-        if 2 * self.dim * self._program_seconds < self._drawing_seconds:
-            return self.box()[:, axis]  # the other axes come almost free
+        if axis in self._known_ends or self.dim > _FEW_AXES or not self.rows.bounded:
+            return self._ends_alone(axis)
+        # Whoever asks for a second axis will want the rest, and with many rows they come free.
+        if self._known_ends or 2 * self.dim * self._program_seconds < self._drawing_seconds:
+            return self._written_box[:, axis]
         return self._ends_alone(axis)
+
+    @cached_property
+    def _written_box(self) -> Floats:
+        return read_only(np.concatenate([block.box() for block, _ in self._written()]))
 
     def as_polyhedra(self) -> PolyhedronPieces:
         return self._polyhedra
@@ -80,22 +90,28 @@ class SeededPieces(Pieces):
     def _chain(self) -> Chain:
         return Chain(self.problem.likelihood, self.rows, self.problem.chart)
 
-    def _gathered(self, change: Callable[[Pieces, slice], Pieces]) -> Pieces:
-        """Write the pieces out a block at a time, and keep what ``change`` makes of each."""
-        chain, parts = self._chain(), list[Pieces]()
+    def _written(self) -> Iterator[tuple[Pieces, slice]]:
+        """The pieces as polyhedra, a block at a time."""
+        chain = self._chain()
         with Progress(len(self)) as progress:
             for rows in self._blocks(10 * self.dim):
                 arrays = chain.written_out(self.anchors[rows], self.tight[rows], self.seeds[rows])
                 block = PolyhedronPieces(self.origins[rows], *arrays)
                 block = block if self.rows.bounded else block.pruned()
-                parts.append(part := change(with_lines(block, self.problem.chart.lines), rows))
-                if (size := part.nbytes * len(self) / max(len(part), 1)) > MAX_BYTES:
-                    raise ValueError(
-                        f"this needs the inequalities of {len(self):,} sets of {self.dim} "
-                        f"parameters, which would take {size / 1e9:.0f} GB: "
-                        "use fewer draws, or project on one or two parameters first"
-                    )
-                progress.advance(len(part))
+                yield with_lines(block, self.problem.chart.lines), rows
+                progress.advance(len(block))
+
+    def _gathered(self, change: Callable[[Pieces, slice], Pieces]) -> Pieces:
+        """What ``change`` makes of each written block, joined."""
+        parts = list[Pieces]()
+        for block, rows in self._written():
+            parts.append(part := change(block, rows))
+            if (size := part.nbytes * len(self) / max(len(part), 1)) > MAX_BYTES:
+                raise ValueError(
+                    f"this needs the inequalities of {len(self):,} sets of {self.dim} "
+                    f"parameters, which would take {size / 1e9:.0f} GB: "
+                    "use fewer draws, or project on one or two parameters first"
+                )
         return Pieces.concatenate(parts)
 
     def _is_unbounded(self, directions: Floats) -> Bools:
