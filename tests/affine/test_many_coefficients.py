@@ -219,3 +219,9 @@ def test_bounds_do_not_depend_on_which_parameter_is_asked_first():
     last = [backward.bounds(name) for name in backward.names[::-1]]
     np.testing.assert_allclose(first, last[::-1], rtol=1e-9, atol=1e-12)
     np.testing.assert_array_equal(first[0], forward.bounds(forward.names[0]))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_kinked_law_mixes_on_every_seed(seed):
+    sets = rs.sample(*awkward("kink"), 2000, rng=seed)
+    assert sets.summary()["ess"].min() > 100

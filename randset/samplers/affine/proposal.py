@@ -82,7 +82,9 @@ def tune(
         rounds = 1 / 64 if is_concave and acceptance > 0.7 else 1 / 12
         if is_rowless:
             tries = 1 + (acceptance < 0.8) + (acceptance < 0.55)
-            return replace(proposal, tries=tries, rounds=rounds / 4)
+            # A kink leaves points that jumps seldom escape from.
+            rounds = 1 / 2 if problem.law.has_kink else rounds / 4
+            return replace(proposal, tries=tries, rounds=rounds)
         return replace(proposal, tries=_tries(acceptance, dim), rounds=rounds)
 
     is_smooth = len(modes) == 1 and not np.isfinite(problem.law.support).any()
